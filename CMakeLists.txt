@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.22)
+project(opticl VERSION 0.1.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
+
+option(OPTICL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(OPTICL_WERROR "Treat compiler warnings in the source as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  add_compile_options(-Wno-restrict) # GCC 12 sees overlaps in plain string concatenation
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+# Gives a target every .cpp file below the folders, so that a new file needs no entry here.
+function(opticl_sources target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  target_sources(${target} PRIVATE ${sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/host)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+  if(OPTICL_WERROR AND NOT target MATCHES "tests")
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+endfunction()
+
+# The compute library links to no file-format library.
+add_library(opticl SHARED)
+add_library(opticl::opticl ALIAS opticl)
+opticl_sources(opticl host/runtime host/algorithms)
+opticl_embed(opticl kernels_cl *.cl)
+opticl_embed(opticl data tuning/*.json)
+target_include_directories(opticl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(opticl PUBLIC cxx_std_20)
+target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+add_library(opticl-io SHARED)
+add_library(opticl::io ALIAS opticl-io)
+opticl_sources(opticl-io host/io)
+target_link_libraries(opticl-io PUBLIC opticl PRIVATE opticl-opencv TIFF::TIFF ZLIB::ZLIB)
+opticl_link_optional(opticl-io FITS)
+
+add_executable(opticl-cli)
+set_target_properties(opticl-cli PROPERTIES OUTPUT_NAME opticl)
+opticl_sources(opticl-cli tools/cli tools/bench)
+target_include_directories(opticl-cli PRIVATE tools)
+target_compile_definitions(opticl-cli PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+if(OPTICL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# Debian ships OpenCV's CMake package only with all of its modules, so the few in use are found one by one.
+add_library(opticl-opencv INTERFACE)
+find_path(OPENCV_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv4 REQUIRED)
+target_include_directories(opticl-opencv SYSTEM INTERFACE ${OPENCV_INCLUDE_DIR})
+foreach(module core imgproc imgcodecs)
+  find_library(OPENCV_${module}_LIBRARY opencv_${module} REQUIRED)
+  target_link_libraries(opticl-opencv INTERFACE ${OPENCV_${module}_LIBRARY})
+endforeach()
+
+# Declares OPTICL_WITH_<name>, which is on when pkg-config knows the package.
+macro(opticl_optional name package help)
+  pkg_check_modules(${name} IMPORTED_TARGET ${package})
+  option(OPTICL_WITH_${name} "${help}" ${${name}_FOUND})
+  if(OPTICL_WITH_${name} AND NOT ${name}_FOUND)
+    message(FATAL_ERROR "OPTICL_WITH_${name} is on, but ${package} was not found")
+  endif()
+endmacro()
+
+function(opticl_link_optional target name)
+  target_compile_definitions(${target} PRIVATE OPTICL_WITH_${name}=$<BOOL:${OPTICL_WITH_${name}}>)
+  if(OPTICL_WITH_${name})
+    target_link_libraries(${target} PRIVATE PkgConfig::${name})
+  endif()
+endfunction()
+
+opticl_optional(FITS cfitsio "Read and write FITS files")

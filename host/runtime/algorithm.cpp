@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <opticl/algorithm.hpp>
+
+#include "runtime/fail.hpp"
+
+namespace opticl {
+namespace {
+
+template <class Arrays>
+void check_planned(const std::string& algorithm, const char* role, const Arrays& arrays,
+                   const std::vector<ArraySpec>& planned) {
+  static const ArraySpec none;
+  for (std::size_t i = 0; i < std::max(arrays.size(), planned.size()); ++i) {
+    const ArraySpec& given = i < arrays.size() ? arrays[i].spec() : none;
+    const ArraySpec& expected = i < planned.size() ? planned[i] : none;
+    if (given == expected || (given.empty() && expected.empty())) continue;
+    const auto describe = [](const ArraySpec& spec) { return spec.empty() ? "nothing" : to_string(spec); };
+    refuse("{}: {} {} was planned as {}, and is {}", algorithm, role, i + 1, describe(expected), describe(given));
+  }
+}
+
+DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& specs) {
+  DeviceArrays arrays;
+  for (const ArraySpec& spec : specs) arrays.push_back(device.allocate(spec));
+  return arrays;
+}
+
+}  // namespace
+
+Algorithm::Algorithm(Device device, const AlgorithmInfo& info, std::vector<ArraySpec> inputs)
+    : device_(std::move(device)), name_(info.name), inputs_(std::move(inputs)) {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const Port& port = info.inputs.at(i);
+    if (inputs_[i].count() == 0)
+      refuse("the {} has no values: its shape is {}", port.name, to_string(inputs_[i].shape));
+    if (std::find(port.dtypes.begin(), port.dtypes.end(), inputs_[i].dtype) != port.dtypes.end()) continue;
+    std::vector<std::string> names;
+    for (const DType dtype : port.dtypes) names.emplace_back(name_of(dtype));
+    refuse("the {} is {}, and {} takes {}", port.name, name_of(inputs_[i].dtype), name_, joined(names));
+  }
+}
+
+DeviceArrays Algorithm::allocate_outputs() const { return allocate_all(device_, outputs_); }
+
+void Algorithm::enqueue(const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  check_planned(name_, "input", inputs, inputs_);
+  check_planned(name_, "output", outputs, outputs_);
+  schedule(device_.compute(), inputs, outputs);
+}
+
+void Algorithm::run(const HostArrays& inputs, const HostArrays& outputs) {
+  check_planned(name_, "input", inputs, inputs_);
+  check_planned(name_, "output", outputs, outputs_);
+  stream(inputs, outputs);
+}
+
+HostArrays Algorithm::run(const HostArrays& inputs) {
+  HostArrays outputs;
+  for (const ArraySpec& spec : outputs_) outputs.emplace_back(spec);
+  run(inputs, outputs);
+  return outputs;
+}
+
+void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
+  if (staged_outputs_.empty()) {
+    staged_inputs_ = allocate_all(device_, inputs_);
+    staged_outputs_ = allocate_outputs();
+  }
+  // Each step needs all of the one before, so one queue is quicker than three.
+  Queue& queue = device_.compute();
+  for (std::size_t i = 0; i < inputs_.size(); ++i) queue.upload(inputs[i], staged_inputs_[i]);
+  schedule(queue, staged_inputs_, staged_outputs_);
+  Event last;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (!outputs_[i].empty()) last = queue.download(staged_outputs_[i], outputs[i]);
+  }
+  queue.wait(last);
+}
+
+}  // namespace opticl

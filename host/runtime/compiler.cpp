@@ -1,0 +1,106 @@
+#include "runtime/compiler.hpp"
+
+#include <opticl/text.hpp>
+#include <opticl/timeline.hpp>
+
+#include "runtime/disk_cache.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/opencl.hpp"
+#include "runtime/source.hpp"
+
+namespace opticl {
+namespace {
+
+/// Null if the driver will not take the binary.
+std::shared_ptr<void> load(cl_context context, cl_device_id device, const std::string& binary,
+                           const std::string& options) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::size_t size = binary.size();
+  cl_program program = clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr);
+  auto owner = owned(program, clReleaseProgram);
+  if (!program || clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS) return {};
+  return owner;
+}
+
+std::string build_log(cl_program program, cl_device_id device) {
+  std::size_t size = 0;
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+  std::string log(size, '\0');
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+  return std::string(trimmed(log));
+}
+
+/// Empty if the driver has none to give.
+std::string binary_of(cl_program program) {
+  std::size_t size = 0;
+  if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) != CL_SUCCESS) return {};
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr) != CL_SUCCESS) return {};
+  return binary;
+}
+
+}  // namespace
+
+std::shared_ptr<void> build_program(const Device& device, const std::string& name, const std::string& source,
+                                    const std::string& options) {
+  const DeviceInfo& info = device.info();
+  auto* const context = static_cast<cl_context>(device.context());
+  auto* const id = static_cast<cl_device_id>(info.handle);
+  const DiskCache cache = DiskCache::standard();
+  const std::string key = driver_key(info) + options + '\n' + source;
+  if (const auto binary = cache.load(key)) {
+    const Timeline::Scope scope(device.timeline(), name, "cache");
+    if (auto program = load(context, id, *binary, options)) return program;
+  }
+
+  device.note(fmt::format("compiling kernels for {}; later runs reuse them", info.name));
+  const Timeline::Scope scope(device.timeline(), name, "compile");
+  const char* text = source.c_str();
+  cl_int status = CL_SUCCESS;
+  cl_program program = clCreateProgramWithSource(context, 1, &text, nullptr, &status);
+  auto owner = owned(program, clReleaseProgram);
+  check(status, info.name, "loading " + name);
+  if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+    fail("{}: {} does not compile; --device chooses another device.\n{}", info.name, name,
+         with_true_lines(build_log(program, id), source));
+  }
+  if (const std::string binary = binary_of(program); !binary.empty()) cache.store(key, binary);
+  return owner;
+}
+
+Kernel Program::kernel(const std::string& name, Extent group) const {
+  cl_int status = CL_SUCCESS;
+  cl_kernel kernel = clCreateKernel(static_cast<cl_program>(handle_.get()), name.c_str(), &status);
+  auto owner = owned(kernel, clReleaseKernel);
+  check(status, device_.name, name);
+  const auto query = [&](cl_kernel_work_group_info property, auto value) {
+    auto* const id = static_cast<cl_device_id>(device_.handle);
+    check(clGetKernelWorkGroupInfo(kernel, id, property, sizeof value, &value, nullptr), device_.name, name);
+    return value;
+  };
+
+  if (const auto bytes = query(CL_KERNEL_LOCAL_MEM_SIZE, std::int64_t{}); bytes > device_.local_memory_bytes) {
+    fail("{}: {} needs {} of local memory, and the device has {}", device_.name, name, format_bytes(bytes),
+         format_bytes(device_.local_memory_bytes));
+  }
+  if (const auto fixed = query(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, std::array<std::int64_t, 3>{}); fixed[0] > 0) {
+    group = {fixed[0], fixed[1], fixed[2]};
+    if (group.count() > device_.max_group_size) {
+      fail("{}: {} needs {} work-items in a group, and the device allows {}", device_.name, name, group.count(),
+           device_.max_group_size);
+    }
+    return {name, group, owner};
+  }
+
+  const auto limit = std::min<std::int64_t>(query(CL_KERNEL_WORK_GROUP_SIZE, std::int64_t{}), device_.max_group_size);
+  const std::array axes{&group.x, &group.y, &group.z};
+  for (int i = 0; i < 3; ++i) *axes[i] = std::min<std::int64_t>(*axes[i], device_.max_group_extent[i]);
+  // The first axis shrinks last, because it is the one along memory.
+  for (int i = 2; i >= 0; --i) {
+    while (group.count() > limit && *axes[i] > 1) *axes[i] /= 2;
+  }
+  return {name, group, owner};
+}
+
+}  // namespace opticl

@@ -1,0 +1,157 @@
+#include <bit>
+#include <opticl/device.hpp>
+#include <opticl/text.hpp>
+#include <opticl/timeline.hpp>
+
+#include "runtime/compiler.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/memory_pool.hpp"
+#include "runtime/opencl.hpp"
+#include "runtime/source.hpp"
+#include "runtime/tuning.hpp"
+
+namespace opticl {
+namespace {
+
+constexpr std::size_t most_programs_in_memory = 256;
+
+DeviceInfo limited(DeviceInfo info, const DeviceOptions& options) {
+  std::int64_t memory = info.memory_bytes;
+  if (options.memory_limit) {
+    memory = *options.memory_limit;
+  } else if (const std::string text = environment("OPTICL_MEMORY"); !text.empty()) {
+    memory = concerning("OPTICL_MEMORY", [&] { return parse_bytes(text); });
+  }
+  info.memory_bytes = std::min(info.memory_bytes, memory);
+  info.max_buffer_bytes = std::min(info.max_buffer_bytes, options.max_buffer_bytes.value_or(info.max_buffer_bytes));
+  info.max_group_size = std::min(info.max_group_size, options.max_group_size.value_or(info.max_group_size));
+  return info;
+}
+
+std::shared_ptr<void> create_context(const DeviceInfo& info, Timeline* timeline) {
+  const Timeline::Scope scope(timeline, "open " + info.name, "setup");
+  auto* const id = static_cast<cl_device_id>(info.handle);
+  cl_int status = CL_SUCCESS;
+  auto context = owned(clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status), clReleaseContext);
+  check(status, info.name, "opening it");
+  return context;
+}
+
+}  // namespace
+
+struct Device::State {
+  DeviceOptions options;
+  DeviceInfo info;
+  std::shared_ptr<void> context = create_context(info, options.timeline.get());
+  std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
+  std::map<std::string, std::shared_ptr<void>> programs{};
+  Queue compute{info, context.get(), "compute", options.timeline};
+  Queue uploads{info, context.get(), "upload", options.timeline};
+  Queue downloads{info, context.get(), "download", options.timeline};
+
+  State(const DeviceInfo& device, DeviceOptions chosen) : options(std::move(chosen)), info(limited(device, options)) {
+    options.tuning.merge(load_tuning(info));
+  }
+};
+
+Device::Device(const DeviceInfo& info, DeviceOptions options)
+    : state_(std::make_shared<State>(info, std::move(options))) {}
+
+Device Device::open(std::string_view choice, const DeviceOptions& options) {
+  const Discovery found = [&] {
+    const Timeline::Scope scope(options.timeline.get(), "find devices", "setup");
+    return discover_devices();
+  }();
+  const std::vector<DeviceInfo> candidates = found.select(choice);
+  if (found.unregistered_gpu && options.on_note) options.on_note(found.advice.front());
+  for (std::size_t i = 0; i + 1 < candidates.size(); ++i) {
+    try {
+      return Device(candidates[i], options);
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error& error) {
+      if (options.on_note) options.on_note(fmt::format("{}; trying {}", error.what(), candidates[i + 1].name));
+    }
+  }
+  return Device(candidates.back(), options);
+}
+
+const DeviceInfo& Device::info() const { return state_->info; }
+Queue& Device::compute() const { return state_->compute; }
+Queue& Device::uploads() const { return state_->uploads; }
+Queue& Device::downloads() const { return state_->downloads; }
+Timeline* Device::timeline() const { return state_->options.timeline.get(); }
+void* Device::context() const { return state_->context.get(); }
+MemoryUse Device::memory_use() const { return state_->pool->use(); }
+std::int64_t Device::free_memory() const { return info().memory_bytes / 8 * 7 - memory_use().in_use; }
+
+void Device::finish() const {
+  uploads().finish();
+  compute().finish();
+  downloads().finish();
+}
+
+DeviceArray Device::allocate(const ArraySpec& spec) const {
+  return state_->pool->allocate(spec, [this] { finish(); });
+}
+
+DeviceArray Device::put(const HostArray& array) const {
+  DeviceArray copy = allocate(array.spec());
+  if (!array.empty()) uploads().wait(uploads().upload(array, copy));
+  return copy;
+}
+
+HostArray Device::pinned(const ArraySpec& spec) const {
+  check_fits_host(spec);
+  const std::int64_t bytes = spec.bytes();
+  if (info().shares_host_memory || bytes == 0 || bytes > info().max_buffer_bytes) return HostArray(spec);
+  const Timeline::Scope scope(timeline(), "pin memory", "setup");
+  // A queue of its own, so that mapping waits for no transfer and the array may outlive the device.
+  auto* const cl_context_handle = static_cast<cl_context>(context());
+  cl_command_queue queue =
+      clCreateCommandQueue(cl_context_handle, static_cast<cl_device_id>(info().handle), 0, nullptr);
+  cl_mem buffer = clCreateBuffer(cl_context_handle, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr);
+  const auto owners = std::pair(owned(queue, clReleaseCommandQueue), owned(buffer, clReleaseMemObject));
+  if (!queue || !buffer) return HostArray(spec);
+  void* memory = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, nullptr,
+                                    nullptr, nullptr);
+  if (!memory) return HostArray(spec);
+  return {spec, {static_cast<std::byte*>(memory), [owners, queue, buffer](std::byte* start) {
+                   clEnqueueUnmapMemObject(queue, buffer, start, 0, nullptr, nullptr);
+                   clFinish(queue);
+                 }}};
+}
+
+Program Device::program(const std::string& file, const Macros& macros) const {
+  const std::string source = assemble_source(file, macros);
+  auto& programs = state_->programs;
+  if (!programs.contains(source)) {
+    const bool rounded = macros.contains("ROUNDED_DIVISION") && info().rounds_division;
+    auto built = build_program(*this, file, source,
+                               rounded ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2");
+    if (programs.size() >= most_programs_in_memory) programs.clear();
+    programs[source] = std::move(built);
+  }
+  return {info(), programs[source]};
+}
+
+int Device::tuned(const std::string& key, int fallback) const {
+  const auto found = state_->options.tuning.find(key);
+  return found == state_->options.tuning.end() ? fallback : found->second;
+}
+
+int Device::group_size(const std::string& key, int fallback) const {
+  const unsigned size = std::min({tuned(key, fallback), info().max_group_size, info().max_group_extent[0]});
+  return static_cast<int>(std::bit_floor(size));
+}
+
+void Device::note(const std::string& message) const {
+  if (state_->options.on_note) state_->options.on_note(message);
+}
+
+void Device::progress(const std::string& task, std::int64_t done, std::int64_t total) const {
+  if (state_->options.on_progress) state_->options.on_progress(task, done, total);
+}
+
+}  // namespace opticl

@@ -1,0 +1,59 @@
+#include "runtime/memory_pool.hpp"
+
+#include <opticl/text.hpp>
+
+#include "runtime/fail.hpp"
+#include "runtime/opencl.hpp"
+
+namespace opticl {
+
+DeviceArray MemoryPool::allocate(const ArraySpec& spec, const std::function<void()>& drain) {
+  if (spec.empty()) return {};
+  const std::int64_t bytes = std::max<std::int64_t>(spec.bytes(), 1);
+  if (bytes > device_.max_buffer_bytes) {
+    fail("{}: an array of {} needs {}, and the largest buffer is {}", device_.name, to_string(spec),
+         format_bytes(bytes), format_bytes(device_.max_buffer_bytes));
+  }
+  std::unique_lock lock(mutex_);
+  if (use_.in_use + bytes > device_.memory_bytes) {
+    fail("{}: an array of {} needs {}, and {} of {} are in use", device_.name, to_string(spec), format_bytes(bytes),
+         format_bytes(use_.in_use), format_bytes(device_.memory_bytes));
+  }
+  auto reusable = idle_.extract(bytes);
+  if (reusable) idle_bytes_ -= bytes;
+  DeviceArray array(spec, lend(bytes, reusable ? reusable.mapped() : create(bytes)));
+  lock.unlock();
+  if (reusable) drain();
+  return array;
+}
+
+std::shared_ptr<void> MemoryPool::create(std::int64_t bytes) {
+  // Idle buffers may take a quarter of the memory that is left, so that they do not starve other programs.
+  while (!idle_.empty() && idle_bytes_ > (device_.memory_bytes - use_.in_use - bytes) / 4) {
+    idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
+  }
+  cl_int status = CL_SUCCESS;
+  cl_mem buffer = clCreateBuffer(static_cast<cl_context>(context_.get()), CL_MEM_READ_WRITE, bytes, nullptr, &status);
+  check(status, device_.name, "allocating " + format_bytes(bytes));
+  ++use_.allocations;
+  return owned(buffer, clReleaseMemObject);
+}
+
+std::shared_ptr<void> MemoryPool::lend(std::int64_t bytes, std::shared_ptr<void> buffer) {
+  use_.in_use += bytes;
+  use_.peak = std::max(use_.peak, use_.in_use);
+  void* handle = buffer.get();
+  return {handle, [pool = shared_from_this(), bytes, buffer = std::move(buffer)](void*) {
+            const std::lock_guard lock(pool->mutex_);
+            pool->use_.in_use -= bytes;
+            pool->idle_bytes_ += bytes;
+            pool->idle_.emplace(bytes, buffer);
+          }};
+}
+
+MemoryUse MemoryPool::use() const {
+  const std::lock_guard lock(mutex_);
+  return use_;
+}
+
+}  // namespace opticl

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <opticl/device.hpp>
+
+namespace opticl {
+
+/// Hands out a device's buffers and keeps returned ones for reuse, all within the device's limits.
+class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
+ public:
+  MemoryPool(DeviceInfo device, std::shared_ptr<void> context)
+      : device_(std::move(device)), context_(std::move(context)) {}
+
+  /// `drain` is called before a buffer is reused, since queued commands may still refer to it.
+  DeviceArray allocate(const ArraySpec& spec, const std::function<void()>& drain);
+  MemoryUse use() const;
+
+ private:
+  std::shared_ptr<void> create(std::int64_t bytes);
+  std::shared_ptr<void> lend(std::int64_t bytes, std::shared_ptr<void> buffer);
+
+  DeviceInfo device_;
+  std::shared_ptr<void> context_;
+  mutable std::mutex mutex_;  // an array may die on any thread
+  std::multimap<std::int64_t, std::shared_ptr<void>> idle_;
+  std::int64_t idle_bytes_ = 0;
+  MemoryUse use_;
+};
+
+}  // namespace opticl

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <opticl/program.hpp>
+
+namespace opticl {
+
+/// The macros, then an embedded file with each of its includes in place once. `#line` directives keep the compiler's
+/// messages pointing at the real files.
+std::string assemble_source(const std::string& file, const Macros& macros);
+
+/// Turns the places in a build log into real files and lines, for compilers that ignore `#line`, as NVIDIA's does.
+std::string with_true_lines(std::string log, const std::string& source);
+
+}  // namespace opticl

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <opticl/declaration.hpp>
+#include <opticl/device.hpp>
+
+namespace opticl {
+
+using Figure = std::variant<std::int64_t, double, std::string, std::vector<double>, std::vector<std::vector<double>>>;
+/// What a run found besides its arrays; the keys of the command's JSON.
+using Report = std::vector<std::pair<std::string, Figure>>;
+
+/// A computation planned for one device, one set of input shapes and one set of options.
+///
+/// A subclass has a type `Options`, a static `declaration()`, and a constructor that takes the device, an ArraySpec
+/// per input and the options. That constructor compiles and allocates, so that `schedule` only queues work.
+class Algorithm {
+ public:
+  Algorithm(const Algorithm&) = delete;
+  Algorithm& operator=(const Algorithm&) = delete;
+  virtual ~Algorithm() = default;
+
+  const Device& device() const { return device_; }
+  const std::vector<ArraySpec>& inputs() const { return inputs_; }
+  /// In the declaration's order; empty for an output that was not asked for.
+  const std::vector<ArraySpec>& outputs() const { return outputs_; }
+
+  /// Queues the work on the device's compute queue and returns at once.
+  void enqueue(const DeviceArrays& inputs, const DeviceArrays& outputs);
+  /// Uploads, computes, downloads and waits. Pinned arrays are fastest. The first call allocates the device's copies.
+  void run(const HostArrays& inputs, const HostArrays& outputs);
+  HostArrays run(const HostArrays& inputs);
+  /// The figures of the last run, waiting for it if need be. Throws InputError where its data proved unusable.
+  virtual Report report() const { return {}; }
+  /// A caption for each plane of an output, or none.
+  virtual std::vector<std::string> labels(int /*output*/) const { return {}; }
+
+  DeviceArrays allocate_outputs() const;
+
+ protected:
+  /// Refuses inputs whose type the declaration does not list.
+  Algorithm(Device device, const AlgorithmInfo& info, std::vector<ArraySpec> inputs);
+
+  void set_outputs(std::vector<ArraySpec> outputs) { outputs_ = std::move(outputs); }
+  virtual void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) = 0;
+  /// Does the work of `run` on whole arrays. An algorithm that can work in pieces overrides it.
+  virtual void stream(const HostArrays& inputs, const HostArrays& outputs);
+
+ private:
+  Device device_;
+  std::string name_;
+  std::vector<ArraySpec> inputs_;
+  std::vector<ArraySpec> outputs_;
+  DeviceArrays staged_inputs_;
+  DeviceArrays staged_outputs_;
+};
+
+}  // namespace opticl

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <opticl/parameter.hpp>
+
+namespace opticl {
+
+/// An input or an output of an algorithm.
+struct Port {
+  std::string name;
+  Kind kind = Kind::array;
+  std::string help;
+  /// For an input, the types that it takes as they are. The command converts others to float32 or complex64.
+  std::vector<DType> dtypes;
+  /// For an output: its values keep the first input's scale, so pictures of it keep that input's brightness.
+  bool in_input_scale = false;
+};
+
+/// All that the command, its help and pipelines know of an algorithm.
+struct AlgorithmInfo {
+  std::string name;
+  std::string summary;
+  /// What follows the algorithm's name on a typical command line.
+  std::string example;
+  std::vector<Port> inputs;
+  /// The main output first.
+  std::vector<Port> outputs;
+  std::vector<ParameterInfo> parameters;
+
+  /// These refuse an unknown name, and suggest the nearest.
+  int output_index(const std::string& output) const;
+  int parameter_index(const std::string& parameter) const;
+};
+
+using Settings = std::map<std::string, Setting>;
+
+namespace detail {
+
+/// Runs `action`, and puts the parameter's flag in front of any InputError.
+void naming(const ParameterInfo& parameter, const std::function<void()>& action);
+
+}  // namespace detail
+
+/// An algorithm's description together with the bindings to its typed options.
+template <class Options>
+class Declaration {
+ public:
+  /// `switches` gives, for each output that is made only on request, the option that asks for it.
+  Declaration(AlgorithmInfo info, std::vector<Parameter<Options>> parameters,
+              std::map<std::string, bool Options::*> switches = {})
+      : info_(std::move(info)), parameters_(std::move(parameters)), switches_(std::move(switches)) {
+    for (const auto& each : parameters_) info_.parameters.push_back(each.info);
+  }
+
+  const AlgorithmInfo& info() const { return info_; }
+
+  const Options& checked(const Options& options) const {
+    for (const auto& each : parameters_) detail::naming(each.info, [&] { each.check(options); });
+    return options;
+  }
+
+  Options parse(const Settings& settings, const std::vector<std::string>& wanted_outputs) const {
+    Options options;
+    for (const auto& setting : settings) {
+      const auto& target = parameters_[info_.parameter_index(setting.first)];
+      detail::naming(target.info, [&] { target.assign(options, setting.second); });
+    }
+    for (const auto& name : wanted_outputs) {
+      info_.output_index(name);
+      if (const auto found = switches_.find(name); found != switches_.end()) options.*(found->second) = true;
+    }
+    return checked(options);
+  }
+
+ private:
+  AlgorithmInfo info_;
+  std::vector<Parameter<Options>> parameters_;
+  std::map<std::string, bool Options::*> switches_;
+};
+
+}  // namespace opticl

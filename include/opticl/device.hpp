@@ -1,0 +1,78 @@
+#pragma once
+
+#include <opticl/discovery.hpp>
+#include <opticl/queue.hpp>
+#include <optional>
+
+namespace opticl {
+
+struct DeviceOptions {
+  /// Turns event profiling on, and receives the spans when a queue is finished.
+  std::shared_ptr<Timeline> timeline;
+  /// Lowers the memory that may be used. By default `OPTICL_MEMORY` does.
+  std::optional<std::int64_t> memory_limit;
+  /// Lower the device's other limits, to try what a smaller device would do.
+  std::optional<std::int64_t> max_buffer_bytes;
+  std::optional<int> max_group_size;
+  /// Tuning values that go before those of any table.
+  std::map<std::string, int> tuning;
+  /// Hears of things that a person waiting would want to know.
+  std::function<void(const std::string& message)> on_note;
+  std::function<void(const std::string& task, std::int64_t done, std::int64_t total)> on_progress;
+};
+
+struct MemoryUse {
+  std::int64_t in_use = 0;
+  std::int64_t peak = 0;
+  /// How often the driver, not the pool, supplied a buffer.
+  std::int64_t allocations = 0;
+};
+
+/// An open device: its own context, three queues, a memory pool and its compiled programs.
+/// Copies share all of these. Use one device from one thread at a time.
+class Device {
+ public:
+  explicit Device(const DeviceInfo& info, DeviceOptions options = {});
+  /// Opens the first device of the choice (see Discovery::select) that works.
+  static Device open(std::string_view choice = {}, const DeviceOptions& options = {});
+
+  /// The device's properties, with the limits that the options lowered.
+  const DeviceInfo& info() const;
+
+  Queue& compute() const;
+  Queue& uploads() const;
+  Queue& downloads() const;
+  void finish() const;
+
+  /// Uninitialised memory from the pool. Reusing a buffer waits for the queues, so allocate while planning.
+  DeviceArray allocate(const ArraySpec& spec) const;
+  DeviceArray allocate(DType dtype, Shape shape) const { return allocate(ArraySpec{dtype, std::move(shape)}); }
+  /// A copy of the array, complete on return.
+  DeviceArray put(const HostArray& array) const;
+  /// Uninitialised host memory that the device transfers at full speed; ordinary memory where that is as fast or
+  /// where the driver has no more.
+  HostArray pinned(const ArraySpec& spec) const;
+  MemoryUse memory_use() const;
+  /// What a plan may still allocate, leaving a margin for the driver.
+  std::int64_t free_memory() const;
+
+  /// An embedded .cl file with its includes and these macros, from memory, from the disk cache, or compiled now.
+  /// The macro ROUNDED_DIVISION asks for correctly rounded division and square roots, where the device has them.
+  Program program(const std::string& file, const Macros& macros = {}) const;
+  /// This device's entry in the tuning tables.
+  int tuned(const std::string& key, int fallback) const;
+  /// A tuned work-group size, lowered to a power of two that the device allows.
+  int group_size(const std::string& key, int fallback = 256) const;
+
+  Timeline* timeline() const;
+  void note(const std::string& message) const;
+  void progress(const std::string& task, std::int64_t done, std::int64_t total) const;
+  /// The cl_context.
+  void* context() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace opticl

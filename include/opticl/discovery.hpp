@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opticl {
+
+enum class DeviceType { gpu, cpu, accelerator };
+
+std::string_view name_of(DeviceType type);
+
+struct DeviceInfo {
+  int index = 0;
+  DeviceType type = DeviceType::cpu;
+  std::string name;
+  std::string vendor;
+  std::string platform;
+  std::string platform_version;
+  std::string driver_version;
+  std::string opencl_version;
+  int compute_units = 0;
+  int clock_mhz = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t max_buffer_bytes = 0;
+  std::int64_t local_memory_bytes = 0;
+  int max_group_size = 0;
+  std::array<int, 3> max_group_extent{};
+  bool fp64 = false;
+  bool shares_host_memory = false;
+  bool rounds_division = false;
+  /// The cl_device_id.
+  void* handle = nullptr;
+};
+
+struct Discovery {
+  std::vector<DeviceInfo> devices;
+  /// Why a platform or a device is missing from the list, and what to do about it.
+  std::vector<std::string> advice;
+  /// A GPU driver is installed but hidden from OpenCL; the first advice says how to register it.
+  bool unregistered_gpu = false;
+
+  /// Throws, with the advice, if there is none.
+  void require_device() const;
+  /// The devices that an index, `gpu`, `cpu`, part of a name, a comma list or `all` stands for. Where one word fits
+  /// several, it means the fastest; `all` sorts them by speed. An empty choice is `OPTICL_DEVICE`, or else `all`.
+  std::vector<DeviceInfo> select(std::string_view choice = {}) const;
+};
+
+/// Lists the usable devices of all platforms without opening any.
+Discovery discover_devices();
+
+}  // namespace opticl

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <filesystem>
+#include <opticl/array.hpp>
+#include <opticl/text.hpp>
+#include <optional>
+#include <variant>
+
+/// Arrays in files. Link to opticl::io. A bad file is an InputError that names it and the cause.
+namespace opticl::io {
+
+using Path = std::filesystem::path;
+
+/// A FITS keyword. COMMENT and HISTORY have no value.
+struct Card {
+  std::string key;
+  std::variant<std::monostate, bool, std::int64_t, double, std::string> value;
+  std::string comment;
+};
+
+using Header = std::vector<Card>;
+
+struct Dataset {
+  HostArray array;
+  /// The file says that the last axis is channels.
+  bool colour = false;
+  Header header;
+  /// The files that it was read from.
+  std::vector<Path> files;
+};
+
+struct ReadOptions {
+  /// Ordinary memory if empty.
+  HostAllocator allocate;
+  /// The grid of a light field whose files do not show it.
+  std::optional<GridSize> views;
+};
+
+/// Reads .npy, FITS, TIFF, PFM, PNG, JPEG, BMP or PPM, judged by content. Colour comes as RGB, without alpha.
+/// `name.fits[2]` or `name.fits[SCI]` picks a FITS extension.
+Dataset read(const Path& path, const ReadOptions& options = {});
+
+/// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
+Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});
+
+/// An array to be saved, with what it takes to show it.
+struct Output {
+  HostArray array;
+  Kind kind = Kind::array;
+  /// The type whose range the values are in. Without it, pictures of floats are stretched.
+  std::optional<DType> scale;
+  /// Captions for the planes on a contact sheet.
+  std::vector<std::string> labels;
+  Header header;
+};
+
+/// Saves files under temporary names, and gives them their real ones together at `commit`.
+/// The extension picks the format. `%d` or `%02d` in a name numbers the planes; a light field may go to a folder.
+class Writer {
+ public:
+  Writer() = default;
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  /// Removes whatever was not committed.
+  ~Writer();
+
+  /// Refuses, before any work is done, a name that `add` would.
+  static void check(const Path& path, Kind kind);
+  /// Refuses a place where no file can be made.
+  static void check_place(const Path& path);
+
+  void add(const Path& path, const Output& output);
+  void add_text(const Path& path, std::string_view text);
+  /// Makes `add` refuse to replace this file.
+  void protect(const Path& path);
+  void commit();
+
+ private:
+  struct Staged {
+    Path temporary;
+    Path final;
+  };
+
+  void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
+
+  std::vector<Staged> staged_;
+  std::vector<Path> protected_;
+};
+
+void write(const Path& path, const Output& output);
+
+}  // namespace opticl::io

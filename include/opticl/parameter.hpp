@@ -1,0 +1,107 @@
+#pragma once
+
+#include <limits>
+#include <opticl/array.hpp>
+#include <opticl/error.hpp>
+#include <opticl/text.hpp>
+#include <optional>
+#include <variant>
+
+namespace opticl {
+
+/// A parameter's value as a command line or a pipeline gives it: text, or the array that a named file held.
+using Setting = std::variant<std::string, HostArray>;
+
+/// The values that a number, or each count of a Sweep or a GridSize, may take; both ends included.
+struct Range {
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+};
+
+enum class ParameterType { flag, integer, number, sweep, grid, choice, array };
+
+struct ParameterInfo {
+  std::string name;
+  std::string help;
+  std::string unit;
+  Range range;
+  /// The rest is filled in from the member that the parameter is bound to.
+  ParameterType type = ParameterType::number;
+  std::string default_value;
+  std::vector<std::string> choices;
+};
+
+/// Binds a name to a member of an algorithm's options.
+template <class Options>
+struct Parameter {
+  ParameterInfo info;
+  std::function<void(Options&, const Setting&)> assign;
+  std::function<void(const Options&)> check;
+};
+
+namespace detail {
+
+template <class T>
+struct Unwrapped {
+  using Type = T;
+};
+template <class T>
+struct Unwrapped<std::optional<T>> {
+  using Type = T;
+};
+
+const std::string& text_of(const Setting& setting);
+const HostArray& array_of(const Setting& setting);
+std::size_t find_choice(const std::vector<std::string>& choices, std::string_view text);
+void check_range(const Range& range, double value);
+void check_range(const Range& range, const Sweep& value);
+void check_range(const Range& range, const GridSize& value);
+
+template <class T>
+constexpr ParameterType type_of() {
+  if (std::is_same_v<T, bool>) return ParameterType::flag;
+  if (std::is_same_v<T, int>) return ParameterType::integer;
+  if (std::is_same_v<T, Sweep>) return ParameterType::sweep;
+  return std::is_same_v<T, GridSize> ? ParameterType::grid : ParameterType::number;
+}
+
+}  // namespace detail
+
+/// A bool, int, double, Sweep or GridSize, or an optional one. The default is the member's initial value.
+template <class Options, class Member>
+Parameter<Options> parameter(Member Options::*member, ParameterInfo info) {
+  using T = typename detail::Unwrapped<Member>::Type;
+  info.type = detail::type_of<T>();
+  if (const std::optional<T> initial = Options{}.*member; initial && info.type != ParameterType::flag) {
+    info.default_value = to_string(*initial);
+  }
+  return {info, [member](Options& options, const Setting& text) { options.*member = parsed<T>(detail::text_of(text)); },
+          [member, range = info.range](const Options& options) {
+            if (const std::optional<T> value = options.*member) detail::check_range(range, *value);
+          }};
+}
+
+/// An enumeration, or an optional one, with the names of its values in their order.
+template <class Options, class Member>
+Parameter<Options> choice(Member Options::*member, std::vector<std::string> names, ParameterInfo info) {
+  using T = typename detail::Unwrapped<Member>::Type;
+  info.type = ParameterType::choice;
+  info.choices = names;
+  if (const std::optional<T> initial = Options{}.*member) info.default_value = names.at(static_cast<int>(*initial));
+  return {std::move(info),
+          [member, names = std::move(names)](Options& options, const Setting& text) {
+            options.*member = static_cast<T>(detail::find_choice(names, detail::text_of(text)));
+          },
+          [](const Options&) {}};
+}
+
+/// An array that planning needs, such as a dark frame. On a command line it is a file.
+template <class Options>
+Parameter<Options> calibration(HostArray Options::*member, ParameterInfo info) {
+  info.type = ParameterType::array;
+  return {std::move(info),
+          [member](Options& options, const Setting& array) { options.*member = detail::array_of(array); },
+          [](const Options&) {}};
+}
+
+}  // namespace opticl

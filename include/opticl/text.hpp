@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Reading and writing values as text, the same in every locale. Bad text throws InputError.
+namespace opticl {
+
+/// `count` evenly spaced values from `first` to `last`; written A:B:N.
+struct Sweep {
+  double first = 0;
+  double last = 0;
+  int count = 1;
+
+  std::vector<double> values() const;
+};
+
+/// Written RxC, or N for a square.
+struct GridSize {
+  int rows = 0;
+  int columns = 0;
+
+  bool operator==(const GridSize&) const = default;
+};
+
+void parse(std::string_view text, bool& value);
+void parse(std::string_view text, int& value);
+void parse(std::string_view text, double& value);
+void parse(std::string_view text, Sweep& value);
+void parse(std::string_view text, GridSize& value);
+
+template <class T>
+T parsed(std::string_view text) {
+  T value{};
+  parse(text, value);
+  return value;
+}
+
+/// A size such as `512M`, `2 GiB` or `1.5gb`; the multiples are powers of 1024.
+std::int64_t parse_bytes(std::string_view text);
+
+std::string to_string(double value);
+std::string to_string(const Sweep& value);
+std::string to_string(const GridSize& value);
+std::string format_bytes(std::int64_t bytes);
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+/// The trimmed pieces between any of the separators.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+std::string joined(const std::vector<std::string>& pieces, std::string_view separator = ", ");
+
+}  // namespace opticl

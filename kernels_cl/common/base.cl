@@ -1,0 +1,5 @@
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define UNROLL _Pragma("unroll")
+// Plain `inline` leaves some drivers with an undefined symbol.
+#define INLINE static inline __attribute__((always_inline))

@@ -1,0 +1,25 @@
+// Random numbers that depend only on a seed and a position, and so are the same on every device.
+#include "common/base.cl"
+
+INLINE uint scramble(uint bits) {
+  bits = (bits ^ (bits >> 16)) * 0x85ebca6bu;
+  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35u;
+  return bits ^ (bits >> 16);
+}
+
+INLINE uint random_stream(uint seed, uint a, uint b) {
+  return scramble(scramble(scramble(seed + 0x9e3779b9u) ^ a) + b);
+}
+
+// Strictly between 0 and 1.
+INLINE float next_uniform(uint* stream) {
+  *stream += 0x9e3779b9u;
+  return ((scramble(*stream) >> 9) + 0.5f) * 0x1p-23f;
+}
+
+// Two independent draws of unit variance.
+INLINE float2 next_normals(uint* stream) {
+  const float radius = sqrt(-2 * log(next_uniform(stream)));
+  const float turns = 2 * next_uniform(stream);
+  return radius * (float2)(cospi(turns), sinpi(turns));
+}
