@@ -1,0 +1,44 @@
+#pragma once
+
+#include "io/file.hpp"
+
+/// One reader and one writer per format. Their errors leave naming the file to the caller.
+namespace opticl::io {
+
+Dataset read_npy(const InputFile& file, const ReadOptions& options);
+void write_npy(const Path& path, const Dataset& data);
+
+/// `extension` is a number or a name; empty means the first that holds an image.
+Dataset read_fits(const InputFile& file, const std::string& extension, const ReadOptions& options);
+void write_fits(const Path& path, const Dataset& data);
+
+Dataset read_tiff(const InputFile& file, const ReadOptions& options);
+void write_tiff(const Path& path, const Dataset& data);
+
+Dataset read_pfm(const InputFile& file, const ReadOptions& options);
+void write_pfm(const Path& path, const Dataset& data);
+
+/// PNG, JPEG, BMP and the PPM family.
+Dataset read_picture(const InputFile& file, const ReadOptions& options);
+/// Takes (H, W) or (H, W, 3), uint8 or uint16.
+void write_picture(const Path& path, const std::string& extension, const HostArray& picture);
+
+/// The four words that open a PFM or PPM file (three for a bitmap), and where its values start.
+struct NetpbmHeader {
+  explicit NetpbmHeader(std::string_view start);
+
+  char type = 0;
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  double scale = 1;
+  std::int64_t end = 0;
+};
+
+/// Refuses a damaged picture file, which decoders would pad with grey or complain of on their own. Returns whether
+/// the picture is grey with alpha.
+bool inspect_picture(const InputFile& file, std::string_view bytes);
+
+/// Whether a folder's file looks like data rather than a note or a thumbnail database.
+bool has_data_extension(const Path& path);
+
+}  // namespace opticl::io

@@ -1,0 +1,158 @@
+#include <cmath>
+#include <fstream>
+
+#include "io/series.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::io {
+namespace {
+
+using Files = std::vector<SeriesFile>;
+
+std::int64_t count_of(GridSize grid) { return std::int64_t{grid.rows} * grid.columns; }
+
+/// The grid that the 4D Light Field Benchmark's parameters.cfg states.
+std::optional<GridSize> configured_grid(const Path& folder) {
+  GridSize grid;
+  std::string text(1 << 16, '\0');
+  std::ifstream(folder / "parameters.cfg").read(text.data(), std::ssize(text));
+  std::erase_if(text, [](char letter) { return letter == '"' || letter == '\0' || (letter & 0x80) != 0; });
+  for (const std::string_view line : split(text, "\r\n")) {
+    const auto parts = split(line, "=:#;");
+    const std::string key = lower_case(parts[0]);
+    if (parts.size() < 2 || (key != "num_cams_x" && key != "num_cams_y")) continue;
+    concerning("parameters.cfg: " + key, [&] { parse(parts[1], key == "num_cams_y" ? grid.rows : grid.columns); });
+  }
+  return grid.rows > 0 && grid.columns > 0 ? std::optional(grid) : std::nullopt;
+}
+
+/// Which of the names' numbers count the views: one, or a row and a column.
+std::vector<std::size_t> counting_numbers(const Files& files) {
+  const SeriesFile& first = files[0];
+  std::vector<std::size_t> varying;
+  for (std::size_t i = 0; i < first.numbers.size() && varying.size() < 2; ++i) {
+    const auto differs = [&](const SeriesFile& file) { return file.numbers[i] != first.numbers[i]; };
+    if (std::any_of(files.begin(), files.end(), differs)) varying.push_back(i);
+    // Any later numbers, such as camera positions, only describe views that are already told apart.
+    const auto same = [&](const SeriesFile& a, const SeriesFile& b) { return a.numbers[i] == b.numbers[i]; };
+    if (varying.size() == 1 && varying[0] == i && std::adjacent_find(files.begin(), files.end(), same) == files.end())
+      break;
+  }
+  // In view_0_0 to view_0_8, the number that stays is the one row, or the one column.
+  if (varying.size() == 1 && first.numbers.size() == 2 && first.places[0].second == first.places[1].second &&
+      first.numbers[0] == first.numbers[1] &&
+      first.places[1].first <= first.places[0].first + first.places[0].second + 2) {
+    return {0, 1};
+  }
+  return varying;
+}
+
+/// The lengths that the numbers run over. Names the first file that is missing or doubled.
+std::vector<std::int64_t> check_numbering(const Files& files, const std::vector<std::size_t>& counting) {
+  std::vector<std::int64_t> lowest;
+  std::vector<std::int64_t> lengths;
+  for (const std::size_t i : counting) {
+    const auto [low, high] = std::minmax_element(
+        files.begin(), files.end(), [&](const auto& a, const auto& b) { return a.numbers[i] < b.numbers[i]; });
+    if (low->numbers[i] < -(1 << 30) || high->numbers[i] > 1 << 30) return {};  // time stamps give an order, no count
+    lowest.push_back(low->numbers[i]);
+    lengths.push_back(high->numbers[i] - low->numbers[i] + 1);
+  }
+  const std::int64_t total = lengths.size() == 2 ? lengths[0] * lengths[1] : lengths[0];
+  const auto same_place = [&](const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b) {
+    return std::all_of(counting.begin(), counting.end(), [&](std::size_t i) { return a[i] == b[i]; });
+  };
+  for (std::int64_t n = 0; n < std::max(total, std::ssize(files)); ++n) {
+    if (n > 0 && n < std::ssize(files) && same_place(files[n].numbers, files[n - 1].numbers)) {
+      refuse("{} and {} have the same number", files[n - 1].path.filename().string(),
+             files[n].path.filename().string());
+    }
+    std::vector<std::int64_t> expected = files[0].numbers;
+    expected[counting.back()] = lowest.back() + n % lengths.back();
+    if (counting.size() == 2) expected[counting[0]] = lowest[0] + n / lengths[1];
+    if (n >= std::ssize(files) || !same_place(files[n].numbers, expected)) {
+      refuse("the numbering has a gap: {} is missing", files[0].renumbered(expected));
+    }
+  }
+  return lengths;
+}
+
+GridSize grid_of(const Files& files, std::optional<GridSize> stated) {
+  const auto count = std::ssize(files);
+  if (count == 1 && !stated) refuse("a light field needs several views, and there is one picture");
+  const auto alike = [&](const SeriesFile& file) { return file.pattern == files[0].pattern; };
+  const auto counting =
+      std::all_of(files.begin(), files.end(), alike) ? counting_numbers(files) : std::vector<std::size_t>{};
+  const auto lengths = counting.empty() ? std::vector<std::int64_t>{} : check_numbering(files, counting);
+  if (lengths.size() == 2) {
+    const GridSize named{static_cast<int>(lengths[0]), static_cast<int>(lengths[1])};
+    if (!stated || *stated == named) return named;
+    if (std::min(named.rows, named.columns) > 1) {
+      refuse("--views is {}, and the names show a grid of {}", to_string(*stated), to_string(named));
+    }
+  }
+
+  const std::optional<GridSize> configured = stated ? stated : configured_grid(files[0].path.parent_path());
+  const int side = static_cast<int>(std::ceil(std::sqrt(count)));
+  const GridSize grid = configured.value_or(GridSize{side, side});
+  if (count_of(grid) == count) return grid;
+  std::string hint;
+  if (counting.size() == 1 && count_of(grid) == count + 1) {
+    std::vector<std::int64_t> before = files.front().numbers;
+    std::vector<std::int64_t> after = files.back().numbers;
+    after[counting[0]] += 1;
+    const bool may_start_earlier = before[counting[0]]-- > 0;
+    hint = fmt::format(" Is {}{} missing?", may_start_earlier ? files[0].renumbered(before) + " or " : "",
+                       files.back().renumbered(after));
+  }
+  if (!configured) refuse("{} views make no square grid; state the grid with --views RxC.{}", count, hint);
+  refuse("{} gives a grid of {}, and there are {} views.{}", stated ? "--views" : "parameters.cfg", to_string(grid),
+         count, hint);
+}
+
+HostArray on_grid(const HostArray& views, GridSize grid) {
+  Shape shape = views.shape();
+  shape[0] = grid.columns;
+  shape.insert(shape.begin(), grid.rows);
+  return views.reshaped(shape);
+}
+
+HostArray as_light_field(const Dataset& data, std::optional<GridSize> stated) {
+  const Shape& shape = data.array.shape();
+  const int rank = data.array.spec().rank();
+  const int axes = rank - data.colour;
+  if (axes < 3 || rank > 5) {
+    refuse("it holds {}, and a light field is (V, U, H, W[, C]) or a folder of views", to_string(shape));
+  }
+  if (stated && axes >= 4 && *stated == GridSize{shape[0], shape[1]}) return data.array;
+  if (stated && rank <= 4 && count_of(*stated) == shape[0]) return on_grid(data.array, *stated);
+  if (stated) refuse("it holds {}, which does not fit --views {}", to_string(shape), to_string(*stated));
+  constexpr int widest_likely_grid = 20;
+  const bool may_be_colour_views = rank == 4 && shape[3] <= 4 && shape[1] > widest_likely_grid;
+  if (axes == 3 || may_be_colour_views) {
+    refuse(
+        "it holds {}, and a light field is (V, U, H, W[, C]); if these are {} views, state the grid with --views RxC",
+        to_string(shape), shape[0]);
+  }
+  return data.array;
+}
+
+}  // namespace
+
+Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options) {
+  if (paths.empty()) refuse("no light field was named");
+  if (paths.size() == 1 && !is_folder(paths[0])) {
+    Dataset data = read(paths[0], options);
+    data.array = concerning(paths[0].string(), [&] { return as_light_field(data, options.views); });
+    data.colour = data.array.spec().rank() == 5;
+    return data;
+  }
+  const Files files = find_series(paths);
+  const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
+  const GridSize grid = concerning(subject, [&] { return grid_of(files, options.views); });
+  Dataset data = read_series(files, options);
+  data.array = on_grid(data.array, grid);
+  return data;
+}
+
+}  // namespace opticl::io

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/file.hpp"
+
+namespace opticl::io {
+
+/// A file of a numbered series, such as view_3_10.png.
+struct SeriesFile {
+  explicit SeriesFile(Path file);
+
+  Path path;
+  /// The name with # for each number, in lower case.
+  std::string pattern;
+  std::vector<std::int64_t> numbers;
+  /// Where each number stands in the name, and its length.
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+
+  /// The name that the series has for other numbers.
+  std::string renumbered(const std::vector<std::int64_t>& others) const;
+};
+
+/// The longest series among a folder's files, or the listed files, in the order of their numbers.
+std::vector<SeriesFile> find_series(const std::vector<Path>& folder_or_files);
+
+/// Reads pictures of one size into (count, H, W[, C]), on several threads.
+Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& options);
+
+bool is_folder(const Path& path);
+
+}  // namespace opticl::io
