@@ -1,0 +1,26 @@
+#include <opticl/lightfield.hpp>
+#include <opticl/registry.hpp>
+
+namespace opticl {
+namespace {
+
+template <class... Algorithms>
+Registry registry_of() {
+  Registry registry;
+  (registry.add<Algorithms>(), ...);
+  return registry;
+}
+
+}  // namespace
+
+Registry& algorithms() {
+  static Registry registry = registry_of<FocalStack>();
+  return registry;
+}
+
+Registry& simulators() {
+  static Registry registry = registry_of<LightFieldScene>();
+  return registry;
+}
+
+}  // namespace opticl
