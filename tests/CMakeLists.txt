@@ -1,0 +1,24 @@
+find_package(doctest REQUIRED)
+
+add_executable(opticl-tests)
+opticl_sources(opticl-tests support runtime io algorithms cli)
+opticl_embed(opticl-tests kernels *.cl)
+opticl_link_optional(opticl-tests FITS)
+target_include_directories(opticl-tests PRIVATE .)
+target_compile_options(opticl-tests PRIVATE -O1)
+target_compile_definitions(opticl-tests PRIVATE OPTICL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(opticl-tests PRIVATE opticl-io doctest::doctest nlohmann_json::nlohmann_json)
+
+add_library(opticl-faulty-driver MODULE)
+opticl_sources(opticl-faulty-driver faulty_driver)
+add_dependencies(opticl-tests opticl-cli opticl-faulty-driver)
+
+# One CTest entry per file, so that its cases share a device and its compiled kernels.
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
+foreach(file IN LISTS files)
+  string(REPLACE _test.cpp "" name ${file})
+  add_test(NAME ${name} COMMAND opticl-tests --source-file=*/tests/${file})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+    FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()

@@ -1,0 +1,59 @@
+"""What the peers share: timing by the method of `opticl bench`, and running the opticl command."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from typing import Any, Callable
+
+import torch
+
+
+@dataclass
+class Result:
+    name: str
+    device_ms: float
+    device_p99_ms: float
+    host_to_host_ms: float
+    error: float
+
+
+def opticl(*arguments: str) -> Any:
+    """Runs the opticl on the PATH, and returns its JSON."""
+    return json.loads(subprocess.run(["opticl", *arguments, "--json"], check=True, stdout=subprocess.PIPE).stdout)
+
+
+def times_ms(run: Callable[[], object]) -> list[float]:
+    """A second's worth of sorted timings, by the host's clock around one wait, after warming up."""
+    def once() -> float:
+        start = time.perf_counter()
+        run()
+        torch.cuda.synchronize()
+        return 1e3 * (time.perf_counter() - start)
+
+    warm = min(once() for _ in range(3))
+    return sorted(once() for _ in range(max(5, min(5000, int(1000 / warm)))))
+
+
+def measure(name: str, compute: Callable[[torch.Tensor], torch.Tensor], source: torch.Tensor,
+            error_of: Callable[[torch.Tensor], float]) -> Result:
+    """Times `compute` on the device, and between pinned host arrays."""
+    pinned_source, on_device = source.pin_memory(), source.cuda()
+    pinned_result = compute(on_device).cpu().pin_memory()
+
+    def from_host() -> None:
+        pinned_result.copy_(compute(on_device.copy_(pinned_source, non_blocking=True)), non_blocking=True)
+
+    device, host = times_ms(lambda: compute(on_device)), times_ms(from_host)
+    return Result(name, device[len(device) // 2], device[len(device) * 99 // 100], host[len(host) // 2],
+                  error_of(pinned_result))
+
+
+def print_beside_opticl(case: str, peers: list[Result]) -> None:
+    bench = opticl("bench", case)
+    own = bench["cases"][0]
+    print(f"{case} on {bench['device']['name']}, which copies {bench['device']['copy_gb_per_s']:.0f} GB/s")
+    print(f"{'':<36}{'device ms':>10}{'p99':>10}{'host ms':>10}{'error':>10}")
+    for row in [Result("opticl", own["device_ms"], own["device_p99_ms"], own["host_to_host_ms"], own["error"]), *peers]:
+        print(f"{row.name:<36}{row.device_ms:>10.4f}{row.device_p99_ms:>10.4f}{row.host_to_host_ms:>10.3f}"
+              f"{row.error:>10.2g}")

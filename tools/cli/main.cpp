@@ -1,0 +1,197 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+
+#include "cli/commands.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::cli {
+namespace {
+
+constexpr int bad_input = 2;
+constexpr std::size_t flag_column = 30;
+
+/// Breaks a help text to stand beside the flags on a terminal of 100 columns.
+std::string wrapped(const std::string& text) {
+  constexpr std::size_t width = 100 - flag_column;
+  std::string result;
+  std::size_t line = 0;
+  for (const std::string_view word : split(text, " ")) {
+    if (line > 0) result += line + word.size() >= width ? '\n' : ' ';
+    line = (result.ends_with('\n') ? 0 : line) + word.size() + 1;
+    result += word;
+  }
+  return result;
+}
+
+/// The command line, which the registries' declarations shape.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "opticl " OPTICL_VERSION);
+    app_.get_formatter()->column_width(flag_column);
+    app_.footer("opticl COMMAND --help describes a command.");
+    app_.require_subcommand(0, 1);
+    for (const auto& entry : algorithms().entries()) add_algorithm(app_, "opticl", entry)->group("Algorithms");
+    app_.group("Other commands");
+
+    add_json(
+        add_command(app_, "devices", "List the OpenCL devices and their limits", [&] { list_devices(flags_.json); }));
+    add_json(add_command(app_, "list", "List the algorithms", [&] { list_algorithms(flags_.json); }));
+    CLI::App* simulate = app_.add_subcommand("simulate", "Make test data with known answers")->require_subcommand(1);
+    for (const auto& entry : simulators().entries()) add_algorithm(*simulate, "opticl simulate", entry)->group("Kinds");
+    add_bench();
+    add_device_flag(&app_)->group("");
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      reject_unknown_command({argv + 1, argv + argc});
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      refuse("{}", explain(error));
+    }
+    if (!action_) fmt::print(stderr, "{}", app_.help());
+    if (!action_) return bad_input;
+    action_();
+    return 0;
+  }
+
+ private:
+  CLI::App* add_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                        const std::function<void()>& action) {
+    return parent.add_subcommand(name, summary)->footer("")->callback([this, action] { action_ = action; });
+  }
+
+  void add_json(CLI::App* command) {
+    command->add_flag("--json", flags_.json, "print one JSON object and nothing else")->group("General");
+  }
+
+  CLI::Option* add_device_flag(CLI::App* command) {
+    return command->add_option("--device", flags_.device, "an index, gpu, cpu or part of a name (default: the fastest)")
+        ->type_name("NAME");
+  }
+
+  void add_common_flags(CLI::App* command) {
+    command->option_defaults()->group("General");
+    add_device_flag(command);
+    command->add_option("--memory", flags_.memory, "use at most this much device memory, such as 2GiB")
+        ->type_name("SIZE");
+    add_json(command);
+    command->add_flag("--profile", flags_.profile, "show where the time went");
+    command->add_option("--trace", flags_.trace, "save a timeline in Chrome's trace format")->type_name("FILE");
+    command->add_flag("-q,--quiet", flags_.quiet, "print errors only");
+  }
+
+  void add_parameter(CLI::App* command, const ParameterInfo& parameter) {
+    const std::string help = wrapped(describe(parameter));
+    const auto store = [this, name = parameter.name](const std::string& text) { request_.parameters[name] = text; };
+    if (parameter.type == ParameterType::flag) {
+      command->add_flag_callback(
+          "--" + parameter.name, [store] { store("true"); }, help);
+    } else {
+      command->add_option_function<std::string>("--" + parameter.name, store, help)->type_name(placeholder(parameter));
+    }
+  }
+
+  CLI::App* add_algorithm(CLI::App& parent, const std::string& prefix, const Registry::Entry& entry) {
+    const AlgorithmInfo& info = entry.info;
+    CLI::App* command = add_command(parent, info.name, info.summary, [this, &entry] {
+      Session session(flags_);
+      run_algorithm(entry, request_, session);
+    });
+    std::vector<std::string> inputs;
+    for (const Port& port : info.inputs) inputs.push_back(port.name + ": " + port.help);
+    if (!inputs.empty())
+      command->add_option("INPUT", request_.inputs, wrapped(joined(inputs, "; ")))->required()->type_name("");
+    command->add_option("-o,--output", request_.output, "save the main output; the extension picks the format")
+        ->type_name("FILE");
+    command->add_option("--save", request_.saves, "save any output; may be repeated")
+        ->type_name("NAME=FILE")
+        ->allow_extra_args(false);
+    if (!inputs.empty() && info.inputs[0].kind == Kind::light_field) {
+      command->add_option("--views", request_.views, "the grid of views, where the files do not show it")
+          ->type_name("RxC");
+    }
+    for (const ParameterInfo& parameter : info.parameters) add_parameter(command, parameter);
+    add_common_flags(command);
+
+    std::string footer = "Outputs (the first is the main one):\n";
+    for (const Port& port : info.outputs) footer += fmt::format("  {:<{}}{}\n", port.name, flag_column - 2, port.help);
+    return command->footer(fmt::format("{}\nExample:\n  {} {} {}", footer, prefix, info.name, info.example));
+  }
+
+  void add_bench() {
+    CLI::App* command = add_command(app_, "bench", "Time the benchmark cases, and check their results", [&] {
+      Session session(flags_);
+      run_bench(bench_, session);
+    });
+    command->add_option("CASE", bench_.cases, "the cases to run (default: all)")->type_name("");
+    command->add_option("--size", bench_.size, "small suits a CPU (default full)")
+        ->check(CLI::IsMember({"full", "small"}))
+        ->type_name("");
+    command->add_option("--repeats", bench_.repeats, "timed runs (default: about a second's worth)")
+        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->type_name("N");
+    add_common_flags(command);
+    command->footer("Example:\n  opticl bench focal-stack --json");
+  }
+
+  void reject_unknown_command(const std::vector<std::string>& words) const {
+    const CLI::App* parent = &app_;
+    for (const std::string& word : words) {
+      std::vector<std::string> names;
+      for (const CLI::App* command : parent->get_subcommands({})) names.push_back(command->get_name());
+      if (names.empty() || word.starts_with('-')) return;
+      if (std::find(names.begin(), names.end(), word) == names.end()) {
+        refuse("there is no command '{}'.{}", word, suggestion(word, names));
+      }
+      parent = parent->get_subcommand(word);
+    }
+  }
+
+  std::string explain(const CLI::ParseError& error) const {
+    const CLI::App* command = &app_;
+    std::string path = "opticl";
+    while (!command->get_subcommands().empty()) {
+      command = command->get_subcommands().front();
+      path += " " + command->get_name();
+    }
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->nonpositional()) flags.push_back(option->get_name());
+    }
+    for (const std::string& word : command->remaining()) {
+      const std::string flag = word.substr(0, word.find('='));
+      if (flag.starts_with("--")) return fmt::format("there is no flag {}.{}", flag, suggestion(flag, flags));
+    }
+    return fmt::format("{}; see {} --help", error.what(), path);
+  }
+
+  CLI::App app_{"Optical imaging on any OpenCL device", "opticl"};
+  CommonFlags flags_;
+  Request request_;
+  BenchRequest bench_;
+  std::function<void()> action_;
+};
+
+}  // namespace
+}  // namespace opticl::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit becomes an error that can be cleaned up after
+  try {
+    const int status = opticl::cli::CommandLine().run(argc, argv);
+    if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::fputs("opticl: error: this machine's memory is full\n", stderr);
+    return 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "opticl: error: %s\n", error.what());
+    return dynamic_cast<const opticl::InputError*>(&error) ? opticl::cli::bad_input : 1;
+  }
+}

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <opticl/device.hpp>
+#include <opticl/io.hpp>
+#include <optional>
+#include <set>
+
+namespace opticl::cli {
+
+/// The flags of every command that uses a device.
+struct CommonFlags {
+  std::string device;
+  std::string memory;
+  std::string trace;
+  bool json = false;
+  bool profile = false;
+  bool quiet = false;
+};
+
+/// One run of the command: its device, opened when first needed, and what it tells the user on standard error.
+class Session {
+ public:
+  explicit Session(CommonFlags flags);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  const CommonFlags& flags() const { return flags_; }
+  const Device& device();
+  /// Pinned memory, if the device opens. If not, that is reported after the input has been checked.
+  HostArray input_memory(const ArraySpec& spec);
+  Timeline* timeline() const { return options_.timeline.get(); }
+  /// Says a thing once.
+  void note(const std::string& message);
+  /// Adds the trace to the writer's files, commits them all, and prints the profile.
+  void finish(io::Writer& writer);
+
+ private:
+  void show_progress(const std::string& task, std::int64_t done, std::int64_t total);
+  void clear_bar();
+
+  CommonFlags flags_;
+  DeviceOptions options_;
+  std::optional<Device> device_;
+  std::set<std::string> said_;
+  std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+  bool bar_shown_ = false;
+};
+
+}  // namespace opticl::cli

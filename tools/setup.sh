@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# What demo, check and lint share. Source it; it moves to the project's root.
+set -euo pipefail
+if [[ -n ${OPTICL_TEST_DATA:-} ]]; then OPTICL_TEST_DATA=$(realpath -m "$OPTICL_TEST_DATA"); fi
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(
+  g++ cmake ninja-build pkg-config
+  ocl-icd-opencl-dev opencl-clhpp-headers
+  libfmt-dev libcli11-dev nlohmann-json3-dev doctest-dev
+  libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev zlib1g-dev libcfitsio-dev
+)
+
+# Installs those of the packages that are missing.
+need() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. It needs the equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing, and there is no sudo. As root: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated; trying with the others."
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+configure() {
+  need "${build_packages[@]}"
+  cmake --preset release --log-level=WARNING ${CI:+-DOPTICL_WERROR=ON} >/dev/null
+}
+
+# Builds the targets, and makes sure of a device to run them on.
+build() {
+  configure
+  cmake --build --preset release --parallel "$(nproc)" --target "$@"
+  if ! build/opticl devices >/dev/null; then
+    echo "PoCL will run the kernels on the CPU."
+    need pocl-opencl-icd
+  fi
+}
