@@ -1,4 +1,5 @@
 #include "test/factor.cl"
+#include "test/twice.cl"
 
 kernel void scale(global const float* in, global float* out, int count) {
   const int i = get_global_id(0);
