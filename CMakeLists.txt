@@ -35,12 +35,17 @@ endfunction()
 # The compute library links to no file-format library.
 add_library(opticl SHARED)
 add_library(opticl::opticl ALIAS opticl)
-opticl_sources(opticl host/runtime host/algorithms)
+opticl_sources(opticl host/runtime host/fft host/algorithms)
 opticl_embed(opticl kernels_cl *.cl)
 opticl_embed(opticl data tuning/*.json)
 target_include_directories(opticl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(opticl PUBLIC cxx_std_20)
-target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json PkgConfig::CLBLAST Eigen3::Eigen
+                                     ${CMAKE_DL_LIBS})
+target_include_directories(opticl SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+opticl_link_optional(opticl CLFFT)
+# VkFFT only prints kernels, and optimising its 30,000 lines would take minutes.
+set_source_files_properties(host/fft/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(opticl-io SHARED)
 add_library(opticl::io ALIAS opticl-io)

@@ -6,6 +6,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Eigen3 REQUIRED)
+pkg_check_modules(CLBLAST REQUIRED IMPORTED_TARGET clblast)
+find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT REQUIRED)
 
 # Debian ships OpenCV's CMake package only with all of its modules, so the few in use are found one by one.
 add_library(opticl-opencv INTERFACE)
@@ -33,3 +36,4 @@ function(opticl_link_optional target name)
 endfunction()
 
 opticl_optional(FITS cfitsio "Read and write FITS files")
+opticl_optional(CLFFT clFFT "Offer clFFT as an FFT back end")

@@ -1,9 +1,10 @@
 find_package(doctest REQUIRED)
 
 add_executable(opticl-tests)
-opticl_sources(opticl-tests support runtime io algorithms cli)
+opticl_sources(opticl-tests support runtime io fft algorithms cli)
 opticl_embed(opticl-tests kernels *.cl)
 opticl_link_optional(opticl-tests FITS)
+opticl_link_optional(opticl-tests CLFFT)
 target_include_directories(opticl-tests PRIVATE .)
 target_compile_options(opticl-tests PRIVATE -O1)
 target_compile_definitions(opticl-tests PRIVATE OPTICL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
   g++ cmake ninja-build pkg-config
-  ocl-icd-opencl-dev opencl-clhpp-headers
+  ocl-icd-opencl-dev opencl-clhpp-headers libvkfft-dev libclfft-dev libclblast-dev libeigen3-dev
   libfmt-dev libcli11-dev nlohmann-json3-dev doctest-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev zlib1g-dev libcfitsio-dev
 )

@@ -1,3 +1,4 @@
+#include <opticl/fft.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/registry.hpp>
 
@@ -14,7 +15,7 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<FocalStack>();
+  static Registry registry = registry_of<FocalStack, Fft>();
   return registry;
 }
 

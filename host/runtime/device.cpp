@@ -1,4 +1,5 @@
 #include <bit>
+#include <deque>
 #include <opticl/device.hpp>
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
@@ -15,6 +16,7 @@ namespace opticl {
 namespace {
 
 constexpr std::size_t most_programs_in_memory = 256;
+constexpr std::size_t most_remembered = 16;
 
 DeviceInfo limited(DeviceInfo info, const DeviceOptions& options) {
   std::int64_t memory = info.memory_bytes;
@@ -46,6 +48,7 @@ struct Device::State {
   std::shared_ptr<void> context = create_context(info, options.timeline.get());
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
   std::map<std::string, std::shared_ptr<void>> programs{};
+  std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
   Queue compute{info, context.get(), "compute", options.timeline};
   Queue uploads{info, context.get(), "upload", options.timeline};
   Queue downloads{info, context.get(), "download", options.timeline};
@@ -93,6 +96,7 @@ void Device::finish() const {
 }
 
 DeviceArray Device::allocate(const ArraySpec& spec) const {
+  if (spec.bytes() > free_memory()) state_->remembered.clear();
   return state_->pool->allocate(spec, [this] { finish(); });
 }
 
@@ -134,6 +138,18 @@ Program Device::program(const std::string& file, const Macros& macros) const {
     programs[source] = std::move(built);
   }
   return {info(), programs[source]};
+}
+
+std::shared_ptr<const void> Device::remembered(const std::string& key,
+                                               const std::function<std::shared_ptr<const void>()>& make) const {
+  auto& kept = state_->remembered;
+  for (const auto& [name, object] : kept) {
+    if (name == key) return object;
+  }
+  auto object = make();
+  if (kept.size() == most_remembered) kept.pop_front();
+  kept.emplace_back(key, object);
+  return object;
 }
 
 int Device::tuned(const std::string& key, int fallback) const {

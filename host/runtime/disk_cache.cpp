@@ -84,6 +84,10 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
   fs::remove(temporary, ignored);
 }
 
+fs::path DiskCache::subfolder(const std::string& name) const {
+  return !folder_.empty() && writable(folder_ / name) ? folder_ / name : fs::path();
+}
+
 std::string driver_key(const DeviceInfo& device) {
   return fmt::format("{}\n{}\n{}\n{}\n{}\n", device.platform, device.platform_version, device.name,
                      device.opencl_version, device.driver_version);

@@ -20,6 +20,8 @@ class DiskCache {
 
   std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, const std::string& value) const;
+  /// A place for a library that keeps files of its own; empty if there is none.
+  std::filesystem::path subfolder(const std::string& name) const;
 
  private:
   std::filesystem::path path_of(const std::string& key) const;

@@ -33,6 +33,8 @@ class Algorithm {
   virtual Report report() const { return {}; }
   /// A caption for each plane of an output, or none.
   virtual std::vector<std::string> labels(int /*output*/) const { return {}; }
+  /// The metadata to save with an output, given that of the first input.
+  virtual Header header(int /*output*/, const Header& /*input*/) const { return {}; }
 
   DeviceArrays allocate_outputs() const;
 

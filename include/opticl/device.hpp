@@ -64,6 +64,11 @@ class Device {
   /// A tuned work-group size, lowered to a power of two that the device allows.
   int group_size(const std::string& key, int fallback = 256) const;
 
+  /// What `make` returned when this key was last asked for, if that is among the few kept. They are all forgotten
+  /// when memory runs short. The object must not hold a Device, or neither would ever be freed.
+  std::shared_ptr<const void> remembered(const std::string& key,
+                                         const std::function<std::shared_ptr<const void>()>& make) const;
+
   Timeline* timeline() const;
   void note(const std::string& message) const;
   void progress(const std::string& task, std::int64_t done, std::int64_t total) const;

@@ -2,23 +2,14 @@
 
 #include <filesystem>
 #include <opticl/array.hpp>
+#include <opticl/header.hpp>
 #include <opticl/text.hpp>
 #include <optional>
-#include <variant>
 
 /// Arrays in files. Link to opticl::io. A bad file is an InputError that names it and the cause.
 namespace opticl::io {
 
 using Path = std::filesystem::path;
-
-/// A FITS keyword. COMMENT and HISTORY have no value.
-struct Card {
-  std::string key;
-  std::variant<std::monostate, bool, std::int64_t, double, std::string> value;
-  std::string comment;
-};
-
-using Header = std::vector<Card>;
 
 struct Dataset {
   HostArray array;

@@ -3,6 +3,7 @@
 #include <limits>
 #include <opticl/array.hpp>
 #include <opticl/error.hpp>
+#include <opticl/header.hpp>
 #include <opticl/text.hpp>
 #include <optional>
 #include <variant>
@@ -25,6 +26,8 @@ struct ParameterInfo {
   std::string help;
   std::string unit;
   Range range;
+  /// Finds the value in the first input's header, for when the user gives none.
+  std::function<std::optional<double>(const Header&)> from_header;
   /// The rest is filled in from the member that the parameter is bound to.
   ParameterType type = ParameterType::number;
   std::string default_value;

@@ -23,3 +23,15 @@ INLINE float2 next_normals(uint* stream) {
   const float turns = 2 * next_uniform(stream);
   return radius * (float2)(cospi(turns), sinpi(turns));
 }
+
+// Exact below a mean of 50, and above it normal with the right skew.
+INLINE float next_poisson(uint* stream, float mean) {
+  if (mean >= 50) {
+    const float z = next_normals(stream).x;
+    return fmax(0.0f, rint(mean + sqrt(mean) * z + (z * z - 1) / 6));
+  }
+  const float limit = exp(-mean);
+  float count = 0;
+  for (float product = next_uniform(stream); product > limit; product *= next_uniform(stream)) ++count;
+  return count;
+}

@@ -46,7 +46,7 @@ TEST_CASE("compiler errors give the true file and line") {
 
 TEST_CASE("the log of a compiler that ignores #line is corrected") {
   const std::string source = assemble_source("test/scale.cl", {{"A", 1}, {"B", 1}});
-  CHECK(with_true_lines("<kernel>:22:29: a\n<kernel>:7:12: b", source) ==
+  CHECK(with_true_lines("<kernel>:23:29: a\n<kernel>:7:12: b", source) ==
         "test/scale.cl:10:29: a\ntest/factor.cl:3:12: b");
 }
 

@@ -40,6 +40,13 @@ Settings settings_of(const AlgorithmInfo& info, const Request& request, io::Writ
   return settings;
 }
 
+void add_header_values(const AlgorithmInfo& info, const Header& header, Settings& settings) {
+  for (const ParameterInfo& parameter : info.parameters) {
+    if (!parameter.from_header || settings.contains(parameter.name)) continue;
+    if (const auto value = parameter.from_header(header)) settings[parameter.name] = to_string(*value);
+  }
+}
+
 /// The array in a type that the port takes.
 HostArray accepted(const Port& port, const HostArray& array) {
   if (std::find(port.dtypes.begin(), port.dtypes.end(), array.dtype()) != port.dtypes.end()) return array;
@@ -109,9 +116,13 @@ void run_algorithm(const Registry::Entry& entry, const Request& request, Session
   std::vector<std::string> wanted;
   for (const Target& target : targets) wanted.push_back(info.outputs[target.output].name);
   io::Writer writer;
-  const Planner plan = entry.configure(settings_of(info, request, writer), wanted);
+  Settings settings = settings_of(info, request, writer);
+  entry.configure(settings, wanted);  // refuses bad parameters before any long read
 
   const std::vector<io::Dataset> inputs = read_inputs(info, request, session);
+  const Header header = inputs.empty() ? Header() : inputs[0].header;
+  add_header_values(info, header, settings);
+  const Planner plan = entry.configure(settings, wanted);
   HostArrays arrays;
   std::vector<ArraySpec> specs;
   for (const io::Dataset& input : inputs) {
@@ -128,7 +139,7 @@ void run_algorithm(const Registry::Entry& entry, const Request& request, Session
     const Timeline::Scope scope(session.timeline(), "write", "files");
     const Port& port = info.outputs[index];
     writer.add(path, {results[index], port.kind, port.in_input_scale ? std::optional(specs[0].dtype) : std::nullopt,
-                      algorithm->labels(index)});
+                      algorithm->labels(index), algorithm->header(index, header)});
   }
   session.finish(writer);
   print_result(info, *algorithm, report, targets, session.flags());

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <opticl/algorithm.hpp>
+
+namespace opticl {
+
+enum class FftBackend { vkfft, clfft, pease };
+
+/// A batch of transforms with NumPy's sign and scale.
+struct FftProblem {
+  /// One to four, slowest first.
+  Shape lengths;
+  int batch = 1;
+  bool inverse = false;
+  /// The signal is float32, and its spectrum has only the first n / 2 + 1 values of the last axis.
+  bool real = false;
+
+  ArraySpec input() const;
+  ArraySpec output() const;
+};
+
+class FftPlan {
+ public:
+  virtual ~FftPlan() = default;
+  /// The arrays must be distinct; `input` is left as it is.
+  virtual void enqueue(Queue& queue, const DeviceArray& input, const DeviceArray& output) const = 0;
+};
+
+/// A plan from the device's cache, or a new one. Use it on the device's compute queue. A length that the back end
+/// lacks is an InputError.
+std::shared_ptr<const FftPlan> plan_fft(const Device& device, const FftProblem& problem,
+                                        FftBackend backend = FftBackend::vkfft);
+
+/// The least length from `length` up that the back end has.
+int supported_fft_length(FftBackend backend, int length);
+
+const std::vector<std::string>& fft_backend_names();
+
+/// The `--fft` parameter, for any algorithm that uses transforms.
+template <class Options>
+Parameter<Options> fft_parameter(FftBackend Options::*member) {
+  return choice(member, fft_backend_names(), {"fft", "the FFT back end"});
+}
+
+struct FftOptions {
+  /// How many of the last axes are transformed; by default all.
+  std::optional<int> dims;
+  bool inverse = false;
+  bool half = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Transforms a float32 or complex64 array.
+class Fft : public Algorithm {
+ public:
+  using Options = FftOptions;
+  static const Declaration<Options>& declaration();
+
+  Fft(const Device& device, const ArraySpec& array, const Options& options = {});
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  std::shared_ptr<const FftPlan> plan_;
+  Kernel widen_;
+  DeviceArray widened_;
+};
+
+}  // namespace opticl

@@ -1,0 +1,25 @@
+// Reductions over a work-group of GROUP work-items, a power of two. All of them must call, and all get the result.
+#include "common/base.cl"
+
+#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+// A group's share of `count` items, when it is the only one, and when the groups along x share them.
+#define FOR_GROUP(i, count) for (int i = get_local_id(0); i < (count); i += GROUP)
+#define FOR_GRID(i, count) for (int i = get_global_id(0); i < (count); i += get_global_size(0))
+
+INLINE float4 group_reduce(float4 value, local float4* scratch, bool maximum) {
+  const int self = get_local_id(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  scratch[self] = value;
+  for (int half_size = GROUP / 2; half_size > 0; half_size /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (self < half_size) {
+      const float4 a = scratch[self], b = scratch[self + half_size];
+      scratch[self] = maximum ? fmax(a, b) : a + b;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return scratch[0];
+}
+
+INLINE float4 group_sum(float4 value, local float4* scratch) { return group_reduce(value, scratch, false); }
+INLINE float4 group_max(float4 value, local float4* scratch) { return group_reduce(value, scratch, true); }
