@@ -12,7 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
-  add_compile_options(-Wno-restrict) # GCC 12 sees overlaps in plain string concatenation
+  add_compile_options(-Wno-restrict -Wno-array-bounds) # GCC 12 sees faults in plain string and vector insertions
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -56,6 +56,7 @@ opticl_link_optional(opticl-io FITS)
 add_executable(opticl-cli)
 set_target_properties(opticl-cli PROPERTIES OUTPUT_NAME opticl)
 opticl_sources(opticl-cli tools/cli tools/bench)
+target_compile_definitions(opticl-cli PRIVATE OPTICL_WITH_CLFFT=$<BOOL:${OPTICL_WITH_CLFFT}>)
 target_include_directories(opticl-cli PRIVATE tools)
 target_compile_definitions(opticl-cli PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json)

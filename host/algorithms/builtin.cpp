@@ -1,6 +1,7 @@
 #include <opticl/fft.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/registry.hpp>
+#include <opticl/wavefront.hpp>
 
 namespace opticl {
 namespace {
@@ -15,12 +16,12 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<FocalStack, Fft>();
+  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront>();
   return registry;
 }
 
 Registry& simulators() {
-  static Registry registry = registry_of<LightFieldScene>();
+  static Registry registry = registry_of<LightFieldScene, WavefrontScene>();
   return registry;
 }
 

@@ -18,6 +18,9 @@ void write_tiff(const Path& path, const Dataset& data);
 Dataset read_pfm(const InputFile& file, const ReadOptions& options);
 void write_pfm(const Path& path, const Dataset& data);
 
+Dataset read_ser(const InputFile& file, const ReadOptions& options);
+Dataset read_raw(const InputFile& file, const ReadOptions& options);
+
 /// PNG, JPEG, BMP and the PPM family.
 Dataset read_picture(const InputFile& file, const ReadOptions& options);
 /// Takes (H, W) or (H, W, 3), uint8 or uint16.

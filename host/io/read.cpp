@@ -17,6 +17,7 @@ std::pair<Path, std::string> split_extension(const Path& path) {
 
 Dataset read_by_content(const InputFile& file, const std::string& fits_extension, const ReadOptions& options) {
   using namespace std::string_view_literals;
+  if (options.raw && !has_data_extension(file.path())) return read_raw(file, options);
   const std::string start = file.text(0, 8);
   const auto starts = [&](auto... magic) { return (start.starts_with(magic) || ...); };
   if (starts("SIMPLE", "\x1f\x8b")) return read_fits(file, fits_extension, options);
@@ -25,15 +26,16 @@ Dataset read_by_content(const InputFile& file, const std::string& fits_extension
   if (starts("II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv)) return read_tiff(file, options);
   if (starts("Pf", "PF")) return read_pfm(file, options);
   if (starts("\x89PNG", "\xff\xd8\xff", "BM", "P1", "P2", "P3", "P4", "P5", "P6")) return read_picture(file, options);
+  if (starts("LUCAM-RE")) return read_ser(file, options);
   if (starts("PK\3\4")) refuse("it is a zip or .npz archive; save one array with numpy.save");
-  refuse("its content is not .npy, FITS, TIFF, PFM, PNG, JPEG, BMP or PPM");
+  refuse("its content is not .npy, FITS, TIFF, SER, PFM, PNG, JPEG, BMP or PPM");
 }
 
 }  // namespace
 
 bool has_data_extension(const Path& path) {
   static const std::set<std::string> known{".png",  ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".pnm", ".tif",
-                                           ".tiff", ".pfm", ".fits", ".fit", ".fts", ".fz",  ".npy"};
+                                           ".tiff", ".pfm", ".fits", ".fit", ".fts", ".fz",  ".npy", ".ser"};
   return known.contains(extension_of(extension_of(path) == ".gz" ? path.stem() : path));
 }
 

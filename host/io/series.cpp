@@ -41,8 +41,9 @@ std::vector<SeriesFile> longest_series(const Path& folder) {
 }
 
 /// One (H, W[, C]) picture, whichever end its file keeps the colours at.
-Dataset read_frame(const Path& path) {
-  Dataset frame = read(path);
+Dataset read_frame(const Path& path, ReadOptions options) {
+  options.allocate = {};
+  Dataset frame = read(path, options);
   const Shape shape = frame.array.shape();
   if (shape.size() == 2) return frame;
   if (shape.size() == 3 && (frame.colour || shape[2] <= 4)) return {frame.array, true, frame.header};
@@ -92,20 +93,29 @@ std::vector<SeriesFile> find_series(const std::vector<Path>& folder_or_files) {
 }
 
 Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& options) {
-  Dataset first = read_frame(files[0].path);
+  Dataset first = read_frame(files[0].path, options);
   const ArraySpec& each = first.array.spec();
   ArraySpec spec = each;
   spec.shape.insert(spec.shape.begin(), static_cast<int>(files.size()));
   const HostArray stack = concerning(files[0].path.parent_path().string(), [&] { return allocate(options, spec); });
+  std::vector<std::string> damage(files.size());
   parallel_for(files.size(), [&](std::size_t index) {
-    const HostArray frame = index == 0 ? first.array : read_frame(files[index].path).array;
+    HostArray frame = first.array;
+    try {
+      if (index > 0) frame = read_frame(files[index].path, options).array;
+    } catch (const InputError& error) {
+      if (!options.blank_damaged_frames || !std::filesystem::is_regular_file(files[index].path)) throw;
+      damage[index] = fmt::format("{}; it counts as a blank frame", error.what());
+      frame = HostArray(each);
+    }
     if (frame.spec() != each) {
       refuse("{} is {}, but {} is {}; all must have one size and type", files[index].path.string(),
              to_string(frame.spec()), files[0].path.filename().string(), to_string(each));
     }
     std::memcpy(stack.slice(static_cast<int>(index)).bytes().data(), frame.bytes().data(), each.bytes());
   });
-  Dataset data{stack, first.colour, std::move(first.header)};
+  std::erase(damage, "");
+  Dataset data{stack, first.colour, std::move(first.header), {}, damage};
   for (const SeriesFile& file : files) data.files.push_back(file.path);
   return data;
 }

@@ -62,6 +62,10 @@ HostArrays Algorithm::run(const HostArrays& inputs) {
 }
 
 void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
+  device_.compute().wait(enqueue_from_host(inputs, outputs));
+}
+
+Event Algorithm::enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs) {
   if (staged_outputs_.empty()) {
     staged_inputs_ = allocate_all(device_, inputs_);
     staged_outputs_ = allocate_outputs();
@@ -74,7 +78,7 @@ void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].empty()) last = queue.download(staged_outputs_[i], outputs[i]);
   }
-  queue.wait(last);
+  return last;
 }
 
 }  // namespace opticl

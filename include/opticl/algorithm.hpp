@@ -5,7 +5,8 @@
 
 namespace opticl {
 
-using Figure = std::variant<std::int64_t, double, std::string, std::vector<double>, std::vector<std::vector<double>>>;
+using Figure =
+    std::variant<bool, std::int64_t, double, std::string, std::vector<double>, std::vector<std::vector<double>>>;
 /// What a run found besides its arrays; the keys of the command's JSON.
 using Report = std::vector<std::pair<std::string, Figure>>;
 
@@ -46,6 +47,8 @@ class Algorithm {
   virtual void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) = 0;
   /// Does the work of `run` on whole arrays. An algorithm that can work in pieces overrides it.
   virtual void stream(const HostArrays& inputs, const HostArrays& outputs);
+  /// Queues the uploads, the work and the downloads; the event is the last of those.
+  Event enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs);
 
  private:
   Device device_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -61,6 +62,7 @@ enum class Kind {
   array,        ///< any axes
   image,        ///< (H, W[, C])
   planes,       ///< (P, H, W[, C]), or one grey plane (H, W)
+  frames,       ///< grey ([T,] H, W), from one file or many
   light_field,  ///< (V, U, H, W[, C])
   map,          ///< (..., H, W) of some quantity, shown in false colour
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <filesystem>
 #include <opticl/array.hpp>
 #include <opticl/header.hpp>
@@ -18,6 +19,16 @@ struct Dataset {
   Header header;
   /// The files that it was read from.
   std::vector<Path> files;
+  /// What was passed over or guessed, for the user to hear.
+  std::vector<std::string> notes;
+};
+
+/// How frames lie in a file that has no header.
+struct RawLayout {
+  /// (H, W), or (T, H, W) to have the count checked.
+  Shape shape;
+  DType dtype = DType::uint16;
+  std::int64_t offset = 0;
 };
 
 struct ReadOptions {
@@ -25,11 +36,20 @@ struct ReadOptions {
   HostAllocator allocate;
   /// The grid of a light field whose files do not show it.
   std::optional<GridSize> views;
+  /// For files whose extension is not that of a known format.
+  std::optional<RawLayout> raw;
+  /// Of raw and SER files. Otherwise it is judged from the values.
+  std::optional<std::endian> byte_order;
+  /// A damaged file among many frames gives a frame of zeros and a note, not an error.
+  bool blank_damaged_frames = false;
 };
 
-/// Reads .npy, FITS, TIFF, PFM, PNG, JPEG, BMP or PPM, judged by content. Colour comes as RGB, without alpha.
+/// Reads .npy, FITS, TIFF, SER, PFM, PNG, JPEG, BMP or PPM, judged by content. Colour comes as RGB, without alpha.
 /// `name.fits[2]` or `name.fits[SCI]` picks a FITS extension.
 Dataset read(const Path& path, const ReadOptions& options = {});
+
+/// Reads grey ([T,] H, W) from one file, a folder or a list of files. Colour becomes the mean of the channels.
+Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options = {});
 
 /// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});

@@ -66,6 +66,17 @@ double largest_difference(const std::vector<double>& a, const std::vector<double
   return largest;
 }
 
+double relative_rms(const std::vector<double>& values, const std::vector<double>& truth) {
+  if (std::isinf(largest_difference(values, truth))) return INFINITY;
+  double error = 0, power = 0;
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    if (std::isnan(truth[i])) continue;
+    error += (values[i] - truth[i]) * (values[i] - truth[i]);
+    power += truth[i] * truth[i];
+  }
+  return std::sqrt(error / power);
+}
+
 bool identical(const HostArray& a, const HostArray& b) {
   return a.spec() == b.spec() && std::equal(a.bytes().begin(), a.bytes().end(), b.bytes().begin());
 }

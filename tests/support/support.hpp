@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <filesystem>
-#include <opticl/device.hpp>
+#include <opticl/algorithm.hpp>
 #include <opticl/error.hpp>
 #include <ostream>
 
@@ -21,7 +21,17 @@ HostArray random_array(DType dtype, const Shape& shape, unsigned seed = 1);
 std::vector<double> doubles(const HostArray& array);
 /// NaN matches NaN alone; a mismatch of sizes or NaNs gives infinity.
 double largest_difference(const std::vector<double>& a, const std::vector<double>& b);
+/// The rms difference over the rms of `truth`, with NaN as above.
+double relative_rms(const std::vector<double>& values, const std::vector<double>& truth);
 bool identical(const HostArray& a, const HostArray& b);
+
+template <class T>
+T figure(const Algorithm& algorithm, std::string_view key) {
+  for (const auto& [name, value] : algorithm.report()) {
+    if (name == key) return std::get<T>(value);
+  }
+  throw Error("the report has no " + std::string(key));
+}
 
 /// A file of the project, such as data/formats/rgb.png.
 Path project_file(const Path& relative);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opticl/algorithm.hpp>
+#include <opticl/wavefront.hpp>
 
 namespace opticl::bench {
 
@@ -47,5 +47,7 @@ double copy_rate(const Device& device, bool small);
 
 std::vector<Case> cases();
 Workload focal_stack(const Device& device, bool small);
+Workload fft(FftBackend backend, int side, const Device& device, bool small);
+Workload wavefront(int side, PupilShape pupil, const Device& device, bool small);
 
 }  // namespace opticl::bench

@@ -108,6 +108,4 @@ double copy_rate(const Device& device, bool small) {
   return 2 * static_cast<double>(bytes) / timing.median_ms / 1e6;
 }
 
-std::vector<Case> cases() { return {{"focal-stack", focal_stack}}; }
-
 }  // namespace opticl::bench

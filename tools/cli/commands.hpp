@@ -12,6 +12,10 @@ struct Request {
   std::string output;
   std::vector<std::string> saves;  ///< each NAME=FILE
   std::string views;
+  std::string shape;
+  std::string dtype;
+  std::string offset;
+  std::string byte_order;
   std::map<std::string, std::string> parameters;
 };
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/inputs.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl::cli {
@@ -112,9 +113,8 @@ class CommandLine {
     command->add_option("--save", request_.saves, "save any output; may be repeated")
         ->type_name("NAME=FILE")
         ->allow_extra_args(false);
-    if (!inputs.empty() && info.inputs[0].kind == Kind::light_field) {
-      command->add_option("--views", request_.views, "the grid of views, where the files do not show it")
-          ->type_name("RxC");
+    for (const LayoutFlag& flag : layout_flags(info)) {
+      command->add_option(flag.name, request_.*flag.text, wrapped(flag.help))->type_name(flag.placeholder);
     }
     for (const ParameterInfo& parameter : info.parameters) add_parameter(command, parameter);
     add_common_flags(command);

@@ -1,6 +1,7 @@
 #include <opticl/timeline.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "runtime/fail.hpp"
 
@@ -30,12 +31,13 @@ std::vector<Target> targets_of(const AlgorithmInfo& info, const Request& request
 Settings settings_of(const AlgorithmInfo& info, const Request& request, io::Writer& writer) {
   Settings settings;
   for (const auto& [name, text] : request.parameters) {
-    if (info.parameters[info.parameter_index(name)].type == ParameterType::array) {
-      writer.protect(text);
-      settings[name] = concerning("--" + name, [&path = text] { return io::read(path).array; });
-    } else {
+    if (info.parameters[info.parameter_index(name)].type != ParameterType::array) {
       settings[name] = text;
+      continue;
     }
+    const io::Dataset data = concerning("--" + name, [&, &path = text] { return read_calibration(path, request); });
+    for (const io::Path& path : data.files) writer.protect(path);
+    settings[name] = data.array;
   }
   return settings;
 }
@@ -47,33 +49,9 @@ void add_header_values(const AlgorithmInfo& info, const Header& header, Settings
   }
 }
 
-/// The array in a type that the port takes.
-HostArray accepted(const Port& port, const HostArray& array) {
-  if (std::find(port.dtypes.begin(), port.dtypes.end(), array.dtype()) != port.dtypes.end()) return array;
-  const bool complex = is_complex(array.dtype()) && is_complex(port.dtypes.back());
-  return array.converted(complex ? DType::complex64 : DType::float32);
-}
-
-std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& request, Session& session) {
-  const Timeline::Scope scope(session.timeline(), "read", "files");
-  io::ReadOptions options{.allocate = std::bind_front(&Session::input_memory, &session)};
-  if (!request.views.empty()) options.views = concerning("--views", [&] { return parsed<GridSize>(request.views); });
-  const bool takes_series = info.inputs.size() == 1 && info.inputs[0].kind == Kind::light_field;
-  if (!takes_series && request.inputs.size() != info.inputs.size()) {
-    refuse("{} takes {} input file(s), and {} were given", info.name, info.inputs.size(), request.inputs.size());
-  }
-  std::vector<io::Dataset> inputs;
-  for (std::size_t i = 0; i < info.inputs.size(); ++i) {
-    io::Dataset data = takes_series ? io::read_light_field({request.inputs.begin(), request.inputs.end()}, options)
-                                    : io::read(request.inputs[i], options);
-    data.array = concerning(request.inputs[i], [&] { return accepted(info.inputs[i], data.array); });
-    inputs.push_back(std::move(data));
-  }
-  return inputs;
-}
-
 std::string summary_of(const Figure& figure) {
   if (const auto* text = std::get_if<std::string>(&figure)) return *text;
+  if (const auto* flag = std::get_if<bool>(&figure)) return *flag ? "yes" : "no";
   if (const auto* whole = std::get_if<std::int64_t>(&figure)) return std::to_string(*whole);
   if (const auto* real = std::get_if<double>(&figure)) return fmt::format("{:.5g}", *real);
   const auto* list = std::get_if<std::vector<double>>(&figure);

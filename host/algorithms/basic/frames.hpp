@@ -1,0 +1,31 @@
+#pragma once
+
+#include <opticl/algorithm.hpp>
+
+namespace opticl {
+
+/// The axes of a ([T,] H, W) array, by name.
+struct Frames {
+  /// Refuses other shapes, and sides beyond 32768.
+  explicit Frames(const ArraySpec& spec);
+
+  int pixels() const { return height * width; }
+  /// `shape`, behind the frame axis if there is one.
+  Shape each(Shape shape) const;
+
+  bool cube = false;
+  int count = 1;
+  int height = 0;
+  int width = 0;
+};
+
+/// The mean (H, W) of the calibration frames that `flag` gave, which must have the size of `frames`. Empty stays empty.
+HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view flag);
+
+/// A number for one frame, and a list for a cube.
+Figure per_frame(const std::vector<double>& values, bool cube);
+
+/// The value of the first of these keys that the header has as a number, or as text that is one.
+std::optional<double> header_number(const Header& header, std::initializer_list<std::string_view> keys);
+
+}  // namespace opticl

@@ -1,0 +1,47 @@
+#include "algorithms/wavefront/spot_meter.hpp"
+
+#include "algorithms/basic/records.hpp"
+
+namespace opticl {
+
+FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& frames, const CentroidsOptions& options)
+    : frames_(frames),
+      widest_(options.despike),
+      dark_(device.put(master_frame(options.dark, frames, "--dark"))),
+      clean_(device.program("wavefront/clean.cl", {{"SOURCE", dtype}}).kernel("clean", {32, 4})) {}
+
+void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, int count,
+                           const DeviceArray& cleaned) const {
+  queue.launch(clean_, {frames_.width, frames_.height, count}, frames, first, dark_, frames_.width, frames_.height,
+               widest_, cleaned);
+}
+
+SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch, const CentroidsOptions& options)
+    : sensor_(std::move(sensor)),
+      correlates_(options.method == CentroidMethod::correlation),
+      threshold_(static_cast<float>(options.threshold)),
+      min_signal_(static_cast<float>(options.min_signal)),
+      drift_(device, sensor_.cells, batch),
+      spots_(device.allocate(DType::float32, {batch, sensor_.cells.count(), 3})),
+      shifts_(device.allocate(DType::complex64, {frames, sensor_.cells.count()})),
+      summaries_(allocate_records<ShiftSummary>(device, frames)) {
+  const Macros macros{{"GROUP", device.group_size("centroids.group", 64)}};
+  measure_ = correlates_ ? device.program("wavefront/correlate.cl", macros).kernel("correlate")
+                         : device.program("wavefront/gravity.cl", macros).kernel("centre_of_gravity");
+  select_ = device.program("wavefront/slopes.cl", macros).kernel("select_spots");
+}
+
+void SpotMeter::enqueue(Queue& queue, const DeviceArray& cleaned, int first, int count) const {
+  const Cells& cells = sensor_.cells;
+  const DeviceArray& drifts = drift_.enqueue(queue, cleaned, count);
+  const Extent work{cells.count() * measure_.group.x, count};
+  if (correlates_) {
+    queue.launch(measure_, work, cleaned, cells, drifts, sensor_.model, sensor_.model_cell, spots_);
+  } else {
+    queue.launch(measure_, work, cleaned, cells, drifts, threshold_, spots_);
+  }
+  queue.launch(select_, {count * select_.group.x}, spots_, cells, sensor_.places, min_signal_, shifts_, first,
+               summaries_);
+}
+
+}  // namespace opticl

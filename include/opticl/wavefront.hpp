@@ -1,0 +1,118 @@
+#pragma once
+
+#include <opticl/fft.hpp>
+
+/// Slopes are ([T,] 2, H, W): the x gradient, then the y gradient, each the mean over its subaperture, per subaperture
+/// pitch, and NaN outside the pupil.
+namespace opticl {
+
+enum class CentroidMethod { gravity, correlation };
+
+struct CentroidsOptions {
+  /// A frame of a flat wavefront; a cube is averaged. Required.
+  HostArray reference;
+  HostArray dark;
+  CentroidMethod method = CentroidMethod::gravity;
+  double threshold = 0.1;
+  double min_signal = 0.1;
+  int despike = 2;
+  bool live = false;
+  bool ideal = false;
+  bool overlay = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Measures how far the spots of Shack-Hartmann frames ([T,] H, W) lie from those of a reference, in pixels.
+class Centroids : public Algorithm {
+ public:
+  using Options = CentroidsOptions;
+  static const Declaration<Options>& declaration();
+
+  Centroids(const Device& device, const ArraySpec& frames, const Options& options);
+  ~Centroids() override;
+
+  /// Refuses input in which no frame had spots.
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct WavefrontOptions {
+  int zernike = 0;
+  std::optional<double> pupil_radius;
+  /// Together these turn slopes in pixels into a wavefront in nanometres.
+  std::optional<double> focal_length;
+  std::optional<double> pixel_size;
+  std::optional<double> lenslet_pitch;
+  std::optional<double> pitch_px;
+  std::optional<double> wavelength;
+  double tolerance = 1e-3;
+  bool psf = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// The least-squares phase ([T,] H, W) of slopes over any pupil.
+///
+/// How many iterations that takes depends on the pupil. `run` does as many as are needed. `enqueue` cannot wait to
+/// see, so it queues one more than the last `run` needed, or 64 before any; `report` says if they sufficed.
+class Wavefront : public Algorithm {
+ public:
+  using Options = WavefrontOptions;
+  static const Declaration<Options>& declaration();
+
+  Wavefront(const Device& device, const ArraySpec& slopes, const Options& options = {});
+  ~Wavefront() override;
+
+  /// Reads the last run's phase on the device, so ask before overwriting that.
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+enum class PupilShape { disc, square };
+
+struct WavefrontSceneOptions {
+  int size = 32;
+  std::optional<int> frames;
+  double d_over_r0 = 20;
+  PupilShape pupil = PupilShape::disc;
+  double obscuration = 0.3;
+  double pitch = 16;
+  double rotation = 0;
+  double spot_width = 3;
+  double photons = 50'000;
+  int seed = 1;
+  bool spots = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Kolmogorov phase screens over a pupil, their slopes, and what a sensor with square lenslets would show.
+class WavefrontScene : public Algorithm {
+ public:
+  using Options = WavefrontSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit WavefrontScene(const Device& device, const Options& options = {});
+  ~WavefrontScene() override;
+
+  Report report() const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace opticl

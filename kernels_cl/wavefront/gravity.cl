@@ -1,0 +1,86 @@
+// The thresholded centre of gravity.
+#include "wavefront/spot.cl"
+
+// A plane about `centre`, and the rms that it leaves.
+typedef struct {
+  int2 centre;
+  float2 slope;
+  float level, noise;
+} Background;
+
+INLINE float above(Picture picture, Background background, int2 at) {
+  return pixel_at(picture, at.x, at.y) - background.level -
+         dot(background.slope, convert_float2(at - background.centre));
+}
+
+// The cell's rim is symmetric, so the plane's terms are fitted one by one.
+INLINE bool on_rim(Cells cells, int2 offset) {
+  const float depth = depth_in_cell(cells, convert_float2(offset));
+  return depth >= 0 && depth < 1 + pitch_of(cells) / 24;
+}
+
+INLINE Background fit_rim(Picture picture, Cells cells, int2 centre, int reach, local float4* scratch) {
+  float4 sums = 0, left = 0;
+  float squares = 0;
+  FOR_SQUARE (i, reach) {
+    const int2 offset = in_square(i, reach);
+    if (!on_rim(cells, offset)) continue;
+    const float2 away = convert_float2(offset);
+    const float value = pixel_at(picture, centre.x + offset.x, centre.y + offset.y);
+    sums += (float4)(value * away, value, 1);
+    squares += dot(away, away) / 2;
+  }
+  sums = group_sum(sums, scratch);
+  Background background = {centre, sums.xy / group_sum(squares, scratch).x, sums.z / sums.w, 0};
+  FOR_SQUARE (i, reach) {
+    if (on_rim(cells, in_square(i, reach))) left.x += pown(above(picture, background, centre + in_square(i, reach)), 2);
+  }
+  background.noise = sqrt(group_sum(left, scratch).x / sums.w);
+  return background;
+}
+
+INLINE float smoothed(Picture picture, Background background, int2 at) {
+  float sum = 0;
+  UNROLL
+  for (int i = 0; i < 9; ++i)
+    sum += (1 + (i % 3 == 1)) * (1 + (i / 3 == 1)) * above(picture, background, at + in_square(i, 1));
+  return sum / 16;
+}
+
+GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, global const Drift* drifts,
+                                    float threshold, global Spot* spots) {
+  local float4 scratch[GROUP];
+  const int cell = get_group_id(0), frame = get_global_id(1), reach = (int)(0.6f * pitch_of(cells));
+  const Picture picture = picture_of(frames, cells.width, cells.height, frame);
+  int2 centre = convert_int2_sat_rte(clamp(expected_place(cells, drifts[frame], cell), -1e6f, 1e6f));
+  Background background = fit_rim(picture, cells, centre, reach, scratch);
+  float top = -INFINITY;
+  int top_index = 0;
+  FOR_SQUARE (i, reach) {
+    const float value = depth_in_cell(cells, convert_float2(in_square(i, reach))) > 0
+                            ? smoothed(picture, background, centre + in_square(i, reach))
+                            : -INFINITY;
+    if (value > top) top_index = i;
+    top = fmax(top, value);
+  }
+  // The spot may be far from where it was expected, so the window moves to it.
+  const int2 moved = in_square(best_index(top, top_index, scratch), reach);
+  centre += moved;
+  background = fit_rim(picture, cells, centre, reach, scratch);
+  const float peak = smoothed(picture, background, centre),
+              cut = fmax(threshold * peak, fmin(3 * background.noise, peak / 2));
+  float4 sums = 0;
+  FOR_SQUARE (i, reach) {
+    const float2 away = convert_float2(in_square(i, reach));
+    if (length(away) < pitch_of(cells) / 2)
+      sums.xyz += fmax(above(picture, background, centre + in_square(i, reach)) - cut, 0.0f) * (float3)(away, 1);
+  }
+  sums = group_sum(sums, scratch);
+  const float2 place = convert_float2(centre) + sums.xy / sums.z;
+  // A neighbour's flank peaks on the border, a spot that the sensor's edge cuts is biased, and rounding is no signal.
+  const bool found = peak > 3 * background.noise + 1e-5f * fabs(background.level) &&
+                     depth_in_cell(cells, convert_float2(moved)) > 1 &&
+                     depth_in_sensor(cells, place) > sqrt(sums.z / peak) * 0.75f;
+  const Spot spot = {place.x, place.y, found ? peak : 0};
+  if (get_local_id(0) == 0) spots[frame * cell_count(cells) + cell] = spot;
+}

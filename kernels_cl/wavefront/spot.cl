@@ -1,0 +1,26 @@
+// One work-group measures one subaperture.
+#include "common/lattice.cl"
+#include "common/reduce.cl"
+#include "common/sample.cl"
+
+// `signal` is 0 where there is no spot.
+typedef struct {
+  float x, y, signal;
+} Spot;
+
+typedef struct {
+  float spots, mean_x, mean_y, rms, largest;
+} Summary;
+
+// The index that came with the group's largest score; of equals, the last.
+INLINE int best_index(float score, int index, local float4* scratch) {
+  const float best = group_max(score, scratch).x;
+  return (int)group_max(score == best ? index : -1, scratch).x;
+}
+
+INLINE float2 expected_place(Cells cells, Drift drift, int cell) {
+  return cell_position(cells, cell_indices(cells, cell) + drift_at(drift, cell_indices(cells, cell)));
+}
+
+INLINE int2 in_square(int i, int reach) { return (int2)(i % (2 * reach + 1), i / (2 * reach + 1)) - reach; }
+#define FOR_SQUARE(i, reach) FOR_GROUP (i, (2 * (reach) + 1) * (2 * (reach) + 1))
