@@ -1,6 +1,7 @@
 #include <opticl/fft.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/registry.hpp>
+#include <opticl/speckle.hpp>
 #include <opticl/wavefront.hpp>
 
 namespace opticl {
@@ -16,12 +17,12 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront>();
+  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront, Speckle>();
   return registry;
 }
 
 Registry& simulators() {
-  static Registry registry = registry_of<LightFieldScene, WavefrontScene>();
+  static Registry registry = registry_of<LightFieldScene, WavefrontScene, SpeckleScene>();
   return registry;
 }
 

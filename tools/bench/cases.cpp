@@ -5,7 +5,8 @@ namespace opticl::bench {
 std::vector<Case> cases() {
   std::vector<Case> all{{"focal-stack", focal_stack},
                         {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc)},
-                        {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)}};
+                        {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
+                        {"speckle", std::bind_front(speckle, GridSize{1984, 2304}, 100)}};
   for (const int side : {128, 1024}) {
     for (const FftBackend backend : {FftBackend::vkfft, FftBackend::clfft, FftBackend::pease}) {
       if (backend == FftBackend::clfft && !OPTICL_WITH_CLFFT) continue;

@@ -1,0 +1,80 @@
+#include "algorithms/speckle/phases.hpp"
+
+#include "algorithms/basic/records.hpp"
+
+namespace opticl::speckle {
+namespace {
+
+/// With y >= 0, row by row.
+std::vector<Bin> bins_within(int squared_radius) {
+  const auto reach = static_cast<int>(std::sqrt(squared_radius));
+  std::vector<Bin> bins;
+  for (int y = 0; y <= reach; ++y) {
+    for (int x = -reach; x <= reach; ++x) {
+      if (x * x + y * y <= squared_radius) bins.push_back({x, y});
+    }
+  }
+  return bins;
+}
+
+/// One of each opposite pair.
+std::vector<Bin> half_of(std::vector<Bin> bins) {
+  std::erase_if(bins, [](Bin bin) { return bin.y == 0 && bin.x <= 0; });
+  return bins;
+}
+
+int ring_of(Bin bin) { return static_cast<int>(std::lround(std::hypot(bin.x, bin.y))); }
+
+}  // namespace
+
+std::int64_t PhaseRestorer::bytes_per_tile(const Aperture& aperture, int depth) {
+  return (std::ssize(half_of(bins_within(depth * depth))) + 2) * aperture.band(depth).size() * 8;
+}
+
+PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int depth, int batch)
+    : limit_(static_cast<int>(aperture.radius() * aperture.radius())) {
+  const std::vector<Bin> steps = half_of(bins_within(depth * depth));
+  std::vector<float> squared_window = window_of(aperture.tile, tile_taper);
+  for (float& value : squared_window) value *= value;
+  const std::vector<Complex> along = normalised_spectrum(squared_window);
+  std::vector<Complex> couplings;
+  for (const Bin& v : steps) couplings.push_back(std::conj(along[(v.x + aperture.tile) % aperture.tile] * along[v.y]));
+
+  std::vector<Bin> by_ring = half_of(bins_within(limit_));
+  std::ranges::stable_sort(by_ring, {}, ring_of);
+  std::vector<int> ring_starts;
+  for (int ring = 0; ring <= ring_of(by_ring.back()) + 1; ++ring) {
+    ring_starts.push_back(static_cast<int>(std::ranges::lower_bound(by_ring, ring, {}, ring_of) - by_ring.begin()));
+  }
+  steps_ = put_records(device, steps);
+  couplings_ = put_records(device, couplings);
+  by_row_ = put_records(device, bins_within(limit_));
+  by_ring_ = put_records(device, by_ring);
+  ring_starts_ = put_records(device, ring_starts);
+  const int count = static_cast<int>(steps.size());
+  links_ = device.allocate(DType::complex64, {batch, count, aperture.band(depth).size()});
+  phases_ = device.allocate(DType::complex64, {batch, 2, aperture.band(depth).size()});
+
+  int chunk = std::min(device.tuned("speckle.chunk", 12), count);
+  while (count % chunk != 0) --chunk;
+  chunks_ = count / chunk;
+  bispectrum_ = device.program("speckle/bispectrum.cl", {{"STEPS", count}, {"CHUNK", chunk}})
+                    .kernel("bispectrum", {device.tuned("speckle.bispectrum_group", 128)});
+  restore_ =
+      device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.phase_group")}})
+          .kernel("restore_phases");
+}
+
+void PhaseRestorer::enqueue(Queue& queue, const TileSpectra& spectra, const DeviceArray& selection,
+                            const DeviceArray& noise_shape, const DeviceArray& tiles, int first, int count,
+                            const DeviceArray& restored) const {
+  const int bins = by_row_.shape()[0];
+  queue.launch(bispectrum_, {bins, chunks_, count}, spectra.spectra(), spectra.moments(), spectra.band(),
+               spectra.spectra().shape()[1], selection, by_row_, bins, steps_, couplings_, tiles, first, noise_shape,
+               links_);
+  queue.launch(restore_, {count * restore_.group.x}, links_, spectra.moments(), spectra.band(), steps_, by_ring_,
+               ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_, selection, tiles, first, noise_shape,
+               phases_, restored);
+}
+
+}  // namespace opticl::speckle

@@ -1,0 +1,96 @@
+#include "algorithms/speckle/spectra.hpp"
+
+#include <numbers>
+#include <numeric>
+
+#include "algorithms/basic/records.hpp"
+
+namespace opticl::speckle {
+
+using std::numbers::pi;
+
+std::vector<float> window_of(int side, double taper) {
+  std::vector<float> window;
+  for (int i = 0; i < side; ++i) {
+    const double risen = std::min((std::min(i, side - 1 - i) + 0.5) / (taper * side), 1.0);
+    window.push_back(static_cast<float>(std::pow(std::sin(pi / 2 * risen), 2)));
+  }
+  return window;
+}
+
+std::vector<Complex> normalised_spectrum(const std::vector<float>& values) {
+  const int n = static_cast<int>(values.size());
+  const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  std::vector<Complex> spectrum;
+  for (int k = 0; k < n; ++k) {
+    std::complex<double> sum;
+    for (int i = 0; i < n; ++i) sum += std::polar(values[i] / total, -2 * pi * k * i / n);
+    spectrum.emplace_back(sum);
+  }
+  return spectrum;
+}
+
+Transforms plan_transforms(const Device& device, int tiles, int pairs, int side, FftBackend backend,
+                           const Transforms* within) {
+  const FftProblem problem{{side, side}, tiles * pairs};
+  return {tiles,
+          pairs,
+          side,
+          plan_fft(device, problem, backend),
+          within ? within->input : device.allocate(problem.input()),
+          within ? within->output : device.allocate(problem.output())};
+}
+
+TileSpectra::TileSpectra(const Device& device, Macros source, const Tiling& tiling, Transforms transforms, Band band,
+                         double taper)
+    : tiling_(tiling),
+      transforms_(std::move(transforms)),
+      band_(band),
+      spectra_(device.allocate(DType::complex64, {transforms_.tiles, 2 * transforms_.pairs, band.size()})),
+      moments_(allocate_records<Moments>(device, std::int64_t{transforms_.tiles} * band.size())) {
+  const int binning = tiling.side / transforms_.side;
+  const std::vector<float> window = window_of(tiling.side, taper);
+  std::vector<float> binned(transforms_.side);
+  for (int i = 0; i < tiling.side; ++i) binned[i / binning] += window[i];
+  window_sum_ = static_cast<float>(std::pow(std::accumulate(window.begin(), window.end(), 0.0), 2));
+  window_ = put_records(device, window);
+  leak_ = put_records(device, normalised_spectrum(binned));
+  source.insert({{"SIDE", tiling.side}, {"BINNING", binning}});
+  const Program program = device.program("speckle/cut.cl", source);
+  cut_ = program.kernel("cut_tiles", {device.tuned("speckle.cut_group", 256)});
+  gather_ = program.kernel("gather_band", {device.tuned("speckle.gather_group", 64)});
+}
+
+void TileSpectra::enqueue(Queue& queue, const Burst& burst, const DeviceArray& tiles, int first, int count,
+                          const DeviceArray& shifts) const {
+  constexpr int rows_per_item = 4;
+  const Transforms& each = transforms_;
+  queue.launch(cut_, {each.side * each.side / rows_per_item, each.pairs, count}, burst.frames, burst.correction,
+               burst.slab, tiling_, first, each.pairs, tiles, burst.selection, burst.slots, shifts, window_,
+               each.input);
+  each.run(queue);
+  queue.launch(gather_, {band_.size(), count}, each.output, each.pairs, burst.selection, leak_, window_sum_, band_,
+               spectra_, moments_);
+}
+
+Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
+    : transforms_(std::move(transforms)), band_(band), radius_(static_cast<float>(radius)) {
+  const Program program = device.program(
+      "speckle/align.cl", {{"N", transforms_.side}, {"GROUP", device.group_size("speckle.peak_group", 64)}});
+  cross_ = program.kernel("cross_spectra", {256});
+  find_peaks_ = program.kernel("find_peaks");
+  centre_ = program.kernel("centre_shifts");
+}
+
+void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments,
+                      const DeviceArray& selection, int count, const DeviceArray& shifts, const DeviceArray& tiles,
+                      int first) const {
+  const Transforms& each = transforms_;
+  queue.launch(cross_, {each.side * each.side / 4, each.pairs, count}, spectra, moments, selection, band_, radius_,
+               each.pairs, each.input);
+  each.run(queue);
+  queue.launch(find_peaks_, {find_peaks_.group.x * each.pairs * count}, each.output, shifts);
+  queue.launch(centre_, {centre_.group.x * count}, selection, 2 * each.pairs, shifts, tiles, first);
+}
+
+}  // namespace opticl::speckle

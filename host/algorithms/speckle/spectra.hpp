@@ -1,0 +1,72 @@
+#pragma once
+
+#include <opticl/fft.hpp>
+
+#include "algorithms/speckle/layout.hpp"
+
+namespace opticl::speckle {
+
+/// Rises as sin^2 over `taper` of the tile at each end.
+std::vector<float> window_of(int side, double taper);
+/// The transform of `values`, over their sum.
+std::vector<Complex> normalised_spectrum(const std::vector<float>& values);
+
+constexpr double tile_taper = 0.25;
+constexpr double hann_taper = 0.5;
+
+/// A batch of square transforms with their buffers, one for each pair of frames of each tile.
+struct Transforms {
+  void run(Queue& queue) const { plan->enqueue(queue, input, output); }
+
+  int tiles, pairs, side;
+  std::shared_ptr<const FftPlan> plan;
+  DeviceArray input, output;
+};
+
+/// With buffers of its own, or within those of a larger one.
+Transforms plan_transforms(const Device& device, int tiles, int pairs, int side, FftBackend backend,
+                           const Transforms* within = nullptr);
+
+/// Cuts tiles from a burst, and keeps a band of their spectra. Where `transforms` are smaller than the tile, pixels are
+/// summed in squares first, which is cheaper for a low band.
+class TileSpectra {
+ public:
+  TileSpectra(const Device& device, Macros source, const Tiling& tiling, Transforms transforms, Band band,
+              double taper);
+
+  /// `shifts` has (x, y) for each slot of each tile.
+  void enqueue(Queue& queue, const Burst& burst, const DeviceArray& tiles, int first, int count,
+               const DeviceArray& shifts) const;
+
+  Band band() const { return band_; }
+  /// (tiles, slots, bins), and (tiles, bins) of Moments.
+  const DeviceArray& spectra() const { return spectra_; }
+  const DeviceArray& moments() const { return moments_; }
+
+ private:
+  Tiling tiling_;
+  Transforms transforms_;
+  Band band_;
+  float window_sum_ = 0;
+  DeviceArray window_, leak_, spectra_, moments_;
+  Kernel cut_, gather_;
+};
+
+/// Finds the whole-pixel shifts that align each frame with the sum of the others, from a low band of their spectra.
+class Aligner {
+ public:
+  /// `transforms` are half the tile's size, and `radius` is the highest frequency used.
+  Aligner(const Device& device, Transforms transforms, Band band, double radius);
+
+  /// Adds to `shifts`, leaving their mean within half a pixel of zero. Notes that mean in `tiles`, if there are any.
+  void enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments, const DeviceArray& selection,
+               int count, const DeviceArray& shifts, const DeviceArray& tiles = {}, int first = 0) const;
+
+ private:
+  Transforms transforms_;
+  Band band_;
+  float radius_;
+  Kernel cross_, find_peaks_, centre_;
+};
+
+}  // namespace opticl::speckle

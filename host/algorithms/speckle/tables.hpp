@@ -1,0 +1,38 @@
+#pragma once
+
+#include <opticl/fft.hpp>
+
+#include "algorithms/speckle/layout.hpp"
+
+namespace opticl::speckle {
+
+/// What of a tile's spectrum a telescope fills; lengths are in bins.
+struct Aperture {
+  int tile;
+  /// The diffraction limit.
+  double limit;
+  double obscuration;
+
+  /// Up to where phases are restored, and where alignment and seeing look.
+  double radius() const { return std::min(0.95 * limit, tile / 2.0 - 2); }
+  double low_radius() const { return std::min(0.3 * limit, tile / 4.0 - 2); }
+  Band band(int depth) const { return {static_cast<int>(radius()) + 1, depth}; }
+  Band low_band() const { return {static_cast<int>(low_radius()) + 2, 0}; }
+};
+
+/// What the atmosphere does on average, in rings of frequency, for a geometric series of D / r0.
+struct SeeingTables {
+  static constexpr int rows = 24;
+  static constexpr double least = 1.5;
+  static constexpr double most = 40;
+
+  /// (rows, rings): the spectral ratio.
+  HostArray ratio;
+  /// (rows + 1, rings): the mean squared transfer function; the last row is that of still air.
+  HostArray transfer;
+};
+
+/// From the disk cache, or simulated on the device.
+SeeingTables seeing_tables(const Device& device, const Aperture& aperture, FftBackend backend);
+
+}  // namespace opticl::speckle

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <opticl/fft.hpp>
+
+namespace opticl {
+
+struct SpeckleOptions {
+  /// These three are required: m, nm and arcsec.
+  std::optional<double> diameter;
+  std::optional<double> wavelength;
+  std::optional<double> pixel_scale;
+  double obscuration = 0;
+  std::optional<double> r0;
+  int tile = 128;
+  int depth = 4;
+  double keep = 1;
+  HostArray dark;
+  /// A cube of at least 8 frames also gives the noise spectrum.
+  HostArray flat;
+  bool r0_map = false;
+  bool mean = false;
+  bool best = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Restores one diffraction-limited image (H, W) from a burst (T, H, W) of short exposures.
+/// A burst that is too large for the device works through `run` alone, in bands of rows.
+class Speckle : public Algorithm {
+ public:
+  using Options = SpeckleOptions;
+  static const Declaration<Options>& declaration();
+
+  Speckle(const Device& device, const ArraySpec& burst, const Options& options);
+  ~Speckle() override;
+
+  /// Refuses a burst in which too few frames were usable.
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct SpeckleSceneOptions {
+  /// The scene; otherwise granulation of `size` is made up.
+  HostArray truth;
+  GridSize size{256, 256};
+  int frames = 100;
+  double diameter = 1;
+  double wavelength = 706;
+  double pixel_scale = 0.051;
+  double obscuration = 0;
+  double d_over_r0 = 10;
+  double gradient = 0;
+  double anisoplanatism = 0;
+  double photons = 20'000;
+  int seed = 1;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// A uint16 burst of a scene seen through Kolmogorov turbulence, and what the telescope would show without it.
+class SpeckleScene : public Algorithm {
+ public:
+  using Options = SpeckleSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit SpeckleScene(const Device& device, const Options& options = {});
+  ~SpeckleScene() override;
+
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace opticl
