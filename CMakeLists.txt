@@ -50,8 +50,23 @@ set_source_files_properties(host/fft/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_library(opticl-io SHARED)
 add_library(opticl::io ALIAS opticl-io)
 opticl_sources(opticl-io host/io)
-target_link_libraries(opticl-io PUBLIC opticl PRIVATE opticl-opencv TIFF::TIFF ZLIB::ZLIB)
+target_link_libraries(opticl-io PUBLIC opticl PRIVATE TIFF::TIFF ZLIB::ZLIB pugixml::pugixml Eigen3::Eigen ${CMAKE_DL_LIBS})
 opticl_link_optional(opticl-io FITS)
+target_compile_definitions(opticl-io PUBLIC OPTICL_WITH_GDAL=$<BOOL:${OPTICL_WITH_GDAL}>)
+
+# Loading OpenCV or GDAL takes longer than most jobs, so each is behind a library that is opened when a file needs it.
+add_custom_target(opticl-modules)
+function(opticl_module name)
+  add_library(opticl-${name} SHARED)
+  opticl_sources(opticl-${name} host/modules/${name})
+  target_link_libraries(opticl-${name} PRIVATE opticl-io ${ARGN})
+  add_dependencies(opticl-modules opticl-${name})
+endfunction()
+
+opticl_module(pictures opticl-opencv)
+if(OPTICL_WITH_GDAL)
+  opticl_module(geo PkgConfig::GDAL)
+endif()
 
 add_executable(opticl-cli)
 set_target_properties(opticl-cli PROPERTIES OUTPUT_NAME opticl)
@@ -60,6 +75,8 @@ target_compile_definitions(opticl-cli PRIVATE OPTICL_WITH_CLFFT=$<BOOL:${OPTICL_
 target_include_directories(opticl-cli PRIVATE tools)
 target_compile_definitions(opticl-cli PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_dependencies(opticl-cli opticl-modules)
 
 if(OPTICL_BUILD_TESTS)
   enable_testing()

@@ -7,6 +7,7 @@ find_package(CLI11 REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Eigen3 REQUIRED)
+find_package(pugixml REQUIRED)
 pkg_check_modules(CLBLAST REQUIRED IMPORTED_TARGET clblast)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT REQUIRED)
 
@@ -37,3 +38,4 @@ endfunction()
 
 opticl_optional(FITS cfitsio "Read and write FITS files")
 opticl_optional(CLFFT clFFT "Offer clFFT as an FFT back end")
+opticl_optional(GDAL gdal "Read and write georeferenced rasters and vectors")

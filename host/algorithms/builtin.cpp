@@ -2,6 +2,7 @@
 #include <opticl/lightfield.hpp>
 #include <opticl/registry.hpp>
 #include <opticl/speckle.hpp>
+#include <opticl/stereo.hpp>
 #include <opticl/wavefront.hpp>
 
 namespace opticl {
@@ -17,12 +18,12 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront, Speckle>();
+  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront, Speckle, Match, Dem>();
   return registry;
 }
 
 Registry& simulators() {
-  static Registry registry = registry_of<LightFieldScene, WavefrontScene, SpeckleScene>();
+  static Registry registry = registry_of<LightFieldScene, WavefrontScene, SpeckleScene, StereoScene, AerialScene>();
   return registry;
 }
 

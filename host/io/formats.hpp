@@ -21,10 +21,16 @@ void write_pfm(const Path& path, const Dataset& data);
 Dataset read_ser(const InputFile& file, const ReadOptions& options);
 Dataset read_raw(const InputFile& file, const ReadOptions& options);
 
-/// PNG, JPEG, BMP and the PPM family.
-Dataset read_picture(const InputFile& file, const ReadOptions& options);
-/// Takes (H, W) or (H, W, 3), uint8 or uint16.
-void write_picture(const Path& path, const std::string& extension, const HostArray& picture);
+/// These leave out rows that hold NaN, and add the origin to points.
+void write_csv(const Path& path, const Output& output);
+void write_xyz(const Path& path, const Output& output);
+void write_ply(const Path& path, const Output& output);
+void write_rows_npy(const Path& path, const Output& output);
+
+/// Photographs' files are as the text gives them.
+Survey parse_epp(const std::string& text);
+std::string epp_text(const Survey& survey);
+Survey parse_camera_table(const std::string& text);
 
 /// The four words that open a PFM or PPM file (three for a bitmap), and where its values start.
 struct NetpbmHeader {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "io/formats.hpp"
+#include "io/modules.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl::io {
@@ -25,7 +26,8 @@ Dataset read_by_content(const InputFile& file, const std::string& fits_extension
   if (starts("\x93NUMPY")) return read_npy(file, options);
   if (starts("II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv)) return read_tiff(file, options);
   if (starts("Pf", "PF")) return read_pfm(file, options);
-  if (starts("\x89PNG", "\xff\xd8\xff", "BM", "P1", "P2", "P3", "P4", "P5", "P6")) return read_picture(file, options);
+  if (starts("\x89PNG", "\xff\xd8\xff", "BM", "P1", "P2", "P3", "P4", "P5", "P6"))
+    return pictures().read_picture(file, options);
   if (starts("LUCAM-RE")) return read_ser(file, options);
   if (starts("PK\3\4")) refuse("it is a zip or .npz archive; save one array with numpy.save");
   refuse("its content is not .npy, FITS, TIFF, SER, PFM, PNG, JPEG, BMP or PPM");

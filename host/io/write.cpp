@@ -6,7 +6,8 @@
 #include <set>
 
 #include "io/formats.hpp"
-#include "io/render.hpp"
+#include "io/modules.hpp"
+#include "io/planes.hpp"
 #include "io/series.hpp"
 #include "runtime/fail.hpp"
 
@@ -20,6 +21,17 @@ const std::map<std::string, void (*)(const Path&, const Dataset&)> exact_formats
 /// With whether they can hold 16 bits.
 const std::map<std::string, bool> picture_formats{{".png", true},  {".ppm", true},   {".pgm", true},
                                                   {".jpg", false}, {".jpeg", false}, {".bmp", false}};
+
+using RecordFormats = std::map<std::string, void (*)(const Path&, const Output&)>;
+
+/// For the kinds that are rows of records, not pictures.
+const RecordFormats* record_formats(Kind kind) {
+  static const std::map<Kind, RecordFormats> formats{
+      {Kind::table, {{".csv", write_csv}, {".npy", write_rows_npy}}},
+      {Kind::points, {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}}}};
+  const auto found = formats.find(kind);
+  return found == formats.end() ? nullptr : &found->second;
+}
 
 /// A file name that holds %d or %03d.
 struct Numbering {
@@ -90,6 +102,13 @@ void Writer::check(const Path& path, Kind kind) {
   if (wants_folder(path, kind)) return check_place(path / "view.png");
   check_place(path);
   const std::string extension = extension_of(path);
+  if (kind == Kind::survey && extension == ".epp") return;
+  if (const auto* formats = record_formats(kind)) {
+    if (formats->contains(extension)) return;
+    std::vector<std::string> names;
+    for (const auto& format : *formats) names.push_back(format.first);
+    refuse("{}: the extension picks the format; use one of {}", path.string(), joined(names));
+  }
   if (!exact_formats.contains(extension) && !picture_formats.contains(extension)) {
     refuse(
         "{}: the extension picks the format; use .npy, .fits, .tif or .pfm for values, or .png, .jpg, .bmp or .ppm for "
@@ -121,6 +140,10 @@ void Writer::stage(const Path& path, const std::function<void(const Path&)>& wri
 
 void Writer::add(const Path& path, const Output& output) {
   check(path, output.kind);
+  if (const auto* formats = record_formats(output.kind)) {
+    return stage(path, [&](const Path& temporary) { formats->at(extension_of(path))(temporary, output); });
+  }
+  if (extension_of(path) == ".epp") return add_survey(path, output);
   const bool folder = wants_folder(path, output.kind);
   const std::string extension = folder ? ".png" : extension_of(path);
   const auto exact = exact_formats.find(extension);
@@ -128,21 +151,31 @@ void Writer::add(const Path& path, const Output& output) {
   const bool deep = picture && picture_formats.at(extension);
   const auto save = [&](const Path& name, const HostArray& array) {
     stage(name, [&](const Path& temporary) {
-      if (picture) return write_picture(temporary, extension, array);
+      if (picture) return pictures().write_picture(temporary, extension, array);
+      if (exact->second == write_tiff && Georeference::of(output.header))
+        return geo().write_tiff(temporary, array, output.header);
       exact->second(temporary, {array, has_channels(output), output.header});
     });
   };
 
   const auto numbering = Numbering::of(path.filename().string());
   if (!folder && !numbering) {
-    return save(path, picture ? concerning(path.string(), [&] { return contact_sheet(output, deep); }) : output.array);
+    return save(path, picture ? concerning(path.string(), [&] { return pictures().contact_sheet(output, deep); })
+                              : output.array);
   }
   const HostArray planes =
-      concerning(path.string(), [&] { return picture ? render(output, deep) : as_planes(output); });
+      concerning(path.string(), [&] { return picture ? pictures().render(output, deep) : as_planes(output); });
   const std::vector<Path> views = folder ? view_paths(path, output.array.shape()) : std::vector<Path>{};
   for (int i = 0; i < planes.shape()[0]; ++i) {
     save(folder ? views[i] : path.parent_path() / numbering->name(i), planes.slice(i));
   }
+}
+
+void Writer::add_survey(const Path& path, const Output& output) {
+  const auto survey = std::any_cast<Survey>(output.attachment.value);
+  add_text(path, epp_text(survey));
+  for (int i = 0; i < std::ssize(survey.photographs); ++i)
+    add(path.parent_path() / survey.photographs[i].file, {output.array.slice(i), Kind::image});
 }
 
 void Writer::add_text(const Path& path, std::string_view text) {

@@ -71,6 +71,17 @@ int AlgorithmInfo::parameter_index(const std::string& parameter) const {
 
 namespace detail {
 
+const Attachment& attachment_of(const Setting& setting) {
+  if (const auto* held = std::get_if<Attachment>(&setting)) return *held;
+  refuse("it needs the contents of a file");
+}
+
+void check_range(const Range& range, const Interval& value) { check_range(range, Numbers{value.low, value.high}); }
+
+void check_range(const Range& range, const Numbers& values) {
+  for (const double value : values) check_range(range, value);
+}
+
 void naming(const ParameterInfo& parameter, const std::function<void()>& action) {
   concerning("--" + parameter.name, action);
 }

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -67,6 +69,18 @@ void parse(std::string_view text, GridSize& value) {
   }
 }
 
+void parse(std::string_view text, Interval& value) {
+  const auto parts = split(text, ":");
+  if (parts.size() != 2) refuse("'{}' is not low:high, such as -16:48", text);
+  value = {parsed<double>(parts[0]), parsed<double>(parts[1])};
+  if (value.low >= value.high) refuse("'{}' must go from the lower value to the higher", text);
+}
+
+void parse(std::string_view text, Numbers& value) {
+  value.clear();
+  for (const auto part : split(text, ",")) value.push_back(parsed<double>(part));
+}
+
 std::int64_t parse_bytes(std::string_view text) {
   const std::string word = lower_case(trimmed(text));
   const auto digits = std::min(word.find_first_not_of("0123456789. "), word.size());
@@ -84,6 +98,9 @@ std::int64_t parse_bytes(std::string_view text) {
 std::string to_string(double value) { return fmt::format("{}", value); }
 std::string to_string(const Sweep& value) { return fmt::format("{}:{}:{}", value.first, value.last, value.count); }
 std::string to_string(const GridSize& value) { return fmt::format("{}x{}", value.rows, value.columns); }
+
+std::string to_string(const Interval& value) { return fmt::format("{}:{}", value.low, value.high); }
+std::string to_string(const Numbers& value) { return fmt::format("{}", fmt::join(value, ",")); }
 
 std::string format_bytes(std::int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} bytes", bytes);

@@ -5,8 +5,8 @@
 
 namespace opticl {
 
-using Figure =
-    std::variant<bool, std::int64_t, double, std::string, std::vector<double>, std::vector<std::vector<double>>>;
+using Figure = std::variant<bool, std::int64_t, double, std::string, std::vector<double>,
+                            std::vector<std::vector<double>>, std::vector<std::string>>;
 /// What a run found besides its arrays; the keys of the command's JSON.
 using Report = std::vector<std::pair<std::string, Figure>>;
 
@@ -36,6 +36,9 @@ class Algorithm {
   virtual std::vector<std::string> labels(int /*output*/) const { return {}; }
   /// The metadata to save with an output, given that of the first input.
   virtual Header header(int /*output*/, const Header& /*input*/) const { return {}; }
+
+  /// What an output's Kind needs besides its array.
+  virtual Attachment attachment(int /*output*/) const { return {}; }
 
   DeviceArrays allocate_outputs() const;
 

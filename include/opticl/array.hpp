@@ -65,6 +65,9 @@ enum class Kind {
   frames,       ///< grey ([T,] H, W), from one file or many
   light_field,  ///< (V, U, H, W[, C])
   map,          ///< (..., H, W) of some quantity, shown in false colour
+  table,        ///< (N, K) numbers, as text
+  points,       ///< (N, 3) from the header's origin; rows of NaN are no points
+  survey,       ///< photographs, with a Survey attached
 };
 
 /// The type and shape of a C-ordered array. With no axes it stands for no array.

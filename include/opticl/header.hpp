@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -15,6 +17,11 @@ struct Card {
 };
 
 using Header = std::vector<Card>;
+
+/// What belongs to a file besides arrays and cards. Its Kind tells the type.
+struct Attachment {
+  std::any value;
+};
 
 /// The last card with that key, or null.
 inline const Card* find_card(const Header& header, std::string_view key) {

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <opticl/array.hpp>
 #include <opticl/header.hpp>
+#include <opticl/raster.hpp>
+#include <opticl/survey.hpp>
 #include <opticl/text.hpp>
 #include <optional>
 
@@ -21,6 +23,7 @@ struct Dataset {
   std::vector<Path> files;
   /// What was passed over or guessed, for the user to hear.
   std::vector<std::string> notes;
+  Attachment attachment;
 };
 
 /// How frames lie in a file that has no header.
@@ -54,6 +57,20 @@ Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options =
 /// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});
 
+/// Reads (N, K) float64 from rows of numbers, passing over titles and blank lines.
+Dataset read_table(const Path& path);
+
+/// Reads an e-foto project or a camera table. The pictures are read when they are asked for.
+Survey read_survey(const Path& path);
+
+/// Opens whatever GDAL or `read` does. Several files of one size become bands.
+Raster open_raster(const std::vector<Path>& paths);
+/// All of it, as (H, W, bands).
+Dataset read_raster(const Path& path);
+
+/// The WKT of an EPSG code, a PROJ string, WKT, or the coordinate system of a file.
+std::string resolve_crs(const std::string& text);
+
 /// An array to be saved, with what it takes to show it.
 struct Output {
   HostArray array;
@@ -63,6 +80,7 @@ struct Output {
   /// Captions for the planes on a contact sheet.
   std::vector<std::string> labels;
   Header header;
+  Attachment attachment;
 };
 
 /// Saves files under temporary names, and gives them their real ones together at `commit`.
@@ -92,6 +110,7 @@ class Writer {
     Path final;
   };
 
+  void add_survey(const Path& path, const Output& output);
   void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
 
   std::vector<Staged> staged_;

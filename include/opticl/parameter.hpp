@@ -10,8 +10,8 @@
 
 namespace opticl {
 
-/// A parameter's value as a command line or a pipeline gives it: text, or the array that a named file held.
-using Setting = std::variant<std::string, HostArray>;
+/// A parameter's value as a command line or a pipeline gives it: text, or what a named file held.
+using Setting = std::variant<std::string, HostArray, Attachment>;
 
 /// The values that a number, or each count of a Sweep or a GridSize, may take; both ends included.
 struct Range {
@@ -19,7 +19,7 @@ struct Range {
   double max = std::numeric_limits<double>::infinity();
 };
 
-enum class ParameterType { flag, integer, number, sweep, grid, choice, array };
+enum class ParameterType { flag, integer, number, sweep, grid, choice, array, interval, numbers, text, attachment };
 
 struct ParameterInfo {
   std::string name;
@@ -32,6 +32,8 @@ struct ParameterInfo {
   ParameterType type = ParameterType::number;
   std::string default_value;
   std::vector<std::string> choices;
+  /// How the file of an array or an attachment is read.
+  Kind kind = Kind::frames;
 };
 
 /// Binds a name to a member of an algorithm's options.
@@ -55,22 +57,29 @@ struct Unwrapped<std::optional<T>> {
 
 const std::string& text_of(const Setting& setting);
 const HostArray& array_of(const Setting& setting);
+const Attachment& attachment_of(const Setting& setting);
 std::size_t find_choice(const std::vector<std::string>& choices, std::string_view text);
 void check_range(const Range& range, double value);
 void check_range(const Range& range, const Sweep& value);
 void check_range(const Range& range, const GridSize& value);
+void check_range(const Range& range, const Interval& value);
+void check_range(const Range& range, const Numbers& values);
+inline void check_range(const Range& /*range*/, const std::string& /*text*/) {}
 
 template <class T>
 constexpr ParameterType type_of() {
   if (std::is_same_v<T, bool>) return ParameterType::flag;
   if (std::is_same_v<T, int>) return ParameterType::integer;
   if (std::is_same_v<T, Sweep>) return ParameterType::sweep;
+  if (std::is_same_v<T, Interval>) return ParameterType::interval;
+  if (std::is_same_v<T, Numbers>) return ParameterType::numbers;
+  if (std::is_same_v<T, std::string>) return ParameterType::text;
   return std::is_same_v<T, GridSize> ? ParameterType::grid : ParameterType::number;
 }
 
 }  // namespace detail
 
-/// A bool, int, double, Sweep or GridSize, or an optional one. The default is the member's initial value.
+/// Any type that text.hpp parses, or an optional one. The default is the member's initial value.
 template <class Options, class Member>
 Parameter<Options> parameter(Member Options::*member, ParameterInfo info) {
   using T = typename detail::Unwrapped<Member>::Type;
@@ -100,10 +109,23 @@ Parameter<Options> choice(Member Options::*member, std::vector<std::string> name
 
 /// An array that planning needs, such as a dark frame. On a command line it is a file.
 template <class Options>
-Parameter<Options> calibration(HostArray Options::*member, ParameterInfo info) {
+Parameter<Options> calibration(HostArray Options::*member, ParameterInfo info, Kind kind = Kind::frames) {
   info.type = ParameterType::array;
+  info.kind = kind;
   return {std::move(info),
           [member](Options& options, const Setting& array) { options.*member = detail::array_of(array); },
+          [](const Options&) {}};
+}
+
+/// Something from a file that is not an array, such as a Survey.
+template <class Options, class Member>
+Parameter<Options> attached(Member Options::*member, ParameterInfo info, Kind kind) {
+  info.type = ParameterType::attachment;
+  info.kind = kind;
+  return {std::move(info),
+          [member](Options& options, const Setting& held) {
+            options.*member = std::any_cast<Member>(detail::attachment_of(held).value);
+          },
           [](const Options&) {}};
 }
 

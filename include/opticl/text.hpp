@@ -17,6 +17,15 @@ struct Sweep {
   std::vector<double> values() const;
 };
 
+/// Both ends included; written A:B.
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+/// Written with commas between.
+using Numbers = std::vector<double>;
+
 /// Written RxC, or N for a square.
 struct GridSize {
   int rows = 0;
@@ -30,6 +39,9 @@ void parse(std::string_view text, int& value);
 void parse(std::string_view text, double& value);
 void parse(std::string_view text, Sweep& value);
 void parse(std::string_view text, GridSize& value);
+void parse(std::string_view text, Interval& value);
+void parse(std::string_view text, Numbers& value);
+inline void parse(std::string_view text, std::string& value) { value = text; }
 
 template <class T>
 T parsed(std::string_view text) {
@@ -44,6 +56,9 @@ std::int64_t parse_bytes(std::string_view text);
 std::string to_string(double value);
 std::string to_string(const Sweep& value);
 std::string to_string(const GridSize& value);
+std::string to_string(const Interval& value);
+std::string to_string(const Numbers& value);
+inline std::string to_string(const std::string& value) { return value; }
 std::string format_bytes(std::int64_t bytes);
 
 std::string lower_case(std::string_view text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <opticl/stereo.hpp>
 #include <opticl/wavefront.hpp>
 
 namespace opticl::bench {
@@ -48,6 +49,7 @@ double copy_rate(const Device& device, bool small);
 std::vector<Case> cases();
 Workload focal_stack(const Device& device, bool small);
 Workload fft(FftBackend backend, int side, const Device& device, bool small);
+Workload match(MatchMethod method, const Device& device, bool small);
 Workload speckle(GridSize size, int frames, const Device& device, bool small);
 Workload wavefront(int side, PupilShape pupil, const Device& device, bool small);
 

@@ -48,6 +48,7 @@ HostArray accepted(const Port& port, const HostArray& array) {
 
 io::Dataset read_as(Kind kind, const std::vector<io::Path>& paths, const io::ReadOptions& options) {
   if (kind == Kind::light_field) return io::read_light_field(paths, options);
+  if (kind == Kind::table) return io::read_table(paths[0]);
   return kind == Kind::frames ? io::read_frames(paths, options) : io::read(paths[0], options);
 }
 
@@ -66,10 +67,11 @@ std::vector<LayoutFlag> layout_flags(const AlgorithmInfo& info) {
 }
 
 std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& request, Session& session) {
+  if (info.inputs.empty()) return {};
   const Timeline::Scope scope(session.timeline(), "read", "files");
   io::ReadOptions options = options_of(request);
   options.allocate = std::bind_front(&Session::input_memory, &session);
-  options.blank_damaged_frames = !info.inputs.empty() && info.inputs[0].kind == Kind::frames;
+  options.blank_damaged_frames = info.inputs[0].kind == Kind::frames;
   const bool takes_series =
       info.inputs.size() == 1 && (info.inputs[0].kind == Kind::light_field || info.inputs[0].kind == Kind::frames);
   if (!takes_series && request.inputs.size() != info.inputs.size()) {
@@ -86,11 +88,29 @@ std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& r
   return inputs;
 }
 
-io::Dataset read_calibration(const io::Path& path, const Request& request) {
+const ParameterInfo* subject_of(const AlgorithmInfo& info) {
+  return info.inputs.empty() && !info.parameters.empty() && info.parameters[0].kind == Kind::survey
+             ? info.parameters.data()
+             : nullptr;
+}
+
+Setting read_setting(const ParameterInfo& parameter, const std::string& text, const Request& request,
+                     io::Writer& writer) {
+  const std::string flag = "--" + parameter.name;
+  if (parameter.name == "crs") return concerning(flag, [&] { return io::resolve_crs(text); });
+  if (parameter.type != ParameterType::array && parameter.type != ParameterType::attachment) return text;
+  if (parameter.kind == Kind::survey) {
+    const Survey survey = io::read_survey(text);
+    writer.protect(text);
+    for (const Photograph& photograph : survey.photographs) writer.protect(photograph.file);
+    return Attachment{survey};
+  }
   io::ReadOptions options = options_of(request);
   // It has its own number of frames.
   if (options.raw && options.raw->shape.size() == 3) options.raw->shape.erase(options.raw->shape.begin());
-  return io::read_frames({path}, options);
+  const io::Dataset data = concerning(flag, [&] { return read_as(parameter.kind, {text}, options); });
+  for (const io::Path& path : data.files) writer.protect(path);
+  return parameter.type == ParameterType::array ? Setting(data.array) : Setting(data.attachment);
 }
 
 }  // namespace opticl::cli

@@ -64,6 +64,10 @@ std::string placeholder(const ParameterInfo& parameter) {
     case ParameterType::sweep: return "A:B:N";
     case ParameterType::grid: return "RxC";
     case ParameterType::choice: return joined(parameter.choices, "|");
+    case ParameterType::interval: return "A:B";
+    case ParameterType::numbers: return "A,B,...";
+    case ParameterType::text: return "TEXT";
+    case ParameterType::attachment:
     case ParameterType::array: return "FILE";
     default: return "NUMBER";
   }

@@ -106,6 +106,8 @@ class CommandLine {
     });
     std::vector<std::string> inputs;
     for (const Port& port : info.inputs) inputs.push_back(port.name + ": " + port.help);
+    const ParameterInfo* subject = subject_of(info);
+    if (subject) inputs.push_back(subject->help);
     if (!inputs.empty())
       command->add_option("INPUT", request_.inputs, wrapped(joined(inputs, "; ")))->required()->type_name("");
     command->add_option("-o,--output", request_.output, "save the main output; the extension picks the format")
@@ -116,7 +118,9 @@ class CommandLine {
     for (const LayoutFlag& flag : layout_flags(info)) {
       command->add_option(flag.name, request_.*flag.text, wrapped(flag.help))->type_name(flag.placeholder);
     }
-    for (const ParameterInfo& parameter : info.parameters) add_parameter(command, parameter);
+    for (const ParameterInfo& parameter : info.parameters) {
+      if (&parameter != subject) add_parameter(command, parameter);
+    }
     add_common_flags(command);
 
     std::string footer = "Outputs (the first is the main one):\n";

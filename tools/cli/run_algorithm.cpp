@@ -30,14 +30,15 @@ std::vector<Target> targets_of(const AlgorithmInfo& info, const Request& request
 
 Settings settings_of(const AlgorithmInfo& info, const Request& request, io::Writer& writer) {
   Settings settings;
-  for (const auto& [name, text] : request.parameters) {
-    if (info.parameters[info.parameter_index(name)].type != ParameterType::array) {
-      settings[name] = text;
-      continue;
-    }
-    const io::Dataset data = concerning("--" + name, [&, &path = text] { return read_calibration(path, request); });
-    for (const io::Path& path : data.files) writer.protect(path);
-    settings[name] = data.array;
+  std::map<std::string, std::string> given = request.parameters;
+  if (const ParameterInfo* subject = subject_of(info)) {
+    if (request.inputs.size() != 1)
+      refuse("{} takes one input file, and {} were given", info.name, request.inputs.size());
+    given[subject->name] = request.inputs[0];
+  }
+  for (const auto& [name, text] : given) {
+    const ParameterInfo& parameter = info.parameters[info.parameter_index(name)];
+    settings[name] = read_setting(parameter, text, request, writer);
   }
   return settings;
 }
@@ -54,6 +55,7 @@ std::string summary_of(const Figure& figure) {
   if (const auto* flag = std::get_if<bool>(&figure)) return *flag ? "yes" : "no";
   if (const auto* whole = std::get_if<std::int64_t>(&figure)) return std::to_string(*whole);
   if (const auto* real = std::get_if<double>(&figure)) return fmt::format("{:.5g}", *real);
+  if (const auto* names = std::get_if<std::vector<std::string>>(&figure)) return joined(*names);
   const auto* list = std::get_if<std::vector<double>>(&figure);
   if (!list) return "a table (see --json)";
   constexpr std::size_t most_shown = 8;
@@ -117,7 +119,7 @@ void run_algorithm(const Registry::Entry& entry, const Request& request, Session
     const Timeline::Scope scope(session.timeline(), "write", "files");
     const Port& port = info.outputs[index];
     writer.add(path, {results[index], port.kind, port.in_input_scale ? std::optional(specs[0].dtype) : std::nullopt,
-                      algorithm->labels(index), algorithm->header(index, header)});
+                      algorithm->labels(index), algorithm->header(index, header), algorithm->attachment(index)});
   }
   session.finish(writer);
   print_result(info, *algorithm, report, targets, session.flags());

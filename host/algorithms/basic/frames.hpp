@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opticl/algorithm.hpp>
+#include <opticl/georeference.hpp>
 
 namespace opticl {
 
@@ -24,8 +25,5 @@ HostArray master_frame(const HostArray& calibration, const Frames& frames, std::
 
 /// A number for one frame, and a list for a cube.
 Figure per_frame(const std::vector<double>& values, bool cube);
-
-/// The value of the first of these keys that the header has as a number, or as text that is one.
-std::optional<double> header_number(const Header& header, std::initializer_list<std::string_view> keys);
 
 }  // namespace opticl

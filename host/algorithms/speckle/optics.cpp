@@ -7,12 +7,6 @@
 namespace opticl::speckle {
 namespace {
 
-std::string text_of(const Header& header, std::string_view key) {
-  const Card* card = find_card(header, key);
-  const auto* text = card ? std::get_if<std::string>(&card->value) : nullptr;
-  return text ? lower_case(*text) : "";
-}
-
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(split(text, " []().,"),
                              [&](std::string_view word) { return std::ranges::count(words, word) > 0; });
@@ -22,7 +16,7 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> wor
 double nanometres_per_unit(const Header& header, const Card& card, double value) {
   if (const auto exponent = header_number(header, {"WAVEUNIT"}); exponent && *exponent < 0)
     return std::pow(10, *exponent + 9);
-  const std::string unit = text_of(header, "WAVEUNIT") + " " + lower_case(card.comment);
+  const std::string unit = lower_case(header_text(header, "WAVEUNIT")) + " " + lower_case(card.comment);
   if (mentions(unit, {"nm", "nanometer", "nanometers", "nanometres"})) return 1;
   if (mentions(unit, {"angstrom", "angstroms", "aa"})) return 0.1;
   return value < 1e-4 ? 1e9 : value < 30 ? 1e3 : value < 3000 ? 1 : 0.1;
@@ -43,7 +37,7 @@ std::optional<double> wavelength_nm(const Header& header) {
 std::optional<double> pixel_scale_arcsec(const Header& header) {
   if (const auto scale = header_number(header, {"PIXSCALE", "PIXSCAL", "SECPIX", "SECPIX1"}); scale > 0) return scale;
   const double step = std::abs(header_number(header, {"CDELT1"}).value_or(0));
-  const std::string unit = text_of(header, "CUNIT1");
+  const std::string unit = lower_case(header_text(header, "CUNIT1"));
   // A step of 1 with no unit is only the standard's default.
   if (step == 0 || (unit.empty() && step == 1)) return {};
   if (unit.starts_with("deg") || (unit.empty() && step < 1e-3)) return step * 3600;

@@ -2,7 +2,8 @@
 #include <opencv2/imgproc.hpp>
 
 #include "io/formats.hpp"
-#include "io/mat.hpp"
+#include "modules/pictures/mat.hpp"
+#include "modules/pictures/pictures.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl::io {
@@ -52,3 +53,6 @@ void write_picture(const Path& path, const std::string& extension, const HostArr
 }
 
 }  // namespace opticl::io
+
+extern "C" const opticl::io::PicturesModule opticl_pictures{opticl::io::read_picture, opticl::io::write_picture,
+                                                            opticl::io::render, opticl::io::contact_sheet};

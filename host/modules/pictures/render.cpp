@@ -1,10 +1,10 @@
-#include "io/render.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
-#include "io/mat.hpp"
+#include "io/planes.hpp"
+#include "modules/pictures/mat.hpp"
+#include "modules/pictures/pictures.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/integers.hpp"
 
@@ -85,21 +85,6 @@ HostArray false_colour(const HostArray& floats) {
 }
 
 }  // namespace
-
-bool has_channels(const Output& output) {
-  const int rank = output.array.spec().rank();
-  return (output.kind == Kind::image && rank == 3) || (output.kind == Kind::planes && rank == 4) ||
-         (output.kind == Kind::light_field && rank == 5);
-}
-
-HostArray as_planes(const Output& output) {
-  const Shape& shape = output.array.shape();
-  const int picture_axes = has_channels(output) ? 3 : 2;
-  if (std::ssize(shape) < picture_axes) refuse("{} is not a picture; use .npy", to_string(shape));
-  Shape planes(shape.end() - picture_axes, shape.end());
-  planes.insert(planes.begin(), static_cast<int>(output.array.spec().count() / ArraySpec{{}, planes}.count()));
-  return output.array.reshaped(planes);
-}
 
 HostArray render(const Output& output, bool keep_16_bits) {
   const HostArray planes = displayable_channels(real_values(as_planes(output)));

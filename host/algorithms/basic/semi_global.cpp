@@ -1,0 +1,71 @@
+#include "algorithms/basic/semi_global.hpp"
+
+#include <opticl/text.hpp>
+
+#include "runtime/fail.hpp"
+#include "runtime/integers.hpp"
+
+namespace opticl {
+namespace {
+
+constexpr int margin = 48;
+
+int longest_part(int length, int parts) { return std::min(divide_up(length, parts) + 2 * margin, length); }
+
+/// The cut into columns and rows that repeats the least work, with at most `pixels` in a tile; empty if there is none.
+std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
+  int columns = 0, rows = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (int across = 1; across <= divide_up(width, margin); ++across) {
+    const std::int64_t tall = pixels / longest_part(width, across);
+    if (tall < std::min(height, 3 * margin)) continue;
+    const int down = tall >= height ? 1 : divide_up(height, static_cast<int>(tall) - 2 * margin);
+    const double work = 1.0 * across * longest_part(width, across) * down * longest_part(height, down);
+    if (work < least) least = work, columns = across, rows = down;
+  }
+  std::vector<SemiGlobal::Tile> tiles;
+  for (int i = 0; i < columns * rows; ++i) {
+    const int left = i % columns * width / columns, right = (i % columns + 1) * width / columns;
+    const int top = i / columns * height / rows, bottom = (i / columns + 1) * height / rows;
+    const int x = std::max(left - margin, 0), y = std::max(top - margin, 0);
+    tiles.push_back({{x, y, std::min(right + margin, width) - x, std::min(bottom + margin, height) - y},
+                     {left, top, right - left, bottom - top}});
+  }
+  return tiles;
+}
+
+}  // namespace
+
+SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths) : path_count_(paths) {
+  // A CPU does best with one work-item to a path, and narrow vectors.
+  const int most_lanes = device.group_size("sgm.lanes", 32), each = divide_up(divide_up(levels, 16), most_lanes);
+  lanes_ = divide_up(divide_up(levels, 16), each);
+  chunks_ = lanes_ * each;
+  group_ = std::max(device.group_size("sgm.group", 128) / lanes_, 1) * lanes_;
+  macros_ = {{"LANES", lanes_},
+             {"CHUNKS", each},
+             {"GROUP", group_},
+             {"PATHS", paths},
+             {"LEVEL", most_lanes == 1 ? "short" : "int"}};
+
+  const std::int64_t memory = std::min(device.free_memory(), std::int64_t{device.tuned("sgm.mebibytes", 16384)} << 20);
+  const std::int64_t bytes = std::min(memory / (paths + 1), device.info().max_buffer_bytes / paths);
+  tiles_ = cut(width, height, bytes / 16 / chunks_);
+  if (tiles_.empty())
+    fail("{}: {} is too little memory for {} disparities; narrow their range", device.info().name, format_bytes(memory),
+         levels);
+  int pixels = 0;
+  for (const Tile& tile : tiles_) pixels = std::max(pixels, tile.whole.width * tile.whole.height);
+  costs_ = device.allocate(DType::uint8, {pixels, 16 * chunks_});
+  paths_ = device.allocate(DType::uint8, {paths, pixels, 16 * chunks_});
+  aggregate_ = device.program("basic/semi_global.cl", macros_).kernel("aggregate");
+}
+
+const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
+                                       Penalties penalties) const {
+  queue.launch(aggregate_, {std::int64_t{std::max(tile.width, tile.height)} * lanes_, path_count_}, costs_, tile, guide,
+               guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge, paths_);
+  return paths_;
+}
+
+}  // namespace opticl

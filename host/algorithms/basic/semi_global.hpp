@@ -1,0 +1,49 @@
+#pragma once
+
+#include <opticl/device.hpp>
+
+namespace opticl {
+
+struct Rect {
+  int x, y, width, height;
+};
+
+/// A cost and the larger penalty must add up to at most 255.
+struct Penalties {
+  int small_step, jump;
+  /// The step in the guide that halves the penalty for a jump.
+  int edge;
+};
+
+/// Aggregates a cost volume along 4 or 8 paths, in overlapping tiles where the device cannot hold it whole.
+class SemiGlobal {
+ public:
+  /// Only the core's results are kept: paths have settled by the time that they reach it.
+  struct Tile {
+    Rect whole, core;
+  };
+
+  /// Takes what memory is left, so make it last.
+  SemiGlobal(const Device& device, int width, int height, int levels, int paths);
+
+  /// What common/volume.cl needs, and GROUP.
+  const Macros& macros() const { return macros_; }
+  int group() const { return group_; }
+  int lanes() const { return lanes_; }
+  /// The runs of 16 levels that a pixel has, which may be more than were asked for.
+  int chunks() const { return chunks_; }
+  const std::vector<Tile>& tiles() const { return tiles_; }
+  const DeviceArray& costs() const { return costs_; }
+
+  /// From `costs` to one volume for each path. `guide` is (H, pitch) bytes.
+  const DeviceArray& enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide, Penalties penalties) const;
+
+ private:
+  int path_count_, lanes_, chunks_, group_;
+  Macros macros_;
+  std::vector<Tile> tiles_;
+  DeviceArray costs_, paths_;
+  Kernel aggregate_;
+};
+
+}  // namespace opticl

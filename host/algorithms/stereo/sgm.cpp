@@ -1,0 +1,85 @@
+#include "algorithms/basic/semi_global.hpp"
+#include "algorithms/stereo/levels.hpp"
+#include "algorithms/stereo/speckles.hpp"
+
+namespace opticl::stereo {
+namespace {
+
+constexpr int segment = 256;
+
+class Sgm : public Matcher {
+ public:
+  Sgm(const Device& device, const MatchJob& job, const MatcherOptions& options)
+      : shape_(job.left),
+        lowest_(job.lowest),
+        levels_(job.highest - job.lowest + 1),
+        penalties_{options.p1, options.p2, device.tuned("x.edge", 8)},
+        left_(device, job.left, 1),
+        right_(device, job.right, 1),
+        left_codes_(device.allocate(DType::uint64, {shape_.pixels()})),
+        right_codes_(device.allocate(left_codes_.spec())),
+        winners_(device.allocate(DType::int32, {shape_.pixels()})),
+        right_keys_(device.allocate(winners_.spec())),
+        speckles_(device, shape_.width, shape_.height, options.speckle, 1),
+        volume_(device, shape_.width, shape_.height, levels_, options.paths) {
+    const Program program = device.program("stereo/census.cl");
+    census_ = program.kernel("census", {32, 8});
+    costs_ = program.kernel("census_costs", {256});
+    check_ = program.kernel("check_winners", {32, 8});
+    Macros macros = volume_.macros();
+    macros.emplace("SEGMENT", segment);
+    find_ = device.program("stereo/winners.cl", macros).kernel("find_winners");
+    median_ =
+        device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}}).kernel("median", {32, 8});
+  }
+
+  void enqueue(Queue& queue, const DeviceArray& left, const DeviceArray& right, const Matches& matches) override {
+    const int width = shape_.width, height = shape_.height;
+    left_.make_grey(queue, left);
+    right_.make_grey(queue, right);
+    left_.make_bytes(queue, left_);
+    queue.launch(census_, {width, height}, left_.grey(), width, height, left_codes_);
+    queue.launch(census_, {width, height}, right_.grey(), width, height, right_codes_);
+    queue.fill(right_keys_, 0x7f);
+    for (const auto& [tile, core] : volume_.tiles()) {
+      queue.launch(costs_, {std::int64_t{tile.width} * volume_.chunks(), tile.height}, left_codes_, right_codes_, width,
+                   tile, lowest_, levels_, volume_.chunks(), volume_.costs());
+      const DeviceArray& paths = volume_.enqueue(queue, tile, left_.bytes(), penalties_);
+      queue.launch(find_, {std::int64_t{divide_up(core.width, segment)} * volume_.group(), core.height}, paths, tile,
+                   core, width, lowest_, winners_, right_keys_);
+    }
+    // The grey pictures have served, and lend their memory.
+    queue.launch(check_, {width, height}, winners_, right_keys_, left_codes_, right_codes_, width, height, lowest_,
+                 levels_, left_.grey(), matches.confidence.empty() ? right_.grey() : matches.confidence);
+    queue.launch(median_, {width, height}, left_.grey(), width, height, matches.disparity);
+    speckles_.enqueue(queue, matches.disparity);
+    if (!matches.parallax.empty()) queue.fill(matches.parallax);
+  }
+
+ private:
+  PictureShape shape_;
+  int lowest_, levels_;
+  Penalties penalties_;
+  Levels left_, right_;
+  DeviceArray left_codes_, right_codes_, winners_, right_keys_;
+  SpeckleFilter speckles_;
+  SemiGlobal volume_;
+  Kernel census_, costs_, find_, check_, median_;
+};
+
+}  // namespace
+
+std::unique_ptr<Matcher> plan_sgm(const Device& device, const MatchJob& job, const MatcherOptions& options) {
+  const PictureShape left(job.left), right(job.right);
+  if (left.width != right.width || left.height != right.height) {
+    refuse("sgm needs a rectified pair of one size, and these are {} x {} and {} x {}; --method grow does not",
+           left.width, left.height, right.width, right.height);
+  }
+  if (options.paths != 4 && options.paths != 8) refuse("--paths is 4 or 8, not {}", options.paths);
+  if (options.p1 > options.p2) refuse("--p1 cannot exceed --p2");
+  if (job.highest - job.lowest >= most_levels)
+    refuse("sgm searches up to {} disparities, not {}", most_levels, job.highest - job.lowest + 1);
+  return std::make_unique<Sgm>(device, job, options);
+}
+
+}  // namespace opticl::stereo

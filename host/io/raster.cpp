@@ -1,0 +1,86 @@
+#include <cmath>
+#include <cstring>
+
+#include "io/modules.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::io {
+namespace {
+
+Raster in_memory(const Dataset& data) {
+  const HostArray& array = data.array;
+  if (array.spec().rank() < 2 || array.spec().rank() > 3 || is_complex(array.dtype()))
+    refuse("a raster is real, and (H, W) or (H, W, bands); this is {}", to_string(array.spec()));
+  return {{array.dtype(), {array.shape()[0], array.shape()[1], array.spec().rank() == 3 ? array.shape()[2] : 1}},
+          data.header,
+          [array](int first_row, const HostArray& rows) {
+            std::memcpy(rows.bytes().data(), array.slice(first_row).bytes().data(), rows.bytes().size());
+          }};
+}
+
+/// GDAL streams, and knows where a picture lies. It lacks .npy and PFM, and turns FITS over.
+Raster open_one(const Path& path) {
+  const std::string extension = extension_of(path);
+  const bool own = !OPTICL_WITH_GDAL || extension == ".npy" || extension == ".pfm" || extension.starts_with(".fit");
+  if (auto raster = own ? std::nullopt : concerning(path.string(), [&] { return geo().open_raster(path); }))
+    return *raster;
+  const Dataset data = read(path);
+  return concerning(path.string(), [&] { return in_memory(data); });
+}
+
+Raster stacked(const std::vector<Raster>& parts) {
+  Raster whole{parts[0].spec, Georeference::of(parts[0].header).value_or(Georeference()).cards()};
+  if (!Georeference::of(parts[0].header)) whole.header.clear();
+  int& bands = whole.spec.shape[2] = 0;
+  for (const Raster& part : parts) {
+    if (part.spec.dtype != whole.spec.dtype) whole.spec.dtype = DType::float32;
+    for (int i = 1; i <= part.spec.shape[2]; ++i) {
+      ++bands;
+      if (const Card* card = find_card(part.header, fmt::format("NODATA{}", i)))
+        whole.header.push_back({fmt::format("NODATA{}", bands), card->value});
+    }
+  }
+  whole.read = [parts](int first_row, const HostArray& rows) {
+    std::size_t offset = 0;
+    const std::size_t stride = size_of(rows.dtype()) * rows.shape()[2];
+    for (const Raster& part : parts) {
+      HostArray own(part.spec.dtype, {rows.shape()[0], rows.shape()[1], part.spec.shape[2]});
+      part.read(first_row, own);
+      own = own.converted(rows.dtype());
+      const std::size_t size = size_of(rows.dtype()) * part.spec.shape[2];
+      const auto from = own.bytes(), to = rows.bytes();
+      for (std::size_t i = 0; i < from.size() / size; ++i) std::memcpy(&to[i * stride + offset], &from[i * size], size);
+      offset += size;
+    }
+  };
+  return whole;
+}
+
+}  // namespace
+
+Raster open_raster(const std::vector<Path>& paths) {
+  std::vector<Raster> parts;
+  for (const Path& path : paths) {
+    const Raster &part = parts.emplace_back(open_one(path)), &first = parts[0];
+    if (part.spec.shape[0] != first.spec.shape[0] || part.spec.shape[1] != first.spec.shape[1]) {
+      refuse("{} has {} x {} pixels and {} has {} x {}; bands must match", path.string(), part.spec.shape[1],
+             part.spec.shape[0], paths[0].string(), first.spec.shape[1], first.spec.shape[0]);
+    }
+    const auto here = Georeference::of(part.header), there = Georeference::of(first.header);
+    if (here && there &&
+        std::hypot(here->transform[0] - there->transform[0], here->transform[3] - there->transform[3]) >
+            std::hypot(here->transform[1], here->transform[4]) / 2) {
+      refuse("{} and {} cover different ground", path.string(), paths[0].string());
+    }
+  }
+  return parts.size() == 1 ? parts[0] : stacked(parts);
+}
+
+Dataset read_raster(const Path& path) {
+  const Raster raster = open_raster({path});
+  const HostArray array = concerning(path.string(), [&] { return HostArray(raster.spec); });
+  raster.read(0, array);
+  return {array, true, raster.header, {path}};
+}
+
+}  // namespace opticl::io

@@ -1,0 +1,55 @@
+#include <cmath>
+#include <opticl/georeference.hpp>
+
+#include "io/formats.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::io {
+namespace {
+
+/// (N, K) float64.
+HostArray complete_rows(const Output& output) {
+  const int columns = output.array.spec().length(-1);
+  std::vector<double> origin(std::max(columns, 3)), kept;
+  if (output.kind == Kind::points) {
+    origin = {header_number(output.header, {"ORIGINX"}).value_or(0),
+              header_number(output.header, {"ORIGINY"}).value_or(0), 0};
+  }
+  const HostArray wide = output.array.converted(DType::float64);
+  for (auto rest = wide.values<double>(); !rest.empty(); rest = rest.subspan(columns)) {
+    if (std::ranges::any_of(rest.first(columns), [](double value) { return std::isnan(value); })) continue;
+    for (int i = 0; i < columns; ++i) kept.push_back(origin[i] + rest[i]);
+  }
+  return HostArray::of(kept, {static_cast<int>(kept.size() / columns), columns});
+}
+
+void write_rows(const Path& path, const Output& output, std::string text, char separator) {
+  const HostArray rows = complete_rows(output);
+  int index = 0;
+  for (const double value : rows.values<double>()) {
+    const char after = ++index % rows.shape()[1] ? separator : '\n';
+    fmt::format_to(std::back_inserter(text), "{:.15g}{}",
+                   output.kind == Kind::points ? std::round(value * 1e4) / 1e4 : value, after);
+  }
+  write_file(path, {text});
+}
+
+}  // namespace
+
+void write_csv(const Path& path, const Output& output) {
+  write_rows(path, output, (output.kind == Kind::points ? "x,y,z" : joined(output.labels, ",")) + "\n", ',');
+}
+
+void write_xyz(const Path& path, const Output& output) { write_rows(path, output, "", ' '); }
+
+void write_rows_npy(const Path& path, const Output& output) { write_npy(path, {complete_rows(output)}); }
+
+void write_ply(const Path& path, const Output& output) {
+  const HostArray rows = complete_rows(output);
+  write_file(path, {fmt::format("ply\nformat binary_{}_endian 1.0\nelement vertex {}\nproperty double x\nproperty "
+                                "double y\nproperty double z\nend_header\n",
+                                std::endian::native == std::endian::little ? "little" : "big", rows.shape()[0]),
+                    as_text(rows)});
+}
+
+}  // namespace opticl::io

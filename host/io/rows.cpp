@@ -1,0 +1,107 @@
+#include "io/rows.hpp"
+
+#include <iconv.h>
+
+#include <cctype>
+
+#include "io/file.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::io {
+namespace {
+
+std::vector<std::string> fields_of(std::string_view line, char separator) {
+  std::vector<std::string> fields(1);
+  bool quoted = false;
+  for (const char letter : line) {
+    if (letter == '"') {
+      quoted = !quoted;
+    } else if (quoted || letter != separator) {
+      fields.back() += letter;
+    } else if (!fields.back().empty() || (separator != ' ' && separator != '\t' && fields.size() > 1)) {
+      fields.emplace_back();
+    }
+  }
+  for (std::string& field : fields) field = std::string(trimmed(field));
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return fields;
+}
+
+std::vector<Row> split_rows(std::string_view text, char separator) {
+  std::vector<Row> rows;
+  int number = 0;
+  for (const std::string_view line : split(text, text.find('\n') == text.npos ? "\r" : "\n")) {
+    std::string spaced(line);
+    if (separator == ' ') std::ranges::replace(spaced, '\t', ' ');
+    Row row{++number, fields_of(spaced, separator), separator != ','};
+    if (!row.fields.empty() && !line.starts_with('#')) rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string read_text(const Path& path) {
+  const InputFile file(path);
+  if (file.size() > 256 << 20) refuse("the limit for a text file is 256 MiB");
+  std::string bytes = file.text(0, file.size());
+  if (bytes.starts_with("\xef\xbb\xbf")) return bytes.substr(3);
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+  std::string text(2 * bytes.size(), 0);
+  char *from = bytes.data(), *to = text.data();
+  std::size_t left = bytes.size(), room = text.size();
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  iconv(converter.get(), &from, &left, &to, &room);
+  if (left > 0) refuse("its UTF-16 text is damaged");
+  return text.substr(0, text.size() - room);
+}
+
+std::optional<double> Row::number(std::size_t field) const {
+  if (field >= fields.size()) return {};
+  std::string text = fields[field];
+  if (std::ranges::none_of(text, [](unsigned char letter) { return std::isdigit(letter); })) return {};
+  if (decimal_commas || std::ranges::count(text, ',') == 1) std::ranges::replace(text, ',', '.');
+  try {
+    return parsed<double>(text);
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+std::vector<Row> rows_of(std::string_view text) {
+  // The separator is the one that yields the most numbers in the first lines; with a tie, the more telling one.
+  char best = ';';
+  int most = -1;
+  for (const char separator : {';', '\t', '|', ' ', ','}) {
+    int numbers = 0;
+    for (const Row& row : split_rows(text.substr(0, 4096), separator)) {
+      for (std::size_t i = 0; i < row.fields.size(); ++i) numbers += row.number(i) && !row.fields[i].ends_with(',');
+    }
+    if (numbers > most) best = separator, most = numbers;
+  }
+  return split_rows(text, best);
+}
+
+Dataset read_table(const Path& path) {
+  return concerning(path.string(), [&] {
+    std::vector<double> values;
+    std::size_t columns = 0;
+    for (const Row& row : rows_of(read_text(path))) {
+      if (values.empty() && !(row.number(0) && row.number(1))) continue;
+      if (values.empty()) columns = row.fields.size();
+      if (row.fields.size() != columns)
+        refuse("line {} has {} values, and those before it have {}", row.line, row.fields.size(), columns);
+      for (std::size_t i = 0; i < columns; ++i) {
+        const auto value = row.number(i);
+        if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[i]);
+        values.push_back(*value);
+      }
+    }
+    if (values.empty()) refuse("it has no rows of numbers");
+    return Dataset{
+        .array = HostArray::of(values, {static_cast<int>(values.size() / columns), static_cast<int>(columns)}),
+        .files = {path}};
+  });
+}
+
+}  // namespace opticl::io

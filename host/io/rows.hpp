@@ -1,0 +1,25 @@
+#pragma once
+
+#include <opticl/io.hpp>
+
+/// Text tables as people and spreadsheets save them.
+namespace opticl::io {
+
+/// The whole file without its byte-order mark, UTF-16 converted. The limit is 256 MiB.
+std::string read_text(const Path& path);
+
+struct Row {
+  /// Counted from 1.
+  int line = 0;
+  std::vector<std::string> fields;
+  /// Commas do not separate this table's fields, so they may be decimal marks.
+  bool decimal_commas = false;
+
+  std::optional<double> number(std::size_t field) const;
+};
+
+/// The lines that are neither blank nor # comments, split at semicolons, tabs, commas or spaces, without empty fields
+/// at their ends.
+std::vector<Row> rows_of(std::string_view text);
+
+}  // namespace opticl::io

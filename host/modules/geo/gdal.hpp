@@ -1,0 +1,29 @@
+#pragma once
+
+#include <gdal_priv.h>
+#include <ogr_spatialref.h>
+
+#include "io/modules.hpp"
+
+namespace opticl::io::gdal {
+
+/// Registers the drivers, and keeps GDAL's messages for our errors while it lives.
+class Scope {
+ public:
+  Scope();
+  /// Throws if GDAL has failed since this began.
+  static void check();
+
+ private:
+  CPLErrorHandlerPusher quiet_{CPLQuietErrorHandler};
+};
+
+/// With x before y, whatever the authority says.
+OGRSpatialReference reference_of(const std::string& crs);
+std::string wkt_of(const OGRSpatialReference* reference);
+GDALDataType type_of(DType dtype);
+
+std::optional<Raster> open_raster(const Path& path);
+void write_tiff(const Path& path, const HostArray& raster, const Header& header);
+
+}  // namespace opticl::io::gdal

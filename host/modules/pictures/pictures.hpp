@@ -1,0 +1,10 @@
+#pragma once
+
+#include "io/modules.hpp"
+
+namespace opticl::io {
+
+HostArray render(const Output& output, bool keep_16_bits);
+HostArray contact_sheet(const Output& output, bool keep_16_bits);
+
+}  // namespace opticl::io

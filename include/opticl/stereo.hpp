@@ -1,0 +1,153 @@
+#pragma once
+
+#include <opticl/algorithm.hpp>
+#include <opticl/survey.hpp>
+
+namespace opticl {
+
+enum class MatchMethod { sgm, grow };
+
+/// What `match` and `dem` share.
+struct MatcherOptions {
+  MatchMethod method = MatchMethod::sgm;
+  bool fill = false;
+  int speckle = 100;
+
+  int paths = 8;
+  int p1 = 12;
+  int p2 = 128;
+
+  int template_size = 11;
+  int window = 25;
+  int step = 4;
+  double threshold = 0.6;
+  int border = 0;
+  int downsample = 1;
+  bool least_squares = false;
+  /// Rows of left x, left y, right x and right y, or those of an e-foto seeds file. Otherwise seeds are found.
+  HostArray seeds;
+};
+
+struct MatchOptions : MatcherOptions {
+  std::optional<Interval> disparities;
+  bool confidence = false;
+  bool parallax = false;
+};
+
+/// The disparity (H, W) of a left and a right picture (H, W[, C]): left (x, y) shows what right (x - d, y) does.
+/// `grow` waits for the device now and then, to see whether its fronts have stopped. A pair that is too large for the
+/// device works through `run` alone.
+class Match : public Algorithm {
+ public:
+  using Options = MatchOptions;
+  static const Declaration<Options>& declaration();
+
+  Match(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options = {});
+  ~Match() override;
+
+  /// Refuses a pair in which nothing matched.
+  Report report() const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct DemOptions : MatcherOptions {
+  Survey project;
+  std::optional<double> resolution;
+  std::optional<std::string> crs;
+  /// Such as "1-2,2-3", by key or by name.
+  std::optional<std::string> pairs;
+  /// These replace the project's values: mm, um, mm, and the coefficients of Camera::radial.
+  std::optional<double> focal_length;
+  std::optional<double> pixel_size;
+  std::optional<Numbers> principal_point;
+  std::optional<Numbers> radial;
+  double min_confidence = 0.1;
+  bool points = false;
+  bool ortho = false;
+  bool hillshade = false;
+  bool confidence = false;
+};
+
+/// A grid of heights from oriented photographs. It takes no arrays: the grid's size depends on the photographs, so
+/// planning matches them coarsely. A run plans each pair in turn, so that memory does not grow with their number.
+class Dem : public Algorithm {
+ public:
+  using Options = DemOptions;
+  static const Declaration<Options>& declaration();
+
+  Dem(const Device& device, const Options& options);
+  ~Dem() override;
+
+  /// Refuses photographs in which nothing matched.
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct StereoSceneOptions {
+  GridSize size{480, 640};
+  Interval disparities{0, 63};
+  bool smooth = false;
+  double rise = 0;
+  double noise = 2;
+  int seed = 1;
+};
+
+/// A pair of uint8 pictures of rolling ground behind floating discs, and their disparity.
+class StereoScene : public Algorithm {
+ public:
+  using Options = StereoSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit StereoScene(const Device& device, const Options& options = {});
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  Options options_;
+  Kernel render_;
+};
+
+struct AerialSceneOptions {
+  int size = 768;
+  int photographs = 3;
+  double heading = 20;
+  double overlap = 0.6;
+  double relief = 100;
+  double radial = 0;
+  int seed = 1;
+};
+
+/// A strip of photographs (N, H, W) of known terrain. The first output's attachment is their Survey, without pictures.
+class AerialScene : public Algorithm {
+ public:
+  using Options = AerialSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit AerialScene(const Device& device, const Options& options = {});
+  ~AerialScene() override;
+
+  Header header(int output, const Header& input) const override;
+  Attachment attachment(int output) const override;
+  /// The true height at an easting and a northing.
+  double height_at(double x, double y) const;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+}  // namespace opticl

@@ -1,0 +1,70 @@
+// Matching costs: how many of 62 comparisons with a pixel's 9 x 7 neighbours differ between the pictures.
+#include "common/sample.cl"
+
+#define MISSING (1UL << 63)
+// What a match outside the picture costs: more than most true ones, and less than chance.
+#define UNSEEN_COST 20
+
+kernel void census(global const float* restrict grey, int width, int height, global ulong* restrict codes) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  const Picture picture = picture_of(grey, width, height, 0);
+  const float centre = grey[y * width + x];
+  uint2 code = 0;
+  UNROLL
+  for (int i = 0; i < 31; ++i) {
+    code.x |= (uint)(pixel_at(picture, x + i % 9 - 4, y + i / 9 - 3) < centre) << i;
+    code.y |= (uint)(pixel_at(picture, x - i % 9 + 4, y - i / 9 + 3) < centre) << i;
+  }
+  codes[y * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
+}
+
+INLINE int cost_of(ulong code, global const ulong* restrict row, int x, int width) {
+  const ulong other = x >= 0 && x < width ? row[x] : MISSING;
+  return (code | other) & MISSING ? UNSEEN_COST : (int)popcount(code ^ other);
+}
+
+// A work-item has 16 levels of a pixel of the tile (x, y, width, height). Level 0 is the disparity `lowest`.
+kernel void census_costs(global const ulong* restrict left, global const ulong* restrict right, int width, int4 tile,
+                         int lowest, int levels, int chunks, global uint4* restrict costs) {
+  const int x = tile.x + (int)get_global_id(0) / chunks, first = (int)get_global_id(0) % chunks * 16,
+            y = tile.y + get_global_id(1);
+  if (x >= tile.x + tile.z) return;
+  const ulong code = left[y * width + x];
+  uint words[4] = {0};
+  UNROLL
+  for (int i = 0; i < 16; ++i)
+    words[i / 4] |= (first + i < levels ? cost_of(code, right + y * width, x - lowest - first - i, width) : 64)
+                    << i % 4 * 8;
+  costs[get_global_id(1) * tile.z * chunks + get_global_id(0)] = vload4(0, words);
+}
+
+// Keeps the winners that the right picture agrees with. Path costs lean towards whole pixels, so the fraction comes
+// from the plain costs of 5 x 5 pixels.
+kernel void check_winners(global const int* restrict winners, global const int* restrict right_keys,
+                          global const ulong* restrict left, global const ulong* restrict right, int width, int height,
+                          int lowest, int levels, global float* restrict disparity, global float* restrict confidence) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+  if (x >= width || y >= height) return;
+  const int level = winners[i] & 0xffff, margin = winners[i] >> 16, d = lowest + level;
+  if (x - d < 0 || x - d >= width || level >= levels || margin == 0 || ((left[i] | right[i - d]) & MISSING) ||
+      abs((right_keys[i - d] & 0xffff) - level) > 1) {
+    disparity[i] = NAN;
+    confidence[i] = 0;
+    return;
+  }
+  int3 sums = 0;
+  for (int j = -2; j <= 2; ++j) {
+    const int row = clamp(y + j, 0, height - 1) * width;
+    UNROLL
+    for (int k = -2; k <= 2; ++k) {
+      const ulong code = left[row + clamp(x + k, 0, width - 1)];
+      const int at = x + k - d;
+      sums += (int3)(cost_of(code, right + row, at + 1, width), cost_of(code, right + row, at, width),
+                     cost_of(code, right + row, at - 1, width));
+    }
+  }
+  const float fraction = clamp((sums.x - sums.z) / (2.0f * max(max(sums.x, sums.z) - sums.y, 1)), -0.75f, 0.75f);
+  disparity[i] = lowest + clamp(level + fraction, 0.0f, levels - 1.0f);
+  confidence[i] = sqrt(margin / 255.0f * fmax(1 - sums.y / (25 * 26.0f), 0.0f));
+}

@@ -1,0 +1,89 @@
+// Normalised cross-correlation of SIDE x SIDE templates, from exact integer sums. A place is a template's top left
+// corner.
+#include "common/reduce.cl"
+#include "common/vendor.cl"
+
+#define WORDS ((SIDE + 3) / 4)
+#define HAS_MISSING (1 << 20)
+
+typedef struct {
+  int width, height, pitch;
+} Size;
+
+// A template's sum, and one over its spread; that is 0 if it is flat or has missing pixels.
+typedef struct {
+  uint sum;
+  float scale;
+} Patch;
+
+// Cell (i, j) is the left template at border + step (i, j).
+typedef struct {
+  int columns, rows, step, border;
+  Size left, right;
+} Grid;
+
+// `score` is in 1 / 65536, and 0 without a match. `tried` is the offset around which it was last searched.
+typedef struct {
+  int2 offset, tried;
+  int score, wave;
+} Cell;
+
+INLINE int2 corner_of(Grid grid, int cell) {
+  return grid.border + grid.step * (int2)(cell % grid.columns, cell / grid.columns);
+}
+INLINE bool holds(Size size, int2 place) {
+  return place.x >= 0 && place.y >= 0 && place.x <= size.width - SIDE && place.y <= size.height - SIDE;
+}
+
+INLINE float correlation_of(uint products, Patch a, Patch b) {
+  return (float)((long)(SIDE * SIDE) * products - (long)a.sum * b.sum) * a.scale * b.scale;
+}
+
+INLINE void load_template(global const uchar* left, int pitch, int2 corner, local uint* words) {
+  FOR_GROUP (i, SIDE * WORDS) {
+    const int x = i % WORDS * 4;
+    const uint word = as_uint(vload4(0, left + (corner.y + i / WORDS) * pitch + corner.x + x));
+    words[i] = x + 4 > SIDE ? word & ((1u << SIDE % 4 * 8) - 1) : word;
+  }
+}
+
+// At four places side by side, the first of which starts a word; 0 where they leave the picture.
+INLINE float4 correlate_four(local const uint* words, Patch patch, global const uchar* restrict right,
+                             global const Patch* restrict patches, Size size, int2 place) {
+  global const uint* row = (global const uint*)(right + place.y * size.pitch + place.x);
+  uint4 sums = 0;
+  for (int y = 0; y < SIDE; ++y, row += size.pitch / 4) {
+    uint low = row[0];
+    UNROLL
+    for (int i = 0; i < WORDS; ++i) {
+      const uint word = words[y * WORDS + i], high = row[i + 1];
+      sums.x = dot_bytes(word, low, sums.x);
+      sums.y = dot_bytes(word, low >> 8 | high << 24, sums.y);
+      sums.z = dot_bytes(word, low >> 16 | high << 16, sums.z);
+      sums.w = dot_bytes(word, low >> 24 | high << 8, sums.w);
+      low = high;
+    }
+  }
+  patches += place.y * size.pitch + place.x;
+  return (float4)(correlation_of(sums.x, patch, patches[0]), correlation_of(sums.y, patch, patches[1]),
+                  correlation_of(sums.z, patch, patches[2]), correlation_of(sums.w, patch, patches[3]));
+}
+
+kernel void sum_rows(global const uchar* restrict bytes, Size size, global uint2* restrict sums) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * size.pitch + x;
+  if (x > size.width - SIDE || y >= size.height) return;
+  uint2 sum = 0;
+  for (int k = 0; k < SIDE; ++k) sum += (uint2)(bytes[i + k] ? bytes[i + k] : HAS_MISSING, bytes[i + k] * bytes[i + k]);
+  sums[i] = sum;
+}
+
+kernel void measure_patches(global const uint2* restrict sums, Size size, global Patch* restrict patches) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * size.pitch + x;
+  if (x >= size.pitch || y >= size.height) return;
+  uint2 sum = 0;
+  for (int k = 0; k < SIDE && holds(size, (int2)(x, y)); ++k) sum += sums[i + k * size.pitch];
+  const long spread = (long)(SIDE * SIDE) * sum.y - (long)sum.x * sum.x;
+  const Patch patch = {sum.x % HAS_MISSING,
+                       sum.x < HAS_MISSING && spread > SIDE * SIDE * SIDE * SIDE / 4 ? rsqrt((float)spread) : 0};
+  patches[i] = patch;
+}

@@ -1,0 +1,45 @@
+// The best level of each left pixel, and from the same sums that of each right one.
+#include "common/reduce.cl"
+#include "common/volume.cl"
+
+// A group has SEGMENT pixels of a row of the core. A winner's upper half says how far it leads its rivals, up to 255.
+GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core, int width, int lowest,
+                               global int* restrict winners, global int* right_keys) {
+  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SEGMENT + LEVELS];
+  const int lane = get_local_id(0) % LANES, start = core.x + get_group_id(0) * SEGMENT, y = core.y + get_group_id(1);
+  const int end = min(start + SEGMENT, core.x + core.width);
+  FOR_GROUP (i, SEGMENT + LEVELS) seen[i] = INT_MAX;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int first = start; first < end; first += GROUP_PIXELS) {
+    const int x = min(first + (int)get_local_id(0) / LANES, end - 1);
+    int16 keys[CHUNKS], lows = INT_MAX;
+    for (int i = 0; i < CHUNKS; ++i) {
+      keys[i] = keys_of(paths, (size_t)tile.width * tile.height * PIXEL_CHUNKS, (y - tile.y) * tile.width + x - tile.x,
+                        lane * CHUNKS + i);
+      lows = min(lows, keys[i]);
+      local int* slots = seen + end - 1 - x + 16 * (lane * CHUNKS + i);
+#if GROUP == 1
+      vstore16(min(vload16(0, slots), keys[i]), 0, slots);
+#else
+      int each[16];
+      vstore16(keys[i], 0, each);
+      UNROLL
+      for (int k = 0; k < 16; ++k) atomic_min(slots + k, each[k]);
+#endif
+    }
+    const int best = least_of_lanes(least_int(lows), shared[0]);
+    lows = INT_MAX;
+    for (int i = 0; i < CHUNKS; ++i)
+      lows = min(lows, abs((keys[i] & 0xffff) - (best & 0xffff)) > 1 ? keys[i] : (int16)INT_MAX);
+    const int rival = least_of_lanes(least_int(lows), shared[1]) >> 16;
+    if (lane == 0 && first + get_local_id(0) / LANES < end) {
+      winners[y * width + x] =
+          (255 * (rival - (best >> 16)) + rival - 1) / max(rival, 1) * (rival > 0) << 16 | (best & 0xffff);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_GROUP (i, SEGMENT + LEVELS) {
+    const int x = end - 1 - i - lowest;
+    if (x >= 0 && x < width && seen[i] < INT_MAX) atomic_min(right_keys + y * width + x, seen[i]);
+  }
+}
