@@ -1,5 +1,6 @@
 #include <opticl/fft.hpp>
 #include <opticl/lightfield.hpp>
+#include <opticl/radon.hpp>
 #include <opticl/registry.hpp>
 #include <opticl/speckle.hpp>
 #include <opticl/stereo.hpp>
@@ -18,7 +19,8 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<FocalStack, Fft, Centroids, Wavefront, Speckle, Match, Dem>();
+  static Registry registry =
+      registry_of<Lenslet, FocalStack, Depth, Radon, Fft, Centroids, Wavefront, Speckle, Match, Dem>();
   return registry;
 }
 

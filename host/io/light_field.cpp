@@ -11,18 +11,29 @@ using Files = std::vector<SeriesFile>;
 
 std::int64_t count_of(GridSize grid) { return std::int64_t{grid.rows} * grid.columns; }
 
-/// The grid that the 4D Light Field Benchmark's parameters.cfg states.
-std::optional<GridSize> configured_grid(const Path& folder) {
-  GridSize grid;
+/// The numbers in the 4D Light Field Benchmark's parameters.cfg, if the folder has one.
+Header configuration(const Path& folder) {
+  Header header;
   std::string text(1 << 16, '\0');
   std::ifstream(folder / "parameters.cfg").read(text.data(), std::ssize(text));
   std::erase_if(text, [](char letter) { return letter == '"' || letter == '\0' || (letter & 0x80) != 0; });
   for (const std::string_view line : split(text, "\r\n")) {
     const auto parts = split(line, "=:#;");
     const std::string key = lower_case(parts[0]);
-    if (parts.size() < 2 || (key != "num_cams_x" && key != "num_cams_y")) continue;
-    concerning("parameters.cfg: " + key, [&] { parse(parts[1], key == "num_cams_y" ? grid.rows : grid.columns); });
+    const bool used = key.starts_with("num_cams_") || key.starts_with("disp_m") || key.ends_with("_mm") ||
+                      key.ends_with("_px") || key == "focus_distance_m";
+    if (used && parts.size() > 1)
+      header.push_back({key, concerning("parameters.cfg: " + key, [&] { return parsed<double>(parts[1]); })});
   }
+  return header;
+}
+
+std::optional<GridSize> configured_grid(const Path& folder) {
+  const Header header = configuration(folder);
+  const auto count = [&](std::string_view key) {
+    return static_cast<int>(std::clamp(header_number(header, {key}).value_or(0), 0.0, 1e6));
+  };
+  const GridSize grid{count("num_cams_y"), count("num_cams_x")};
   return grid.rows > 0 && grid.columns > 0 ? std::optional(grid) : std::nullopt;
 }
 
@@ -143,15 +154,20 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
   if (paths.empty()) refuse("no light field was named");
   if (paths.size() == 1 && !is_folder(paths[0])) {
     Dataset data = read(paths[0], options);
+    const int rank = data.array.spec().rank();
+    if (options.or_planes && !options.views && (rank - data.colour == 3 || (rank == 4 && data.array.shape()[3] <= 4)))
+      return data;
     data.array = concerning(paths[0].string(), [&] { return as_light_field(data, options.views); });
     data.colour = data.array.spec().rank() == 5;
     return data;
   }
   const Files files = find_series(paths);
+  if (options.or_planes && !options.views && files[0].pattern.starts_with("plane")) return read_series(files, options);
   const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
   const GridSize grid = concerning(subject, [&] { return grid_of(files, options.views); });
   Dataset data = read_series(files, options);
   data.array = on_grid(data.array, grid);
+  data.header = concerning(subject, [&] { return configuration(files[0].path.parent_path()); });
   return data;
 }
 

@@ -65,11 +65,14 @@ void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
   device_.compute().wait(enqueue_from_host(inputs, outputs));
 }
 
+void Algorithm::reserve_staging() {
+  if (!staged_outputs_.empty()) return;
+  staged_inputs_ = allocate_all(device_, inputs_);
+  staged_outputs_ = allocate_outputs();
+}
+
 Event Algorithm::enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs) {
-  if (staged_outputs_.empty()) {
-    staged_inputs_ = allocate_all(device_, inputs_);
-    staged_outputs_ = allocate_outputs();
-  }
+  reserve_staging();
   // Each step needs all of the one before, so one queue is quicker than three.
   Queue& queue = device_.compute();
   for (std::size_t i = 0; i < inputs_.size(); ++i) queue.upload(inputs[i], staged_inputs_[i]);

@@ -50,6 +50,8 @@ class Algorithm {
   virtual void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) = 0;
   /// Does the work of `run` on whole arrays. An algorithm that can work in pieces overrides it.
   virtual void stream(const HostArrays& inputs, const HostArrays& outputs);
+  /// Allocates the device's copies for `run` now, for a plan that is about to take whatever memory is left.
+  void reserve_staging();
   /// Queues the uploads, the work and the downloads; the event is the last of those.
   Event enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs);
 

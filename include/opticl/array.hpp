@@ -59,15 +59,16 @@ std::string to_string(const Shape& shape);
 
 /// What an array's axes mean, which decides how it is read from files and shown as a picture.
 enum class Kind {
-  array,        ///< any axes
-  image,        ///< (H, W[, C])
-  planes,       ///< (P, H, W[, C]), or one grey plane (H, W)
-  frames,       ///< grey ([T,] H, W), from one file or many
-  light_field,  ///< (V, U, H, W[, C])
-  map,          ///< (..., H, W) of some quantity, shown in false colour
-  table,        ///< (N, K) numbers, as text
-  points,       ///< (N, 3) from the header's origin; rows of NaN are no points
-  survey,       ///< photographs, with a Survey attached
+  array,            ///< any axes
+  image,            ///< (H, W[, C])
+  planes,           ///< (P, H, W[, C]), or one grey plane (H, W)
+  frames,           ///< grey ([T,] H, W), from one file or many
+  light_field,      ///< (V, U, H, W[, C])
+  views_or_planes,  ///< a light field, or else planes
+  map,              ///< (..., H, W) of some quantity, shown in false colour
+  table,            ///< (N, K) numbers, as text
+  points,           ///< (N, 3) from the header's origin; rows of NaN are no points
+  survey,           ///< photographs, with a Survey attached
 };
 
 /// The type and shape of a C-ordered array. With no axes it stands for no array.

@@ -39,6 +39,8 @@ struct ReadOptions {
   HostAllocator allocate;
   /// The grid of a light field whose files do not show it.
   std::optional<GridSize> views;
+  /// In place of a light field, a stack (P, H, W[, C]) or a folder of plane_00.png... will do.
+  bool or_planes = false;
   /// For files whose extension is not that of a known format.
   std::optional<RawLayout> raw;
   /// Of raw and SER files. Otherwise it is judged from the values.

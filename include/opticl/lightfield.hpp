@@ -1,12 +1,12 @@
 #pragma once
 
-#include <opticl/algorithm.hpp>
+#include <opticl/fft.hpp>
 
 /// A light field is (V, U, H, W[, C]). A point at (x, y) with disparity d appears in view (v, u) at
 /// (x - d (u - uc), y - d (v - vc)), where (vc, uc) is the middle of the grid.
 namespace opticl {
 
-enum class FocalMethod { afst, shift_add };
+enum class FocalMethod { afst, shift_add, fourier_slice };
 
 struct FocalStackOptions {
   /// By default afst, unless the grid is not square or another option needs shift-add.
@@ -14,6 +14,7 @@ struct FocalStackOptions {
   std::optional<Sweep> disparities;
   /// The radius, in view steps, within which views are used.
   std::optional<double> aperture;
+  FftBackend fft = FftBackend::vkfft;
 };
 
 /// Refocuses a light field of uint8, uint16 or float32 to a float32 stack (P, H, W[, C]).
@@ -30,10 +31,75 @@ class FocalStack : public Algorithm {
   int strips() const;
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
+  Header header(int output, const Header& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+/// The colours of the top left 2 x 2 pixels.
+enum class Bayer { rggb, grbg, gbrg, bggr };
+
+struct LensletOptions {
+  HostArray white;
+  HostArray dark;
+  /// One value or x, y, for a lattice along the pixels. Otherwise it is found in `white`.
+  std::optional<Numbers> pitch;
+  std::optional<Numbers> origin;
+  std::optional<Bayer> bayer;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Resamples a plenoptic sensor's picture (H, W[, C]) to a float32 light field, with one view to a sensor pixel.
+class Lenslet : public Algorithm {
+ public:
+  using Options = LensletOptions;
+  static const Declaration<Options>& declaration();
+
+  Lenslet(const Device& device, const ArraySpec& raw, const Options& options = {});
+  ~Lenslet() override;
+
+  Report report() const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+enum class DepthMethod { sweep, contrast, differences };
+
+struct DepthOptions {
+  DepthMethod method = DepthMethod::sweep;
+  std::optional<Interval> disparities;
+  std::optional<int> half_width;
+  /// Both in m, for metric depth Z: d = disparity_scale (1 / Z - 1 / focus_distance).
+  std::optional<double> focus_distance;
+  std::optional<double> disparity_scale;
+  bool all_in_focus = false;
+  bool confidence = false;
+  bool depth = false;
+};
+
+/// The disparity (H, W) at the middle of a light field's grid. All methods but sweep also take a focal stack, which
+/// is (P, H, W), or (P, H, W, C) with up to four channels.
+class Depth : public Algorithm {
+ public:
+  using Options = DepthOptions;
+  static const Declaration<Options>& declaration();
+
+  Depth(const Device& device, const ArraySpec& input, const Options& options = {});
+  ~Depth() override;
+
+  Report report() const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;
@@ -46,6 +112,8 @@ struct LightFieldSceneOptions {
   double noise = 0;
   bool grey = false;
   int seed = 1;
+  bool raw = false;
+  bool white = false;
 };
 
 /// Renders a uint8 light field of layers that hide each other, and the true disparity of its centre view.
@@ -63,6 +131,7 @@ class LightFieldScene : public Algorithm {
   DeviceArray layers_;
   Kernel render_views_;
   Kernel render_disparity_;
+  Kernel render_sensor_;
 };
 
 }  // namespace opticl

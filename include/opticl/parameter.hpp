@@ -21,13 +21,21 @@ struct Range {
 
 enum class ParameterType { flag, integer, number, sweep, grid, choice, array, interval, numbers, text, attachment };
 
+using HeaderLookup = std::function<std::optional<std::string>(const Header&)>;
+
+inline HeaderLookup as_text(std::optional<double> (*lookup)(const Header&)) {
+  return [lookup](const Header& header) {
+    return lookup(header) ? std::optional(to_string(*lookup(header))) : std::nullopt;
+  };
+}
+
 struct ParameterInfo {
   std::string name;
   std::string help;
   std::string unit;
   Range range;
   /// Finds the value in the first input's header, for when the user gives none.
-  std::function<std::optional<double>(const Header&)> from_header;
+  HeaderLookup from_header;
   /// The rest is filled in from the member that the parameter is bound to.
   ParameterType type = ParameterType::number;
   std::string default_value;

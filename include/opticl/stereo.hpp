@@ -14,13 +14,13 @@ struct MatcherOptions {
   int speckle = 100;
 
   int paths = 8;
-  int p1 = 12;
-  int p2 = 128;
+  int p1 = 16;
+  int p2 = 160;
 
   int template_size = 11;
   int window = 25;
   int step = 4;
-  double threshold = 0.6;
+  double threshold = 0.7;
   int border = 0;
   int downsample = 1;
   bool least_squares = false;
@@ -67,7 +67,7 @@ struct DemOptions : MatcherOptions {
   std::optional<double> pixel_size;
   std::optional<Numbers> principal_point;
   std::optional<Numbers> radial;
-  double min_confidence = 0.1;
+  double min_confidence = 0.03;
   bool points = false;
   bool ortho = false;
   bool hillshade = false;

@@ -35,3 +35,13 @@ INLINE float next_poisson(uint* stream, float mean) {
   for (float product = next_uniform(stream); product > limit; product *= next_uniform(stream)) ++count;
   return count;
 }
+
+INLINE float lattice_value(uint seed, int2 at) { return random_stream(seed, at.x, at.y) * 0x1p-31f - 1; }
+
+// From -1 to 1, with features about one unit wide.
+INLINE float smooth_noise(uint seed, float2 p) {
+  const int2 cell = convert_int2(floor(p));
+  const float2 t = smoothstep(0.0f, 1.0f, p - floor(p));
+  return mix(mix(lattice_value(seed, cell), lattice_value(seed, cell + (int2)(1, 0)), t.x),
+             mix(lattice_value(seed, cell + (int2)(0, 1)), lattice_value(seed, cell + 1), t.x), t.y);
+}

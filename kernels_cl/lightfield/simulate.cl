@@ -24,15 +24,6 @@ INLINE bool covers(Layer layer, float2 from_centre) {
   }
 }
 
-INLINE float lattice_value(uint seed, int2 at) { return random_stream(seed, at.x, at.y) * 0x1p-31f - 1; }
-
-INLINE float smooth_noise(uint seed, float2 p) {
-  const int2 cell = convert_int2(floor(p));
-  const float2 t = smoothstep(0.0f, 1.0f, p - floor(p));
-  return mix(mix(lattice_value(seed, cell), lattice_value(seed, cell + (int2)(1, 0)), t.x),
-             mix(lattice_value(seed, cell + (int2)(0, 1)), lattice_value(seed, cell + 1), t.x), t.y);
-}
-
 INLINE float3 colour_of(Layer layer, float2 p) {
   const float2 turned = (float2)(0.8f * p.x + 0.6f * p.y, 0.8f * p.y - 0.6f * p.x);
   const float shade = 0.7f + 0.18f * smooth_noise(layer.seed, turned / 2.5f) +
@@ -89,4 +80,17 @@ kernel void render_disparity(global const Layer* layers, int count, global float
   float disparity;
   trace(layers, count, from_middle(x, y, width, height), (float2)0, &point, &disparity);
   map[y * width + x] = disparity;
+}
+
+kernel void render_sensor(global const uchar* views, int grid_rows, int grid_columns, int height, int width,
+                          int channels, global uchar* raw, global uchar* white) {
+  const int x = get_global_id(0), y = get_global_id(1), u = x % grid_columns, v = y % grid_rows;
+  if (x >= width * grid_columns || y >= height * grid_rows) return;
+  const float2 off_axis = from_middle(u, v, grid_columns, grid_rows) / (float2)(grid_columns, grid_rows);
+  const float gain = exp(-2.5f * dot(off_axis, off_axis));
+  const long i = (long)y * width * grid_columns + x,
+             from = (((long)v * grid_columns + u) * height + y / grid_rows) * width + x / grid_columns;
+  if (white) white[i] = convert_uchar_sat_rte(255 * gain);
+  for (int c = 0; raw && c < channels; ++c)
+    raw[i * channels + c] = convert_uchar_sat_rte(gain * views[from * channels + c]);
 }

@@ -5,6 +5,18 @@
 // What a match outside the picture costs: more than most true ones, and less than chance.
 #define UNSEEN_COST 20
 
+// Comparisons of single pixels are mostly noise where texture is weak. The weights keep integer pictures exact.
+kernel void soften(global const float* restrict grey, int width, int height, global float* restrict soft) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  const Picture picture = picture_of(grey, width, height, 0);
+  float sum = 0;
+  UNROLL
+  for (int k = 0; k < 9; ++k)
+    sum += (k % 3 == 1 ? 4 : 1) * (k / 3 == 1 ? 4 : 1) * pixel_at(picture, x + k % 3 - 1, y + k / 3 - 1);
+  soft[y * width + x] = isnan(sum) ? 36 * grey[y * width + x] : sum;
+}
+
 kernel void census(global const float* restrict grey, int width, int height, global ulong* restrict codes) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;

@@ -73,3 +73,15 @@ kernel void to_bytes(global const float* restrict grey, int width, int height, g
   const float value = x < width ? grey[y * width + x] : NAN;
   bytes[y * pitch + x] = isnan(value) ? 0 : table[bin_of(value, *range)];
 }
+
+// The colours through the same table, for a picture that is not downsampled.
+kernel void to_colours(global const SOURCE* restrict picture, int count, int channels,
+                       global const float2* restrict range, global const uchar* restrict table,
+                       global uchar4* restrict colours) {
+  const size_t i = get_global_id(0);
+  if (i >= count) return;
+  const float3 colour =
+      channels < 3 ? (float3)picture[i * channels] : 3 * convert_float3(vload3(0, picture + i * channels));
+  colours[i] =
+      (uchar4)(table[bin_of(colour.x, *range)], table[bin_of(colour.y, *range)], table[bin_of(colour.z, *range)], 0);
+}

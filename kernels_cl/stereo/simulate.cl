@@ -1,23 +1,14 @@
 #include "common/random.cl"
 #include "stereo/geometry.cl"
 
-INLINE float lattice_value(int2 at, uint seed) { return random_stream(seed, at.x, at.y) * 0x1p-31f - 1; }
-
-INLINE float smooth_noise(float2 place, uint seed) {
-  const int2 at = convert_int2_rtn(place);
-  const float2 t = smoothstep(0.0f, 1.0f, place - floor(place));
-  return mix(mix(lattice_value(at, seed), lattice_value(at + (int2)(1, 0), seed), t.x),
-             mix(lattice_value(at + (int2)(0, 1), seed), lattice_value(at + 1, seed), t.x), t.y);
-}
-
 // Grey levels with detail from 2.5 pixels up, whose contrast varies from place to place.
 static float texture(float2 place, uint seed) {
-  const float contrast = 1 + 0.5f * smooth_noise(place / 90, seed);
+  const float contrast = 1 + 0.5f * smooth_noise(seed, place / 90);
   float sum = 0;
   place /= 2.5f;
   for (int octave = 1; octave <= 6; ++octave) {
     place = (float2)(0.8f * place.x - 0.6f * place.y, 0.6f * place.x + 0.8f * place.y);
-    sum += smooth_noise(place, seed + octave);
+    sum += smooth_noise(seed + octave, place);
     place /= 2;
   }
   return 125 + 22 * contrast * sum;
@@ -33,7 +24,7 @@ INLINE uchar exposed(float light, float noise, uint seed, int pixel, int picture
 INLINE float ground_disparity(float2 place, float2 range, uint seed) {
   const float span = range.y - range.x;
   return range.x +
-         span * (0.38f + 0.27f * smooth_noise(place / (4 * span), seed) + 0.06f * smooth_noise(place / span, seed + 1));
+         span * (0.38f + 0.27f * smooth_noise(seed, place / (4 * span)) + 0.06f * smooth_noise(seed + 1, place / span));
 }
 
 INLINE bool on_disc(float2 place, float pitch) {

@@ -12,7 +12,7 @@ INLINE float4 ground_point(const Epipolar* pair, global const float* disparity, 
                            global const float* parallax, float least_confidence, int x, int y) {
   const int i = y * pair->width + x;
   const float d = disparity[i] + pair->left_u - pair->right_u, rise = parallax ? parallax[i] : 0;
-  if (!(d > 0 && confidence[i] >= least_confidence && fabs(rise) < 3)) return NAN;
+  if (!(d > 0 && confidence[i] >= least_confidence && fabs(rise) < 2)) return NAN;
   return (float4)(vload3(0, pair->position) + pair->base / d * ray_of(pair, pair->left_u + x, y - rise / 2),
                   confidence[i]);
 }

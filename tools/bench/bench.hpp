@@ -46,8 +46,12 @@ Measurement measure(const Case& which, const Device& device, bool small, int rep
 /// Bytes read plus written by a large copy within the device, in GB/s.
 double copy_rate(const Device& device, bool small);
 
+/// The share of the pixels with a true value that are missing, or wrong by more than the tolerance.
+double share_wrong(const HostArray& truth, const HostArray& result, double tolerance);
+
 std::vector<Case> cases();
 Workload focal_stack(const Device& device, bool small);
+Workload depth(const Device& device, bool small);
 Workload fft(FftBackend backend, int side, const Device& device, bool small);
 Workload match(MatchMethod method, const Device& device, bool small);
 Workload speckle(GridSize size, int frames, const Device& device, bool small);

@@ -4,6 +4,7 @@ namespace opticl::bench {
 
 std::vector<Case> cases() {
   std::vector<Case> all{{"focal-stack", focal_stack},
+                        {"depth", depth},
                         {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc)},
                         {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
                         {"speckle", std::bind_front(speckle, GridSize{1984, 2304}, 100)},

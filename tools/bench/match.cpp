@@ -5,19 +5,15 @@
 #include "bench/bench.hpp"
 
 namespace opticl::bench {
-namespace {
 
-/// The share of the visible pixels that are unmatched, or wrong by more than one pixel.
-double share_wrong(const HostArray& truth, const HostArray& result) {
+double share_wrong(const HostArray& truth, const HostArray& result, double tolerance) {
   const auto expected = truth.values<float>(), found = result.values<float>();
   double visible = 0, wrong = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) ++visible, wrong += !(std::abs(found[i] - expected[i]) <= 1);
+    if (!std::isnan(expected[i])) ++visible, wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
   }
   return wrong / visible;
 }
-
-}  // namespace
 
 Workload match(MatchMethod method, const Device& device, bool small) {
   const int side = small ? 400 : 2850;
@@ -37,7 +33,7 @@ Workload match(MatchMethod method, const Device& device, bool small) {
                            : fmt::format("{} disparities, 8 paths", range.high + 1)),
           std::make_unique<Match>(device, std::vector{scene[0].spec(), scene[1].spec()}, options),
           {scene[0], scene[1]},
-          [truth = scene[2]](const HostArrays& outputs) { return share_wrong(truth, outputs[0]); },
+          [truth = scene[2]](const HostArrays& outputs) { return share_wrong(truth, outputs[0], 1); },
           0.04};
 }
 

@@ -8,6 +8,8 @@
 namespace opticl::cli {
 namespace {
 
+bool has_views(Kind kind) { return kind == Kind::light_field || kind == Kind::views_or_planes; }
+
 io::RawLayout raw_layout_of(const Request& request) {
   io::RawLayout layout;
   concerning("--shape", [&] {
@@ -46,8 +48,9 @@ HostArray accepted(const Port& port, const HostArray& array) {
   return array.converted(complex ? DType::complex64 : DType::float32);
 }
 
-io::Dataset read_as(Kind kind, const std::vector<io::Path>& paths, const io::ReadOptions& options) {
-  if (kind == Kind::light_field) return io::read_light_field(paths, options);
+io::Dataset read_as(Kind kind, const std::vector<io::Path>& paths, io::ReadOptions options) {
+  options.or_planes = kind == Kind::views_or_planes;
+  if (has_views(kind)) return io::read_light_field(paths, options);
   if (kind == Kind::table) return io::read_table(paths[0]);
   return kind == Kind::frames ? io::read_frames(paths, options) : io::read(paths[0], options);
 }
@@ -56,7 +59,7 @@ io::Dataset read_as(Kind kind, const std::vector<io::Path>& paths, const io::Rea
 
 std::vector<LayoutFlag> layout_flags(const AlgorithmInfo& info) {
   const Kind kind = info.inputs.empty() ? Kind::array : info.inputs[0].kind;
-  if (kind == Kind::light_field)
+  if (has_views(kind))
     return {{"--views", &Request::views, "RxC", "the grid of views, where the files do not show it"}};
   if (kind != Kind::frames) return {};
   return {
@@ -73,7 +76,7 @@ std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& r
   options.allocate = std::bind_front(&Session::input_memory, &session);
   options.blank_damaged_frames = info.inputs[0].kind == Kind::frames;
   const bool takes_series =
-      info.inputs.size() == 1 && (info.inputs[0].kind == Kind::light_field || info.inputs[0].kind == Kind::frames);
+      info.inputs.size() == 1 && (has_views(info.inputs[0].kind) || info.inputs[0].kind == Kind::frames);
   if (!takes_series && request.inputs.size() != info.inputs.size()) {
     refuse("{} takes {} input file(s), and {} were given", info.name, info.inputs.size(), request.inputs.size());
   }

@@ -46,7 +46,7 @@ Settings settings_of(const AlgorithmInfo& info, const Request& request, io::Writ
 void add_header_values(const AlgorithmInfo& info, const Header& header, Settings& settings) {
   for (const ParameterInfo& parameter : info.parameters) {
     if (!parameter.from_header || settings.contains(parameter.name)) continue;
-    if (const auto value = parameter.from_header(header)) settings[parameter.name] = to_string(*value);
+    if (const auto value = parameter.from_header(header)) settings[parameter.name] = *value;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "algorithms/basic/strips.hpp"
 #include "algorithms/lightfield/afst.hpp"
+#include "algorithms/lightfield/fourier_slice.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
 #include "runtime/fail.hpp"
 
@@ -38,16 +39,16 @@ const Declaration<FocalStackOptions>& FocalStack::declaration() {
                     .kind = Kind::planes,
                     .help = "(P, H, W[, C]) float32, in the input's scale",
                     .in_input_scale = true}}},
-      {choice(&Options::method, {"afst", "shift-add"},
+      {choice(&Options::method, {"afst", "shift-add", "fourier-slice"},
               {"method",
                "afst is fastest, and gives the 2N-1 planes from -1 to 1 of N x N views; shift-add is bilinear, for any "
-               "planes and grid. Without this, afst is used where it can be"}),
-       parameter(&Options::disparities, {"disparities",
-                                         "N planes from A to B, for shift-add; otherwise those of afst",
-                                         "pixels per view step",
-                                         {1, 4096}}),
+               "planes and grid; fourier-slice does the same through one 4D transform. Without this, afst is used "
+               "where it can be"}),
+       parameter(&Options::disparities,
+                 {"disparities", "N planes from A to B; otherwise those of afst", "pixels per view step", {1, 4096}}),
        parameter(&Options::aperture,
-                 {"aperture", "use only the views this near the middle, for shift-add", "view steps", {0}})});
+                 {"aperture", "use only the views this near the middle; not for afst", "view steps", {0}}),
+       fft_parameter(&Options::fft)});
   return declaration;
 }
 
@@ -62,7 +63,7 @@ FocalStack::FocalStack(const Device& device, const ArraySpec& light_field, const
     : Algorithm(device, declaration().info(), {light_field}), plan_(std::make_unique<Plan>()) {
   const LightField field(light_field);
   plan_->method = choose_method(field, declaration().checked(options));
-  const bool afst = plan_->method == FocalMethod::afst;
+  const bool afst = plan_->method == FocalMethod::afst, slice = plan_->method == FocalMethod::fourier_slice;
   auto& disparities = plan_->disparities;
   disparities = options.disparities ? options.disparities->values()
                                     : Afst::disparities(std::max(field.grid_rows, field.grid_columns));
@@ -74,16 +75,23 @@ FocalStack::FocalStack(const Device& device, const ArraySpec& light_field, const
   set_outputs({stack});
 
   const auto scratch_bytes = [=](int rows) {
+    if (slice) return FourierSlice::scratch_bytes(field.with_height(rows), disparities, options.fft);
     return afst ? Afst::scratch_bytes(device, field.with_height(rows)) : ShiftAdd::scratch_bytes(field, planes);
   };
-  const RowJob job{light_field,  2, stack, 1, afst ? Afst::halo(field) : ShiftAdd::halo(field, disparities),
+  const RowJob job{light_field,
+                   2,
+                   stack,
+                   1,
+                   afst ? Afst::halo(field) : (slice ? FourierSlice::halo : ShiftAdd::halo)(field, disparities),
                    scratch_bytes};
   if (Strips::needed(device, job)) plan_->strips.emplace(device, job);
   const LightField part = plan_->strips ? field.with_height(plan_->strips->rows()) : field;
+  const double aperture = options.aperture.value_or(std::numeric_limits<double>::infinity());
   if (afst) {
     plan_->refocuser = std::make_unique<Afst>(device, part);
+  } else if (slice) {
+    plan_->refocuser = std::make_unique<FourierSlice>(device, part, disparities, aperture, options.fft);
   } else {
-    const double aperture = options.aperture.value_or(std::numeric_limits<double>::infinity());
     plan_->refocuser = std::make_unique<ShiftAdd>(device, part, disparities, aperture);
   }
 }
@@ -95,7 +103,7 @@ const std::vector<double>& FocalStack::disparities() const { return plan_->dispa
 int FocalStack::strips() const { return plan_->strips ? plan_->strips->count() : 1; }
 
 Report FocalStack::report() const {
-  return {{"method", plan_->method == FocalMethod::afst ? "afst" : "shift-add"},
+  return {{"method", declaration().info().parameters[0].choices[static_cast<int>(plan_->method)]},
           {"disparities", disparities()},
           {"strips", std::int64_t{strips()}}};
 }
@@ -104,6 +112,11 @@ std::vector<std::string> FocalStack::labels(int /*output*/) const {
   std::vector<std::string> captions;
   for (const double disparity : disparities()) captions.push_back(fmt::format("d {:+.3f}", disparity));
   return captions;
+}
+
+Header FocalStack::header(int /*output*/, const Header& /*input*/) const {
+  return {{"DISPMIN", disparities().front(), "disparity of the first plane"},
+          {"DISPMAX", disparities().back(), "and of the last"}};
 }
 
 void FocalStack::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {

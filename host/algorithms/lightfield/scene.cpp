@@ -54,14 +54,17 @@ const Declaration<LightFieldSceneOptions>& LightFieldScene::declaration() {
        .summary = "A light field of layers that hide each other, with its true disparity",
        .example = "--views 9x9 -o views/ --save disparity=truth.pfm",
        .outputs = {{"views", Kind::light_field, "(V, U, H, W[, 3]) uint8"},
-                   {"disparity", Kind::map, "(H, W) at the middle of the grid, in pixels per view step"}}},
+                   {"disparity", Kind::map, "(H, W) at the middle of the grid, in pixels per view step"},
+                   {"raw", Kind::image, "the same views as a lenslet sensor records them, with vignetting"},
+                   {"white", Kind::image, "that sensor's picture of an even scene"}}},
       {parameter(&Options::views, {"views", "rows and columns of views", "", {1, 256}}),
        parameter(&Options::size, {"size", "height and width of a view", "pixels", {8, 16384}}),
        parameter(&Options::max_disparity,
                  {"max-disparity", "the scene reaches from minus this to this", "pixels per view step", {0, 64}}),
        parameter(&Options::noise, {"noise", "standard deviation of added noise", "grey levels", {0, 255}}),
        parameter(&Options::grey, {"grey", "one channel instead of RGB"}),
-       parameter(&Options::seed, {"seed", "chooses the layout, textures and noise", "", {0}})});
+       parameter(&Options::seed, {"seed", "chooses the layout, textures and noise", "", {0}})},
+      {{"raw", &Options::raw}, {"white", &Options::white}});
   return declaration;
 }
 
@@ -76,10 +79,15 @@ LightFieldScene::LightFieldScene(const Device& device, const Options& options)
   if (parallax > std::min(height, width)) {
     refuse("the outer views would move by {} pixels, more than their size; lower --max-disparity", parallax);
   }
-  set_outputs({views, {DType::float32, {height, width}}});
+  const ArraySpec white{DType::uint8, {height * options.views.rows, width * options.views.columns}};
+  ArraySpec raw = white;
+  if (!options.grey) raw.shape.push_back(3);
+  set_outputs(
+      {views, {DType::float32, {height, width}}, options.raw ? raw : ArraySpec(), options.white ? white : ArraySpec()});
   layers_ = put_records(device, layers_of(options));
   const Program program = device.program("lightfield/simulate.cl");
   render_views_ = program.kernel("render_views", {32, 4});
+  render_sensor_ = program.kernel("render_sensor", {32, 4});
   render_disparity_ = program.kernel("render_disparity", {32, 4});
 }
 
@@ -92,6 +100,11 @@ void LightFieldScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, con
                  static_cast<float>(options_.noise), options_.seed);
   }
   queue.launch(render_disparity_, {field.width, field.height}, layers_, layers, outputs[1], field.height, field.width);
+  if (!options_.raw && !options_.white) return;
+  queue.launch(render_sensor_,
+               {std::int64_t{field.width} * field.grid_columns, std::int64_t{field.height} * field.grid_rows},
+               outputs[0], field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
+               options_.raw ? outputs[2] : DeviceArray(), options_.white ? outputs[3] : DeviceArray());
 }
 
 }  // namespace opticl

@@ -18,11 +18,6 @@ struct Shift {
   float fraction;
 };
 
-struct ViewRange {
-  int first;
-  int end;
-};
-
 double from_middle(int index, int count) { return index - (count - 1) / 2.0; }
 
 Shift shift_of(double disparity, int view, int views, int pixels) {
@@ -43,6 +38,8 @@ std::vector<Shift> shifts_of(const LightField& field, const std::vector<double>&
   return shifts;
 }
 
+}  // namespace
+
 std::vector<ViewRange> views_within(const LightField& field, double radius) {
   const auto distance = [&](int v, int u) {
     return std::hypot(from_middle(v, field.grid_rows), from_middle(u, field.grid_columns));
@@ -58,8 +55,6 @@ std::vector<ViewRange> views_within(const LightField& field, double radius) {
   }
   return ranges;
 }
-
-}  // namespace
 
 ShiftAdd::ShiftAdd(const Device& device, const LightField& field, const std::vector<double>& disparities,
                    double aperture)

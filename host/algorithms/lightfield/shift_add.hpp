@@ -4,6 +4,14 @@
 
 namespace opticl {
 
+struct ViewRange {
+  int first;
+  int end;
+};
+
+/// For each row of the grid. Refuses a radius that holds no view.
+std::vector<ViewRange> views_within(const LightField& field, double radius);
+
 /// Refocuses at any disparities by averaging bilinear samples of the views within an aperture.
 class ShiftAdd final : public Refocuser {
  public:

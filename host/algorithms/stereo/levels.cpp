@@ -19,6 +19,7 @@ Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
       "stereo/levels.cl", {{"SOURCE", picture.dtype}, {"GROUP", std::min(device.group_size("stereo.group"), 256)}});
   to_grey_ = program.kernel("to_grey", {64, 4});
   sample_ = program.kernel("sample_histogram");
+  to_colours_ = program.kernel("to_colours", {256});
   match_ = program.kernel("match_histogram");
   to_bytes_ = program.kernel("to_bytes", {64, 4});
 }
@@ -26,6 +27,10 @@ Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
 void Levels::make_grey(Queue& queue, const DeviceArray& picture) const {
   queue.launch(to_grey_, {size_.width, size_.height}, picture, source_.width, source_.channels, downsample_,
                size_.width, size_.height, grey_);
+}
+
+void Levels::make_colours(Queue& queue, const DeviceArray& picture, const DeviceArray& colours) const {
+  queue.launch(to_colours_, {source_.pixels()}, picture, source_.pixels(), source_.channels, range_, table_, colours);
 }
 
 void Levels::make_bytes(Queue& queue, const Levels& model) const {

@@ -13,6 +13,9 @@ class Levels {
   /// With the histogram of `model`, which is this or has made its bytes already.
   void make_bytes(Queue& queue, const Levels& model) const;
 
+  /// Three bytes to a word, after `make_bytes`.
+  void make_colours(Queue& queue, const DeviceArray& picture, const DeviceArray& colours) const;
+
   const DeviceArray& grey() const { return grey_; }
   const DeviceArray& bytes() const { return bytes_; }
 
@@ -26,7 +29,7 @@ class Levels {
   int downsample_;
   Size size_;
   DeviceArray grey_, bytes_, range_, cumulative_, table_;
-  Kernel to_grey_, sample_, match_, to_bytes_;
+  Kernel to_grey_, sample_, match_, to_bytes_, to_colours_;
 };
 
 }  // namespace opticl::stereo

@@ -92,8 +92,11 @@ struct Match::Plan {
                  matched);
     has_run = true;
     if (!fill) return;
-    queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1);
-    queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width);
+    const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
+    matcher->close_holes(queue, outputs[0], [&] {
+      queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1, range);
+      queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width, range);
+    });
   }
 
   bool fill, has_run = false;

@@ -13,7 +13,7 @@ class Sgm : public Matcher {
       : shape_(job.left),
         lowest_(job.lowest),
         levels_(job.highest - job.lowest + 1),
-        penalties_{options.p1, options.p2, device.tuned("x.edge", 8)},
+        penalties_{options.p1, options.p2, 8},
         left_(device, job.left, 1),
         right_(device, job.right, 1),
         left_codes_(device.allocate(DType::uint64, {shape_.pixels()})),
@@ -23,14 +23,18 @@ class Sgm : public Matcher {
         speckles_(device, shape_.width, shape_.height, options.speckle, 1),
         volume_(device, shape_.width, shape_.height, levels_, options.paths) {
     const Program program = device.program("stereo/census.cl");
+    soften_ = program.kernel("soften", {32, 8});
     census_ = program.kernel("census", {32, 8});
     costs_ = program.kernel("census_costs", {256});
     check_ = program.kernel("check_winners", {32, 8});
     Macros macros = volume_.macros();
     macros.emplace("SEGMENT", segment);
     find_ = device.program("stereo/winners.cl", macros).kernel("find_winners");
-    median_ =
-        device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}}).kernel("median", {32, 8});
+    const Program clean = device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}});
+    median_ = clean.kernel("median", {32, 8});
+    near_ = clean.kernel("follow_near_colours", {32, 8});
+    settle_ = clean.kernel("settle_filling", {32, 8});
+    far_ = clean.kernel("follow_far_colours", {32, 8});
   }
 
   void enqueue(Queue& queue, const DeviceArray& left, const DeviceArray& right, const Matches& matches) override {
@@ -38,8 +42,10 @@ class Sgm : public Matcher {
     left_.make_grey(queue, left);
     right_.make_grey(queue, right);
     left_.make_bytes(queue, left_);
-    queue.launch(census_, {width, height}, left_.grey(), width, height, left_codes_);
-    queue.launch(census_, {width, height}, right_.grey(), width, height, right_codes_);
+    for (const auto& [levels, codes] : {std::pair(&left_, left_codes_), std::pair(&right_, right_codes_)}) {
+      queue.launch(soften_, {width, height}, levels->grey(), width, height, winners_);
+      queue.launch(census_, {width, height}, winners_, width, height, codes);
+    }
     queue.fill(right_keys_, 0x7f);
     for (const auto& [tile, core] : volume_.tiles()) {
       queue.launch(costs_, {std::int64_t{tile.width} * volume_.chunks(), tile.height}, left_codes_, right_codes_, width,
@@ -48,12 +54,22 @@ class Sgm : public Matcher {
       queue.launch(find_, {std::int64_t{divide_up(core.width, segment)} * volume_.group(), core.height}, paths, tile,
                    core, width, lowest_, winners_, right_keys_);
     }
-    // The grey pictures have served, and lend their memory.
+    // The grey pictures and the winners have served, and lend their memory.
     queue.launch(check_, {width, height}, winners_, right_keys_, left_codes_, right_codes_, width, height, lowest_,
                  levels_, left_.grey(), matches.confidence.empty() ? right_.grey() : matches.confidence);
-    queue.launch(median_, {width, height}, left_.grey(), width, height, matches.disparity);
-    speckles_.enqueue(queue, matches.disparity);
+    queue.launch(median_, {width, height}, left_.grey(), width, height, right_.grey());
+    speckles_.enqueue(queue, right_.grey());
+    left_.make_colours(queue, left, winners_);
+    queue.launch(near_, {width, height}, right_.grey(), winners_, width, height, matches.disparity);
     if (!matches.parallax.empty()) queue.fill(matches.parallax);
+  }
+
+  void close_holes(Queue& queue, const DeviceArray& disparity, const std::function<void()>& fill) override {
+    fill();
+    queue.launch(far_, {shape_.width, shape_.height}, disparity, winners_, right_.grey(), shape_.width, shape_.height,
+                 left_.grey());
+    queue.launch(settle_, {shape_.width, shape_.height}, left_.grey(), winners_, shape_.width, shape_.height,
+                 disparity);
   }
 
  private:
@@ -64,7 +80,7 @@ class Sgm : public Matcher {
   DeviceArray left_codes_, right_codes_, winners_, right_keys_;
   SpeckleFilter speckles_;
   SemiGlobal volume_;
-  Kernel census_, costs_, find_, check_, median_;
+  Kernel soften_, census_, costs_, find_, check_, median_, near_, far_, settle_;
 };
 
 }  // namespace

@@ -1,0 +1,125 @@
+#include <cmath>
+#include <numbers>
+
+#include "algorithms/basic/records.hpp"
+#include "algorithms/basic/semi_global.hpp"
+#include "algorithms/lightfield/depth_estimator.hpp"
+#include "algorithms/lightfield/light_field.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/integers.hpp"
+
+namespace opticl {
+namespace {
+
+/// Their list must fit in 64 KiB of constant memory.
+constexpr int most_views = 64 * 64;
+
+constexpr Penalties penalties{8, 64, 4};
+
+struct View {
+  int index;
+  float u, v;
+};
+
+class PlaneSweep : public DepthEstimator {
+ public:
+  PlaneSweep(const Device& device, const ArraySpec& spec, const DepthOptions& options)
+      : field_(spec),
+        planes_(planes_for(spec, options.disparities.value_or(Interval{-2, 2}))),
+        rows_(std::min(device.tuned("depth.rows", 4), 16)),
+        scale_(device.allocate(DType::float32, {2})),
+        packed_(device.allocate(DType::uint32, {field_.grid_rows * field_.grid_columns, field_.height, field_.width})),
+        colours_(device.allocate(DType::float32, {field_.height, field_.width, 4})),
+        guide_(device.allocate(DType::uint8, {field_.height, field_.width})),
+        picks_(device.allocate(DType::float32, {field_.height, field_.width, 2})) {
+    list_views(device);
+    volume_.emplace(device, field_.width, field_.height, planes_.count, 8);
+    const Program costs = device.program("lightfield/sweep_costs.cl", {{"SOURCE", spec.dtype},
+                                                                       {"CHANNELS", field_.channels},
+                                                                       {"ROWS", rows_},
+                                                                       {"GROUP", device.group_size("depth.group")}});
+    const Program winners = device.program("lightfield/sweep_winners.cl", volume_->macros());
+    for (const char* name : {"find_scale", "pack_views", "middle_view"}) kernels_[name] = costs.kernel(name, {256});
+    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32, device.tuned("depth.levels", 8)});
+    kernels_["all_in_focus"] = costs.kernel("all_in_focus", {32, 4});
+    for (const char* name : {"pick_levels", "smooth_disparity"}) kernels_[name] = winners.kernel(name, {32, 4});
+  }
+
+  Sweep planes() const override { return planes_; }
+
+  void enqueue(Queue& queue, const DeviceArray& input, const DeviceArray& disparity, const DeviceArray& picture,
+               const DeviceArray& confidence) override {
+    const int width = field_.width, height = field_.height, pixels = width * height, views = packed_.shape()[0],
+              stride = 16 * volume_->chunks();
+    const auto first = static_cast<float>(planes_.first),
+               step = static_cast<float>((planes_.last - planes_.first) / (planes_.count - 1));
+    queue.launch(kernels_["find_scale"], {1}, input,
+                 field_.grid_rows / 2 * field_.grid_columns + field_.grid_columns / 2, pixels * field_.channels,
+                 scale_);
+    queue.launch(kernels_["pack_views"], {pixels, views}, input, pixels, field_.channels, scale_, packed_);
+    queue.launch(kernels_["middle_view"], {pixels}, packed_, views_, middles_, pixels, colours_, guide_);
+    for (const auto& [tile, core] : volume_->tiles()) {
+      queue.launch(kernels_["sweep_costs"], {tile.width, stride, divide_up(tile.height, rows_)}, packed_, views_,
+                   starts_, width, height, tile, first, step, planes_.count, stride, volume_->costs());
+      const DeviceArray& paths = volume_->enqueue(queue, tile, guide_, penalties);
+      queue.launch(kernels_["pick_levels"], {core.width, core.height}, paths, tile, core, width, first, step,
+                   planes_.count, 4, picks_);
+    }
+    queue.launch(kernels_["smooth_disparity"], {width, height}, picks_, colours_, width, height, step, disparity,
+                 confidence);
+    if (!picture.empty())
+      queue.launch(kernels_["all_in_focus"], {width, height}, input, packed_, views_, middles_, views, width, height,
+                   disparity, picture);
+  }
+
+ private:
+  /// The middle views, and then each octant's. In an even grid the middle ones are compared too.
+  void list_views(const Device& device) {
+    std::array<std::vector<View>, 8> octants;
+    std::vector<View> views;
+    for (int index = 0; index < field_.grid_rows * field_.grid_columns; ++index) {
+      const auto [row, column] = std::div(index, field_.grid_columns);
+      const View view{index, static_cast<float>(column - (field_.grid_columns - 1) / 2.0),
+                      static_cast<float>(row - (field_.grid_rows - 1) / 2.0)};
+      const bool middle = std::max(std::abs(view.u), std::abs(view.v)) < 1;
+      if (middle) views.push_back(view);
+      if (!middle || (packed_.shape()[0] <= 4 && (view.u != 0 || view.v != 0)))
+        octants.at(static_cast<int>(std::atan2(view.v, view.u) * 4 / std::numbers::pi + 8.01) % 8).push_back(view);
+    }
+    middles_ = static_cast<int>(views.size());
+    // The starts go on round the circle, so that any run of octants has its count as a difference.
+    std::vector<int> starts{middles_};
+    for (int k = 0; k < 12; ++k) starts.push_back(starts.back() + static_cast<int>(octants[k % 8].size()));
+    for (const auto& octant : octants) views.insert(views.end(), octant.begin(), octant.end());
+    views_ = put_records(device, views), starts_ = put_records(device, starts);
+  }
+
+  LightField field_;
+  Sweep planes_;
+  int rows_, middles_ = 0;
+
+  DeviceArray scale_, packed_, colours_, guide_, picks_, views_, starts_;
+  std::optional<SemiGlobal> volume_;
+  std::map<std::string, Kernel> kernels_;
+};
+
+}  // namespace
+
+Sweep planes_for(const ArraySpec& light_field, Interval range) {
+  const double outermost = (std::max(light_field.shape[0], light_field.shape[1]) - 1) / 2.0;
+  return {range.low, range.high,
+          std::clamp(round_up(static_cast<int>(std::ceil(4 * outermost * (range.high - range.low))), 16), 16, 1024)};
+}
+
+std::unique_ptr<DepthEstimator> plan_sweep(const Device& device, const ArraySpec& light_field,
+                                           const DepthOptions& options) {
+  if (is_stack(light_field))
+    refuse("sweep needs the views, and {} is a focal stack; use --method contrast or differences",
+           to_string(light_field.shape));
+  const LightField field(light_field);
+  if (field.grid_rows * field.grid_columns > most_views)
+    refuse("sweep takes up to {} views, not {}x{}", most_views, field.grid_rows, field.grid_columns);
+  return std::make_unique<PlaneSweep>(device, light_field, options);
+}
+
+}  // namespace opticl

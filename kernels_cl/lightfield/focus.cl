@@ -1,0 +1,70 @@
+// Depth from focus: the plane of a stack (P, H, W, CHANNELS) in which a pixel's surroundings are sharpest.
+#include "common/sample.cl"
+
+INLINE float difference(global const SOURCE* plane, int a, int b) {
+  float sum = 0;
+  for (int c = 0; c < CHANNELS; ++c)
+    sum += fabs((float)plane[(size_t)a * CHANNELS + c] - plane[(size_t)b * CHANNELS + c]);
+  return isnan(sum) ? 0 : sum;
+}
+
+// The largest colour difference between a pixel and one of its window.
+kernel void measure_contrast(global const SOURCE* restrict stack, int width, int height, int reach,
+                             global float* restrict measures) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  const size_t first = get_global_id(2) * width * height;
+  if (x >= width || y >= height) return;
+  float most = 0;
+  for (int j = max(y - reach, 0); j <= min(y + reach, height - 1); ++j) {
+    for (int i = max(x - reach, 0); i <= min(x + reach, width - 1); ++i)
+      most = fmax(most, difference(stack + first * CHANNELS, y * width + x, j * width + i));
+  }
+  measures[first + y * width + x] = most;
+}
+
+kernel void measure_differences(global const SOURCE* restrict stack, int width, int height, int reach,
+                                global float* restrict measures) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+  const size_t first = get_global_id(2) * width * height;
+  if (x >= width || y >= height) return;
+  measures[first + i] = difference(stack + first * CHANNELS, i, i + (x + 1 < width)) +
+                        difference(stack + first * CHANNELS, i, i + (y + 1 < height) * width);
+}
+
+// A Gaussian whose sigma is half the reach, along one axis.
+kernel void weigh_along(global const float* restrict measures, int width, int height, int reach, int2 axis,
+                        global float* restrict sums) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  const Picture plane = picture_of(measures, width, height, get_global_id(2));
+  float sum = 0;
+  for (int k = -reach; k <= reach; ++k)
+    sum += exp(-2.0f * k * k / (reach * reach)) * pixel_at(plane, x + k * axis.x, y + k * axis.y);
+  sums[get_global_id(2) * width * height + y * width + x] = sum;
+}
+
+kernel void pick_planes(global const float* restrict measures, global const SOURCE* restrict stack, int pixels,
+                        int planes, float first, float step, global float* restrict disparity,
+                        global float* restrict picture, global float* restrict confidence) {
+  const int i = get_global_id(0);
+  if (i >= pixels) return;
+  size_t best = 0;
+  float most = 0, sum = 0;
+  for (size_t plane = 0; plane < planes; ++plane) {
+    const float measure = measures[plane * pixels + i];
+    if (measure > most) best = plane, most = measure;
+    sum += measure;
+  }
+  disparity[i] = first + step * best;
+  if (confidence) confidence[i] = most > 0 ? 1 - sum / planes / most : 0;
+  for (int c = 0; picture && c < CHANNELS; ++c) picture[i * CHANNELS + c] = stack[(best * pixels + i) * CHANNELS + c];
+}
+
+// Points at or beyond infinity have no depth.
+kernel void metric_depth(global const float* restrict disparity, int pixels, float scale, float focus,
+                         global float* restrict depth) {
+  const int i = get_global_id(0);
+  if (i >= pixels) return;
+  const float nearness = disparity[i] / scale + 1 / focus;
+  depth[i] = nearness > 0 ? 1 / nearness : NAN;
+}

@@ -1,0 +1,62 @@
+#include "common/reduce.cl"
+#include "common/volume.cl"
+
+#define SIDE 5
+#define LIKE_COLOURS 15.0f
+
+INLINE float summed(global const uchar* paths, size_t volume, size_t at) {
+  int sum = 0;
+  for (int path = 0; path < PATHS; ++path) sum += paths[path * volume + at];
+  return sum;
+}
+
+// Each pixel's disparity, between levels, and how far it leads the best of those further than `apart` levels from it.
+kernel void pick_levels(global const uint4* restrict paths, Rect tile, Rect core, int width, float first, float step,
+                        int levels, int apart, global float2* restrict picks) {
+  const int x = core.x + get_global_id(0), y = core.y + get_global_id(1);
+  if (x >= core.x + core.width || y >= core.y + core.height) return;
+  const size_t pixel = (y - tile.y) * tile.width + x - tile.x, chunks = (size_t)tile.width * tile.height * PIXEL_CHUNKS;
+  int16 lows = INT_MAX;
+  for (int i = 0; i < PIXEL_CHUNKS; ++i) lows = min(lows, keys_of(paths, chunks, pixel, i));
+  const int key = least_int(lows), level = min(key & 0xffff, levels - 1);
+  lows = INT_MAX;
+  for (int i = 0; i < PIXEL_CHUNKS; ++i)
+    lows = min(lows, abs(IOTA + 16 * i - level) > apart ? keys_of(paths, chunks, pixel, i) : (int16)INT_MAX);
+  const float best = key >> 16, rival = least_int(lows) >> 16;
+  const float before = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + max(level - 1, 0));
+  const float after = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + min(level + 1, levels - 1));
+  const float fraction =
+      level == 0 || level == levels - 1 ? 0 : (before - after) / fmax(2 * (fmax(before, after) - best), 1.0f);
+  picks[y * width + x] = (float2)(first + step * (level + fraction), (rival - best) / fmax(rival, 1.0f));
+}
+
+// A median weighted by likeness of colour and by confidence, and then the mean of the values near it.
+kernel void smooth_disparity(global const float2* restrict picks, global const float4* restrict colours, int width,
+                             int height, float step, global float* restrict disparity,
+                             global float* restrict confidence) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  float values[SIDE * SIDE], weights[SIDE * SIDE], total = 0, low = INFINITY, high = -INFINITY;
+  UNROLL
+  for (int k = 0; k < SIDE * SIDE; ++k) {
+    const int i = clamp(y + k / SIDE - SIDE / 2, 0, height - 1) * width + clamp(x + k % SIDE - SIDE / 2, 0, width - 1);
+    values[k] = picks[i].x;
+    total += weights[k] = (picks[i].y + 0.01f) * exp(-dot(fabs(colours[i] - colours[y * width + x]), 1) / LIKE_COLOURS);
+    low = fmin(low, values[k]);
+    high = fmax(high, values[k]);
+  }
+  while (high - low > step / 2) {
+    const float middle = (low + high) / 2;
+    float below = 0;
+    UNROLL
+    for (int k = 0; k < SIDE * SIDE; ++k) below += values[k] <= middle ? weights[k] : 0;
+    if (2 * below >= total) high = middle;
+    if (2 * below < total) low = middle;
+  }
+  float2 sum = 0;
+  UNROLL
+  for (int k = 0; k < SIDE * SIDE; ++k)
+    sum += fabs(values[k] - low) < 1.5f * step ? weights[k] * (float2)(values[k], 1) : 0;
+  disparity[y * width + x] = sum.y > 0 ? sum.x / sum.y : low;
+  if (confidence) confidence[y * width + x] = picks[y * width + x].y * sum.y / total;
+}
