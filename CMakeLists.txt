@@ -15,6 +15,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   add_compile_options(-Wno-restrict -Wno-array-bounds) # GCC 12 sees faults in plain string and vector insertions
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
@@ -35,13 +36,13 @@ endfunction()
 # The compute library links to no file-format library.
 add_library(opticl SHARED)
 add_library(opticl::opticl ALIAS opticl)
-opticl_sources(opticl host/runtime host/fft host/algorithms)
+opticl_sources(opticl host/runtime host/fft host/algorithms host/pipeline)
 opticl_embed(opticl kernels_cl *.cl)
 opticl_embed(opticl data tuning/*.json)
 target_include_directories(opticl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(opticl PUBLIC cxx_std_20)
 target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json PkgConfig::CLBLAST Eigen3::Eigen
-                                     ${CMAKE_DL_LIBS})
+                                     PkgConfig::QHULL ${CMAKE_DL_LIBS})
 target_include_directories(opticl SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
 opticl_link_optional(opticl CLFFT)
 # VkFFT only prints kernels, and optimising its 30,000 lines would take minutes.
@@ -52,20 +53,26 @@ add_library(opticl::io ALIAS opticl-io)
 opticl_sources(opticl-io host/io)
 target_link_libraries(opticl-io PUBLIC opticl PRIVATE TIFF::TIFF ZLIB::ZLIB pugixml::pugixml Eigen3::Eigen ${CMAKE_DL_LIBS})
 opticl_link_optional(opticl-io FITS)
-target_compile_definitions(opticl-io PUBLIC OPTICL_WITH_GDAL=$<BOOL:${OPTICL_WITH_GDAL}>)
+target_compile_definitions(opticl-io PUBLIC $<BUILD_INTERFACE:OPTICL_WITH_GDAL=$<BOOL:${OPTICL_WITH_GDAL}>>)
 
 # Loading OpenCV or GDAL takes longer than most jobs, so each is behind a library that is opened when a file needs it.
-add_custom_target(opticl-modules)
+
 function(opticl_module name)
   add_library(opticl-${name} SHARED)
   opticl_sources(opticl-${name} host/modules/${name})
   target_link_libraries(opticl-${name} PRIVATE opticl-io ${ARGN})
-  add_dependencies(opticl-modules opticl-${name})
+  set(opticl_modules ${opticl_modules} opticl-${name} PARENT_SCOPE)
 endfunction()
 
 opticl_module(pictures opticl-opencv)
 if(OPTICL_WITH_GDAL)
   opticl_module(geo PkgConfig::GDAL)
+endif()
+if(OPTICL_WITH_VIDEO)
+  opticl_module(video opticl-opencv ${OPENCV_VIDEOIO_LIBRARY} ${OPENCV_HIGHGUI_LIBRARY})
+endif()
+if(OPTICL_WITH_MPI)
+  opticl_module(mpi PkgConfig::MPI)
 endif()
 
 add_executable(opticl-cli)
@@ -74,9 +81,11 @@ opticl_sources(opticl-cli tools/cli tools/bench)
 target_compile_definitions(opticl-cli PRIVATE OPTICL_WITH_CLFFT=$<BOOL:${OPTICL_WITH_CLFFT}>)
 target_include_directories(opticl-cli PRIVATE tools)
 target_compile_definitions(opticl-cli PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::CLBLAST)
 
-add_dependencies(opticl-cli opticl-modules)
+add_dependencies(opticl-cli ${opticl_modules})
+
+include(cmake/Install.cmake)
 
 if(OPTICL_BUILD_TESTS)
   enable_testing()

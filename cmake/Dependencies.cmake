@@ -9,6 +9,7 @@ find_package(ZLIB REQUIRED)
 find_package(Eigen3 REQUIRED)
 find_package(pugixml REQUIRED)
 pkg_check_modules(CLBLAST REQUIRED IMPORTED_TARGET clblast)
+pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT REQUIRED)
 
 # Debian ships OpenCV's CMake package only with all of its modules, so the few in use are found one by one.
@@ -39,3 +40,10 @@ endfunction()
 opticl_optional(FITS cfitsio "Read and write FITS files")
 opticl_optional(CLFFT clFFT "Offer clFFT as an FFT back end")
 opticl_optional(GDAL gdal "Read and write georeferenced rasters and vectors")
+opticl_optional(MPI ompi-c "Share batches among MPI ranks")
+
+find_library(OPENCV_VIDEOIO_LIBRARY opencv_videoio)
+find_library(OPENCV_HIGHGUI_LIBRARY opencv_highgui)
+include(CMakeDependentOption)
+cmake_dependent_option(OPTICL_WITH_VIDEO "Use videos, cameras and windows" ON
+                       "OPENCV_VIDEOIO_LIBRARY;OPENCV_HIGHGUI_LIBRARY" OFF)

@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_executable(opticl-tests)
-opticl_sources(opticl-tests support runtime io fft algorithms cli)
+opticl_sources(opticl-tests support runtime io fft algorithms pipeline cli)
 opticl_embed(opticl-tests kernels *.cl)
 opticl_link_optional(opticl-tests FITS)
 opticl_link_optional(opticl-tests CLFFT)
@@ -18,6 +18,12 @@ add_library(opticl-faulty-driver MODULE)
 opticl_sources(opticl-faulty-driver faulty_driver)
 add_dependencies(opticl-tests opticl-cli opticl-faulty-driver)
 
+if(OPTICL_WITH_VIDEO)
+  add_executable(opticl-camera-example ../examples/camera.cpp)
+  target_link_libraries(opticl-camera-example PRIVATE opticl opticl-opencv ${OPENCV_VIDEOIO_LIBRARY})
+  add_dependencies(opticl-tests opticl-camera-example)
+endif()
+
 # One CTest entry per file, so that its cases share a device and its compiled kernels.
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 foreach(file IN LISTS files)
@@ -26,4 +32,11 @@ foreach(file IN LISTS files)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
     FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME scripts/${name} COMMAND ${script} ${PROJECT_BINARY_DIR})
+  set_tests_properties(scripts/${name} PROPERTIES ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()

@@ -9,7 +9,7 @@ build_packages=(
   ocl-icd-opencl-dev opencl-clhpp-headers libvkfft-dev libclfft-dev libclblast-dev libeigen3-dev
   libfmt-dev libcli11-dev nlohmann-json3-dev doctest-dev
   libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev zlib1g-dev libcfitsio-dev
-  libgdal-dev libpugixml-dev
+  libgdal-dev libpugixml-dev libqhull-dev libopencv-videoio-dev libopencv-highgui-dev libopenmpi-dev openmpi-bin
 )
 
 # Installs those of the packages that are missing.

@@ -1,7 +1,10 @@
+#include <opticl/basic.hpp>
 #include <opticl/fft.hpp>
+#include <opticl/hull.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/radon.hpp>
 #include <opticl/registry.hpp>
+#include <opticl/saliency.hpp>
 #include <opticl/speckle.hpp>
 #include <opticl/stereo.hpp>
 #include <opticl/wavefront.hpp>
@@ -19,13 +22,14 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry =
-      registry_of<Lenslet, FocalStack, Depth, Radon, Fft, Centroids, Wavefront, Speckle, Match, Dem>();
+  static Registry registry = registry_of<Lenslet, FocalStack, Depth, Radon, Fft, Centroids, Wavefront, Speckle, Match,
+                                         Dem, Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
   return registry;
 }
 
 Registry& simulators() {
-  static Registry registry = registry_of<LightFieldScene, WavefrontScene, SpeckleScene, StereoScene, AerialScene>();
+  static Registry registry =
+      registry_of<LightFieldScene, WavefrontScene, SpeckleScene, StereoScene, AerialScene, PopOutScene, LandScene>();
   return registry;
 }
 

@@ -27,6 +27,12 @@ void write_xyz(const Path& path, const Output& output);
 void write_ply(const Path& path, const Output& output);
 void write_rows_npy(const Path& path, const Output& output);
 
+void write_polygons_csv(const Path& path, const Output& output);
+/// Rows of x and y, and the class where there can be several.
+void write_polygons_npy(const Path& path, const Output& output);
+void write_geojson(const Path& path, const Output& output);
+void write_geopackage(const Path& path, const Output& output);
+
 /// Photographs' files are as the text gives them.
 Survey parse_epp(const std::string& text);
 std::string epp_text(const Survey& survey);

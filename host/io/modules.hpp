@@ -1,6 +1,7 @@
 #pragma once
 
-#include <opticl/georeference.hpp>
+#include <opticl/text.hpp>
+#include <opticl/video.hpp>
 
 #include "io/file.hpp"
 
@@ -27,7 +28,41 @@ struct GeoModule {
   void (*write_tiff)(const Path& path, const HostArray& raster, const Header& header);
   /// Empty if GDAL does not know the file.
   std::optional<Raster> (*open_raster)(const Path& path);
+  /// Empty if the file holds no vectors.
+  std::optional<Training> (*open_training)(const Path& path);
+  /// `format` is the name of a GDAL driver.
+  void (*write_polygons)(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
+                         const Header& header);
 };
+
+struct VideoModule {
+  Video (*open)(const Path& path);
+  /// The function takes uint8 pictures, and then an empty array to close the file.
+  std::function<void(const HostArray&)> (*create)(const Path& path, const ArraySpec& picture, double frames_per_second);
+  bool (*show)(const HostArray& picture, bool wait);
+};
+
+struct MpiModule {
+  struct Place {
+    int rank, ranks, local_rank;
+  };
+  Place (*start)();
+  void (*send)(int rank, const std::string& text);
+  /// Waits for any rank's text.
+  std::pair<int, std::string> (*receive)();
+  void (*stop)();
+};
+
+inline const VideoModule& video() {
+  static const void* const module =
+      load_module("video", "OpenCV's video (libopencv-videoio-dev, libopencv-highgui-dev)");
+  return *static_cast<const VideoModule*>(module);
+}
+
+inline const MpiModule& mpi() {
+  static const void* const module = load_module("mpi", "Open MPI (libopenmpi-dev)");
+  return *static_cast<const MpiModule*>(module);
+}
 
 inline const PicturesModule& pictures() {
   static const void* const module = load_module("pictures", "OpenCV");

@@ -6,6 +6,7 @@ namespace opticl::io {
 
 bool has_channels(const Output& output) {
   const int rank = output.array.spec().rank();
+  if (output.kind == Kind::pictures) return rank > 2 && output.array.shape().back() <= 4;
   return (output.kind == Kind::image && rank == 3) ||
          ((output.kind == Kind::planes || output.kind == Kind::survey) && rank == 4) ||
          (output.kind == Kind::light_field && rank == 5);

@@ -7,25 +7,20 @@
 namespace opticl::io {
 namespace {
 
-Raster in_memory(const Dataset& data) {
-  const HostArray& array = data.array;
-  if (array.spec().rank() < 2 || array.spec().rank() > 3 || is_complex(array.dtype()))
-    refuse("a raster is real, and (H, W) or (H, W, bands); this is {}", to_string(array.spec()));
-  return {{array.dtype(), {array.shape()[0], array.shape()[1], array.spec().rank() == 3 ? array.shape()[2] : 1}},
-          data.header,
-          [array](int first_row, const HostArray& rows) {
-            std::memcpy(rows.bytes().data(), array.slice(first_row).bytes().data(), rows.bytes().size());
-          }};
-}
-
 /// GDAL streams, and knows where a picture lies. It lacks .npy and PFM, and turns FITS over.
-Raster open_one(const Path& path) {
+Raster open_one(const Path& path, bool colours) {
   const std::string extension = extension_of(path);
   const bool own = !OPTICL_WITH_GDAL || extension == ".npy" || extension == ".pfm" || extension.starts_with(".fit");
-  if (auto raster = own ? std::nullopt : concerning(path.string(), [&] { return geo().open_raster(path); }))
-    return *raster;
+  const auto raster = own ? std::nullopt : concerning(path.string(), [&] { return geo().open_raster(path); });
+  if (raster && !(colours && find_card(raster->header, "PALETTE"))) return *raster;
   const Dataset data = read(path);
-  return concerning(path.string(), [&] { return in_memory(data); });
+  return concerning(path.string(), [&] { return Raster::of(data.array, raster ? raster->header : data.header); });
+}
+
+bool same_ground(const std::optional<Georeference>& a, const std::optional<Georeference>& b) {
+  if (!a || !b) return true;
+  return std::hypot(a->transform[0] - b->transform[0], a->transform[3] - b->transform[3]) <=
+         std::hypot(a->transform[1], a->transform[4]) / 2;
 }
 
 Raster stacked(const std::vector<Raster>& parts) {
@@ -58,28 +53,34 @@ Raster stacked(const std::vector<Raster>& parts) {
 
 }  // namespace
 
-Raster open_raster(const std::vector<Path>& paths) {
+Raster open_raster(const std::vector<Path>& paths, bool colours) {
   std::vector<Raster> parts;
   for (const Path& path : paths) {
-    const Raster &part = parts.emplace_back(open_one(path)), &first = parts[0];
+    const Raster &part = parts.emplace_back(open_one(path, colours)), &first = parts[0];
     if (part.spec.shape[0] != first.spec.shape[0] || part.spec.shape[1] != first.spec.shape[1]) {
       refuse("{} has {} x {} pixels and {} has {} x {}; bands must match", path.string(), part.spec.shape[1],
              part.spec.shape[0], paths[0].string(), first.spec.shape[1], first.spec.shape[0]);
     }
-    const auto here = Georeference::of(part.header), there = Georeference::of(first.header);
-    if (here && there &&
-        std::hypot(here->transform[0] - there->transform[0], here->transform[3] - there->transform[3]) >
-            std::hypot(here->transform[1], here->transform[4]) / 2) {
+    if (!same_ground(Georeference::of(part.header), Georeference::of(first.header))) {
       refuse("{} and {} cover different ground", path.string(), paths[0].string());
     }
   }
   return parts.size() == 1 ? parts[0] : stacked(parts);
 }
 
+Training open_training(const Path& path) {
+  if (auto polygons = OPTICL_WITH_GDAL ? geo().open_training(path) : std::nullopt) return *polygons;
+  return [path, own = Georeference::of(open_raster({path}).header)](const ArraySpec& /*raster*/, const Header& header,
+                                                                    const std::string& /*field*/) {
+    if (!same_ground(own, Georeference::of(header))) refuse("{} covers other ground than the raster", path.string());
+    return Labels{open_raster({path})};
+  };
+}
+
 Dataset read_raster(const Path& path) {
   const Raster raster = open_raster({path});
   const HostArray array = concerning(path.string(), [&] { return HostArray(raster.spec); });
-  raster.read(0, array);
+  concerning(path.string(), [&] { raster.read(0, array); });
   return {array, true, raster.header, {path}};
 }
 

@@ -7,6 +7,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
+#include "io/numbering.hpp"
 #include "io/planes.hpp"
 #include "io/series.hpp"
 #include "runtime/fail.hpp"
@@ -28,28 +29,21 @@ using RecordFormats = std::map<std::string, void (*)(const Path&, const Output&)
 const RecordFormats* record_formats(Kind kind) {
   static const std::map<Kind, RecordFormats> formats{
       {Kind::table, {{".csv", write_csv}, {".npy", write_rows_npy}}},
+      {Kind::polygons,
+       {{".geojson", write_geojson},
+        {".json", write_geojson},
+        {".gpkg", write_geopackage},
+        {".csv", write_polygons_csv},
+        {".npy", write_polygons_npy}}},
       {Kind::points, {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}}}};
   const auto found = formats.find(kind);
   return found == formats.end() ? nullptr : &found->second;
 }
 
-/// A file name that holds %d or %03d.
-struct Numbering {
-  std::string before;
-  std::string after;
-  int digits = 1;
-
-  static std::optional<Numbering> of(const std::string& name) {
-    for (auto at = name.find('%'); at != name.npos; at = name.find('%', at + 1)) {
-      const auto end = name.find_first_not_of("0123456789", at + 1);
-      if (end == name.npos || name[end] != 'd' || end - at > 3) continue;
-      const int digits = end > at + 1 ? std::max(1, parsed<int>(name.substr(at + 1, end - at - 1))) : 1;
-      return Numbering{name.substr(0, at), name.substr(end + 1), digits};
-    }
-    return {};
-  }
-  std::string name(int index) const { return fmt::format("{}{:0{}}{}", before, index, digits, after); }
-};
+bool is_geographic(const Output& output) {
+  const bool placed = Georeference::of(output.header) || (OPTICL_WITH_GDAL && find_card(output.header, "CLASSES"));
+  return placed && output.array.spec().rank() <= 3;
+}
 
 bool wants_folder(const Path& path, Kind kind) {
   return kind == Kind::light_field && (!path.has_extension() || is_folder(path));
@@ -117,16 +111,17 @@ void Writer::check(const Path& path, Kind kind) {
   }
 }
 
-void Writer::protect(const Path& path) { protected_.push_back(resolved(path)); }
+void Writer::protect(const Path& path) { protected_.insert(resolved(path)); }
 
 void Writer::stage(const Path& path, const std::function<void(const Path&)>& write) {
   check_place(path);
   const Path final = resolved(path);
-  if (std::find(protected_.begin(), protected_.end(), final) != protected_.end()) {
+  if (!protected_.insert(final).second) {
     refuse("{}: it is an input or another output, and would be replaced; choose another name", path.string());
   }
-  protected_.push_back(final);
-  const Path temporary = final.parent_path() / fmt::format(".opticl-{}-{:08x}.tmp", getpid(), std::random_device()());
+
+  const Path temporary = final.parent_path() /
+                         fmt::format(".opticl-{}-{:08x}.tmp{}", getpid(), std::random_device()(), extension_of(path));
   staged_.push_back({temporary, final});
   try {
     fs::create_directories(final.parent_path());
@@ -152,7 +147,7 @@ void Writer::add(const Path& path, const Output& output) {
   const auto save = [&](const Path& name, const HostArray& array) {
     stage(name, [&](const Path& temporary) {
       if (picture) return pictures().write_picture(temporary, extension, array);
-      if (exact->second == write_tiff && Georeference::of(output.header))
+      if (exact->second == write_tiff && is_geographic(output))
         return geo().write_tiff(temporary, array, output.header);
       exact->second(temporary, {array, has_channels(output), output.header});
     });
@@ -183,6 +178,8 @@ void Writer::add_text(const Path& path, std::string_view text) {
 }
 
 void Writer::commit() {
+  // The first file comes last, so that it vouches for the others.
+  std::ranges::reverse(staged_);
   for (const Staged& file : staged_) {
     std::error_code error;
     if (const auto old = fs::status(file.final, error); !error)

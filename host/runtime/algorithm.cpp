@@ -19,6 +19,12 @@ void check_planned(const std::string& algorithm, const char* role, const Arrays&
   }
 }
 
+template <class Arrays>
+Arrays padded(Arrays arrays, std::size_t count) {
+  arrays.resize(count);
+  return arrays;
+}
+
 DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& specs) {
   DeviceArrays arrays;
   for (const ArraySpec& spec : specs) arrays.push_back(device.allocate(spec));
@@ -45,13 +51,13 @@ DeviceArrays Algorithm::allocate_outputs() const { return allocate_all(device_, 
 void Algorithm::enqueue(const DeviceArrays& inputs, const DeviceArrays& outputs) {
   check_planned(name_, "input", inputs, inputs_);
   check_planned(name_, "output", outputs, outputs_);
-  schedule(device_.compute(), inputs, outputs);
+  schedule(device_.compute(), inputs, padded(outputs, outputs_.size()));
 }
 
 void Algorithm::run(const HostArrays& inputs, const HostArrays& outputs) {
   check_planned(name_, "input", inputs, inputs_);
   check_planned(name_, "output", outputs, outputs_);
-  stream(inputs, outputs);
+  stream(inputs, padded(outputs, outputs_.size()));
 }
 
 HostArrays Algorithm::run(const HostArrays& inputs) {
@@ -59,6 +65,22 @@ HostArrays Algorithm::run(const HostArrays& inputs) {
   for (const ArraySpec& spec : outputs_) outputs.emplace_back(spec);
   run(inputs, outputs);
   return outputs;
+}
+
+void Algorithm::run_raster(const Raster& raster, const HostArrays& outputs) {
+  const HostArray whole = device_.pinned(raster.spec);
+  raster.read(0, whole);
+  run({whole}, outputs);
+}
+
+void Algorithm::prefetch(const HostArrays& inputs) {
+  if (staged_inputs_.empty() || !std::ranges::equal(inputs, inputs_, {}, &HostArray::spec)) return;
+  std::swap(prefetched_[0], prefetched_[1]);
+  Prefetched& slot = prefetched_[1];
+  if (slot.to.empty() && 4 * inputs_[0].bytes() * std::ssize(inputs_) > device_.free_memory()) return;
+  if (slot.to.empty()) slot.to = allocate_all(device_, inputs_);
+  slot.from = inputs;
+  for (std::size_t i = 0; i < inputs.size(); ++i) slot.done = device_.uploads().upload(inputs[i], slot.to[i]);
 }
 
 void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
@@ -75,7 +97,17 @@ Event Algorithm::enqueue_from_host(const HostArrays& inputs, const HostArrays& o
   reserve_staging();
   // Each step needs all of the one before, so one queue is quicker than three.
   Queue& queue = device_.compute();
-  for (std::size_t i = 0; i < inputs_.size(); ++i) queue.upload(inputs[i], staged_inputs_[i]);
+  const auto place = [](const HostArray& array) { return array.bytes().data(); };
+  const auto ready = std::ranges::find_if(prefetched_, [&](const Prefetched& slot) {
+    return !inputs.empty() && std::ranges::equal(slot.from, inputs, {}, place, place);
+  });
+  if (ready == prefetched_.end()) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) queue.upload(inputs[i], staged_inputs_[i]);
+  } else {
+    queue.after(ready->done);
+    std::swap(staged_inputs_, ready->to);
+    ready->from.clear();
+  }
   schedule(queue, staged_inputs_, staged_outputs_);
   Event last;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {

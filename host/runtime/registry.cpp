@@ -52,7 +52,7 @@ const Registry::Entry& Registry::find(const std::string& name) const {
 
 void Registry::insert(Entry entry) {
   for (const Entry& other : entries_) {
-    if (other.info.name == entry.info.name) fail("two algorithms are named {}", entry.info.name);
+    if (other.info.name == entry.info.name) refuse("two algorithms are named {}", entry.info.name);
   }
   entries_.push_back(std::move(entry));
 }

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <opticl/embedded.hpp>
 #include <opticl/text.hpp>
 #include <set>
 
+#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl {
@@ -24,10 +27,24 @@ std::string_view included_name(std::string_view line) {
   return pieces.size() >= 3 ? pieces[1] : std::string_view{};
 }
 
+/// A file in OPTICL_KERNEL_DIR goes before the embedded one.
+std::string_view kernel_text(std::string_view file) {
+  static const auto replacements = [folder = environment("OPTICL_KERNEL_DIR")] {
+    std::map<std::string_view, std::string> texts;
+    for (const auto& [name, text] :
+         folder.empty() ? std::map<std::string_view, std::string_view>() : embedded_files()) {
+      if (std::ifstream stream(std::filesystem::path(folder) / name); stream)
+        texts[name].assign(std::istreambuf_iterator<char>(stream), {});
+    }
+    return texts;
+  }();
+  return replacements.contains(file) ? replacements.at(file) : embedded_file(file);
+}
+
 void append_file(std::string_view file, std::set<std::string_view>& seen, std::string& source) {
   if (!seen.insert(file).second) return;
   source += fmt::format("#line 1 \"{}\"\n", file);
-  std::string_view text = embedded_file(file);
+  std::string_view text = kernel_text(file);
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
@@ -73,6 +90,10 @@ std::string assemble_source(const std::string& file, const Macros& macros) {
   for (const auto& [name, value] : macros) source += fmt::format("#define {} {}\n", name, value.text);
   std::set<std::string_view> seen;
   append_file(file, seen, source);
+  if (const std::filesystem::path folder = environment("OPTICL_DUMP_KERNELS"); !folder.empty()) {
+    create_directories((folder / file).parent_path());
+    std::ofstream(folder / file) << source;
+  }
   return source;
 }
 

@@ -54,15 +54,25 @@ Tuning tuning_from(std::string_view table, const DeviceInfo& device) try {
   refuse("it is not a valid tuning table: {}", error.what());
 }
 
+std::filesystem::path own_tuning_file() {
+  if (const std::string named = environment("OPTICL_TUNING"); !named.empty()) return named == "off" ? "" : named;
+  const std::string config = environment("XDG_CONFIG_HOME"), home = environment("HOME");
+  return !config.empty() ? config + "/opticl/tuning.json" : !home.empty() ? home + "/.config/opticl/tuning.json" : "";
+}
+
 Tuning load_tuning(const DeviceInfo& device) {
   Tuning tuning;
-  if (const std::string path = environment("OPTICL_TUNING"); !path.empty()) {
-    tuning = concerning("OPTICL_TUNING: " + path, [&] {
+  const std::string path = own_tuning_file().string();
+  if (environment("OPTICL_TUNING") == "off") return tuning;
+  if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+    tuning = concerning(path, [&] {
       std::ostringstream text;
       if (!(text << std::ifstream(path).rdbuf())) refuse("the file is missing or empty");
       return tuning_from(text.str(), device);
     });
   }
+  if (!environment("OPTICL_TUNING").empty() && !std::filesystem::exists(path))
+    refuse("OPTICL_TUNING: {}: the file is missing or empty; `opticl tune -o` makes one", path);
   tuning.merge(tuning_from(embedded_file("tuning/default.json"), device));
   return tuning;
 }

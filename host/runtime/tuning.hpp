@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <opticl/discovery.hpp>
 
@@ -12,5 +13,8 @@ Tuning tuning_from(std::string_view table, const DeviceInfo& device);
 
 /// The values of the file that OPTICL_TUNING names, and for the other keys those of the built-in table.
 Tuning load_tuning(const DeviceInfo& device);
+
+/// OPTICL_TUNING, or else the place where `opticl tune` keeps its table; empty if there is none.
+std::filesystem::path own_tuning_file();
 
 }  // namespace opticl

@@ -2,6 +2,7 @@
 
 #include <opticl/declaration.hpp>
 #include <opticl/device.hpp>
+#include <opticl/raster.hpp>
 
 namespace opticl {
 
@@ -22,7 +23,7 @@ class Algorithm {
 
   const Device& device() const { return device_; }
   const std::vector<ArraySpec>& inputs() const { return inputs_; }
-  /// In the declaration's order; empty for an output that was not asked for.
+  /// In the declaration's order; empty for an output that was not asked for. Calls may leave those off the end.
   const std::vector<ArraySpec>& outputs() const { return outputs_; }
 
   /// Queues the work on the device's compute queue and returns at once.
@@ -30,6 +31,12 @@ class Algorithm {
   /// Uploads, computes, downloads and waits. Pinned arrays are fastest. The first call allocates the device's copies.
   void run(const HostArrays& inputs, const HostArrays& outputs);
   HostArrays run(const HostArrays& inputs);
+  /// Like `run`, with an output for each that was planned. Unless the algorithm works in strips, it reads all first.
+  virtual void run_raster(const Raster& raster, const HostArrays& outputs);
+  /// Starts uploading the inputs of the run after the next, where that can help. They must not change until then.
+  void prefetch(const HostArrays& inputs);
+  /// Forgets earlier frames, where it compares with them.
+  virtual void restart() {}
   /// The figures of the last run, waiting for it if need be. Throws InputError where its data proved unusable.
   virtual Report report() const { return {}; }
   /// A caption for each plane of an output, or none.
@@ -62,6 +69,12 @@ class Algorithm {
   std::vector<ArraySpec> outputs_;
   DeviceArrays staged_inputs_;
   DeviceArrays staged_outputs_;
+  struct Prefetched {
+    HostArrays from;
+    DeviceArrays to;
+    Event done;
+  };
+  std::array<Prefetched, 2> prefetched_;
 };
 
 }  // namespace opticl

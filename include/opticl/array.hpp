@@ -69,6 +69,12 @@ enum class Kind {
   table,            ///< (N, K) numbers, as text
   points,           ///< (N, 3) from the header's origin; rows of NaN are no points
   survey,           ///< photographs, with a Survey attached
+  pictures,         ///< (..., H, W[, C]), where a last axis of up to four is channels
+  video,            ///< pictures, or frames that come one at a time
+  raster,           ///< (H, W[, bands]), which may be read in strips; as an attachment, a Raster
+  polygons,         ///< as polygons_of reads them
+  colours,          ///< (N, bands), as text
+  training,         ///< a Training attached
 };
 
 /// The type and shape of a C-ordered array. With no axes it stands for no array.
@@ -87,6 +93,8 @@ struct ArraySpec {
 };
 
 std::string to_string(const ArraySpec& spec);
+
+inline ArraySpec if_wanted(bool wanted, const ArraySpec& spec) { return wanted ? spec : ArraySpec(); }
 
 /// An array in the host's memory. Copies share their values.
 class HostArray {

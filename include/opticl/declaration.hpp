@@ -26,6 +26,8 @@ struct AlgorithmInfo {
   /// The main output first.
   std::vector<Port> outputs;
   std::vector<ParameterInfo> parameters;
+  /// A plan depends on the whole header, not only on what parameters look up in it.
+  bool takes_header = false;
 
   /// These refuse an unknown name, and suggest the nearest.
   int output_index(const std::string& output) const;
@@ -50,6 +52,7 @@ class Declaration {
               std::map<std::string, bool Options::*> switches = {})
       : info_(std::move(info)), parameters_(std::move(parameters)), switches_(std::move(switches)) {
     for (const auto& each : parameters_) info_.parameters.push_back(each.info);
+    info_.takes_header = requires(Options options) { options.header; };
   }
 
   const AlgorithmInfo& info() const { return info_; }
@@ -59,8 +62,14 @@ class Declaration {
     return options;
   }
 
-  Options parse(const Settings& settings, const std::vector<std::string>& wanted_outputs) const {
+  /// The header supplies what the settings lack, and goes whole to options that have a member of that name.
+  Options parse(Settings settings, const std::vector<std::string>& wanted_outputs, const Header& header = {}) const {
     Options options;
+    if constexpr (requires { options.header; }) options.header = header;
+    for (const ParameterInfo& each : info_.parameters) {
+      if (const auto value = each.from_header ? each.from_header(header) : std::nullopt)
+        settings.emplace(each.name, *value);
+    }
     for (const auto& setting : settings) {
       const auto& target = parameters_[info_.parameter_index(setting.first)];
       detail::naming(target.info, [&] { target.assign(options, setting.second); });

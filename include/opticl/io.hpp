@@ -8,6 +8,7 @@
 #include <opticl/survey.hpp>
 #include <opticl/text.hpp>
 #include <optional>
+#include <set>
 
 /// Arrays in files. Link to opticl::io. A bad file is an InputError that names it and the cause.
 namespace opticl::io {
@@ -23,7 +24,6 @@ struct Dataset {
   std::vector<Path> files;
   /// What was passed over or guessed, for the user to hear.
   std::vector<std::string> notes;
-  Attachment attachment;
 };
 
 /// How frames lie in a file that has no header.
@@ -66,9 +66,16 @@ Dataset read_table(const Path& path);
 Survey read_survey(const Path& path);
 
 /// Opens whatever GDAL or `read` does. Several files of one size become bands.
-Raster open_raster(const std::vector<Path>& paths);
+/// A picture with a palette gives its indices, unless `colours` are asked for.
+Raster open_raster(const std::vector<Path>& paths, bool colours = false);
 /// All of it, as (H, W, bands).
 Dataset read_raster(const Path& path);
+
+/// Reads (N, bands) float64 from lines such as `[10, 200, 30]`, `10,200,30` or `#0ac81e`.
+Dataset read_colours(const Path& path);
+
+/// Polygons in any format that GDAL reads, or a label raster.
+Training open_training(const Path& path);
 
 /// The WKT of an EPSG code, a PROJ string, WKT, or the coordinate system of a file.
 std::string resolve_crs(const std::string& text);
@@ -102,6 +109,8 @@ class Writer {
 
   void add(const Path& path, const Output& output);
   void add_text(const Path& path, std::string_view text);
+  /// Has `write` make the file under a temporary name with the same extension.
+  void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
   /// Makes `add` refuse to replace this file.
   void protect(const Path& path);
   void commit();
@@ -113,10 +122,9 @@ class Writer {
   };
 
   void add_survey(const Path& path, const Output& output);
-  void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
 
   std::vector<Staged> staged_;
-  std::vector<Path> protected_;
+  std::set<Path> protected_;
 };
 
 void write(const Path& path, const Output& output);

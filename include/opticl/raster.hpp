@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <opticl/array.hpp>
 #include <opticl/georeference.hpp>
 
@@ -7,11 +8,39 @@ namespace opticl {
 
 /// An (H, W, bands) array that need not fit in memory.
 struct Raster {
+  /// Of an array (H, W[, bands]), which it shares.
+  static Raster of(const HostArray& array, const Header& header = {});
+
   ArraySpec spec;
   /// Its georeference; NODATA1, NODATA2... for the bands; and in ALPHA the number of a band that is 0 without data.
   Header header;
-  /// Fills an array of (rows, W, bands), in the raster's type, from a row on.
+  /// Fills an array of (rows, W, bands) from a row on, converting to that array's type.
   std::function<void(int first_row, const HostArray& rows)> read;
 };
+
+/// Class numbers on a raster's grid; 0 and nodata are no class.
+struct Labels {
+  Raster raster;
+  std::map<int, std::string> names;
+};
+
+/// Supplies the labels for a raster of this shape and header. Polygons take their class from the field, if one is
+/// named.
+using Training = std::function<Labels(const ArraySpec& raster, const Header& header, const std::string& field)>;
+
+struct Polygon {
+  /// A label raster's value, or a colour's number from 1.
+  int label = 0;
+  /// Of the pixels that it encloses.
+  std::int64_t count = 0;
+  /// Pixel centres (x, y), clockwise on the screen from the top, none collinear.
+  std::vector<std::array<int, 2>> vertices;
+
+  double area() const;
+};
+
+/// Reads int32 (classes, 2 + room, 2): the label and the number of vertices (or -1 for no class), the count's low and
+/// high words, and the vertices. Sorted by label.
+std::vector<Polygon> polygons_of(const HostArray& packed);
 
 }  // namespace opticl

@@ -4,8 +4,8 @@
 
 namespace opticl {
 
-/// Plans an algorithm, whose options are already chosen, for a device and its inputs.
-using Planner = std::function<std::unique_ptr<Algorithm>(const Device&, const std::vector<ArraySpec>&)>;
+/// Plans an algorithm, whose options are already chosen, for a device, its inputs and the first one's header.
+using Planner = std::function<std::unique_ptr<Algorithm>(const Device&, const std::vector<ArraySpec>&, const Header&)>;
 
 /// Algorithms by name, for callers that have text rather than types.
 class Registry {
@@ -19,8 +19,9 @@ class Registry {
   template <std::derived_from<Algorithm> T>
   void add() {
     insert({T::declaration().info(), [](const Settings& settings, const std::vector<std::string>& wanted) -> Planner {
-              return [options = T::declaration().parse(settings, wanted)](const Device& device, const auto& inputs) {
-                return plan<T>(device, inputs, options);
+              T::declaration().parse(settings, wanted);
+              return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Header& header) {
+                return plan<T>(device, inputs, T::declaration().parse(settings, wanted, header));
               };
             }});
   }

@@ -76,7 +76,8 @@ kernel void check_winners(global const int* restrict winners, global const int* 
                      cost_of(code, right + row, at - 1, width));
     }
   }
-  const float fraction = clamp((sums.x - sums.z) / (2.0f * max(max(sums.x, sums.z) - sums.y, 1)), -0.75f, 0.75f);
+  // In whole 256ths, which every device divides alike.
+  const float fraction = clamp(128 * (sums.x - sums.z) / max(max(sums.x, sums.z) - sums.y, 1), -192, 192) * 0x1p-8f;
   disparity[i] = lowest + clamp(level + fraction, 0.0f, levels - 1.0f);
   confidence[i] = sqrt(margin / 255.0f * fmax(1 - sums.y / (25 * 26.0f), 0.0f));
 }

@@ -170,9 +170,9 @@ TEST_CASE("the benchmark's cotton scene is sharp at its true disparities, and th
 TEST_CASE("the registry gives what the typed class does, and suggests names") {
   const HostArray views = random_array(DType::uint8, {3, 3, 8, 8});
   const Registry::Entry& entry = algorithms().find("focal-stack");
-  const auto algorithm = entry.configure({{"disparities", "-0.5:0.5:3"}}, {})(device(), {views.spec()});
+  const auto algorithm = entry.configure({{"disparities", "-0.5:0.5:3"}}, {})(device(), {views.spec()}, {});
   CHECK(identical(algorithm->run({views})[0], stack_of(views, {.disparities = Sweep{-0.5, 0.5, 3}})));
   CHECK(refusal([] { algorithms().find("focalstack"); }).has("Did you mean 'focal-stack'?"));
   CHECK(refusal([&] { entry.configure({{"apperture", "1"}}, {}); }).has("Did you mean 'aperture'?"));
-  CHECK(refusal([&] { entry.configure({{"method", "x"}}, {}); }).has("Choose from: afst, shift-add"));
+  CHECK(refusal([&] { entry.configure({{"method", "x"}}, {}); }).has("Choose from: afst, shift-add, fourier-slice"));
 }

@@ -91,19 +91,13 @@ TEST_CASE("list and help come from the declarations") {
       const Outcome help = shell(folder, prefix + entry.info.name + " --help");
       CHECK(help.status == 0);
       CHECK(help.out.has("Example:\n  " + (prefix + entry.info.name) + " " + entry.info.example));
-      for (const ParameterInfo& parameter : entry.info.parameters) CHECK(help.out.has("--" + parameter.name));
+      for (const ParameterInfo& parameter : entry.info.parameters)
+        CHECK((parameter.kind == Kind::survey || help.out.has("--" + parameter.name)));
     }
   }
 }
 
-TEST_CASE("every benchmark case checks its result") {
-  const Outcome run = shell(Scratch(), "opticl bench --size small --repeats 2 --json");
-  REQUIRE(run.status == 0);
-  const json result = json::parse(run.out);
-  CHECK(result["device"]["name"] == device().info().name);
-  CHECK(result["cases"][0]["name"] == "focal-stack");
-  for (const json& each : result["cases"]) {
-    CHECK(each["passed"] == true);
-    CHECK((each.contains("device_ms") && each.contains("host_to_host_ms")));
-  }
+TEST_CASE("every case of verify passes") {
+  const Outcome run = shell(Scratch(), "opticl verify");
+  CHECK_MESSAGE(run.status == 0, run.out);
 }

@@ -86,6 +86,8 @@ Path project_file(const Path& relative) {
   return fs::absolute(fs::exists(source / relative) ? source / relative : relative);
 }
 
+void skip(const std::string& reason) { MESSAGE("skipped: ", reason); }
+
 Path sample(const Path& relative) {
   const std::string root = environment("OPTICL_TEST_DATA");
   if (!root.empty() && fs::exists(root / relative)) return fs::absolute(root / relative);

@@ -37,6 +37,9 @@ T figure(const Algorithm& algorithm, std::string_view key) {
 Path project_file(const Path& relative);
 /// A path below OPTICL_TEST_DATA, or else an empty one and a message that the case was skipped.
 Path sample(const Path& relative);
+/// Says why the rest of a case does not run.
+void skip(const std::string& reason);
+
 std::string contents(const Path& path);
 void put(const Path& path, std::string_view bytes);
 

@@ -1,60 +1,73 @@
 #pragma once
 
+#include <opticl/fft.hpp>
 #include <opticl/stereo.hpp>
 #include <opticl/wavefront.hpp>
 
+/// Problems with known answers, to time and to verify devices with.
 namespace opticl::bench {
 
-/// A planned algorithm with realistic inputs, and the means to judge what it makes of them.
+/// `tiny` is for verifying, even in a simulator; `small` suits a CPU; `large` is ten times `full`.
+enum class Size { tiny, small, full, large };
+
+/// A picture's side at each size.
+inline int side_for(Size size, int tiny, int small, int full) {
+  return std::array{tiny, small, full, full * 3162 / 1000}.at(static_cast<int>(size));
+}
+
+using Plan = std::function<std::unique_ptr<Algorithm>(const Device&)>;
+
+/// Realistic inputs, the algorithm for them, and the means to judge what it makes of them.
 struct Workload {
   std::string description;
-  std::unique_ptr<Algorithm> algorithm;
+  Plan plan;
   HostArrays inputs;
   /// How far the outputs are from an independently known answer.
   std::function<double(const HostArrays& outputs)> error;
   double tolerance = 0;
+  /// It is also timed with several runs in flight.
+  bool streams = false;
+};
+
+template <class T>
+Plan plan_of(const ArraySpec& input, const typename T::Options& options = {}) {
+  return [=](const Device& device) { return std::make_unique<T>(device, input, options); };
+}
+
+/// A tuning key, and the values worth trying.
+struct Knob {
+  std::string key;
+  std::vector<int> values;
 };
 
 struct Case {
   std::string name;
-  std::function<Workload(const Device&, bool small)> prepare;
+  /// The device only makes the inputs.
+  std::function<Workload(const Device&, Size)> prepare;
+  std::vector<Knob> knobs;
+  /// All devices must give the same bits.
+  bool exact = false;
 };
 
-struct Timing {
-  double median_ms = 0;
-  double spread_ms = 0;  ///< between the quartiles
-  double p99_ms = 0;
-  int runs = 0;
-};
-
-struct Measurement {
-  std::string description;
-  Timing device;
-  Timing host_to_host;
-  double error = 0;
-  double tolerance = 0;
-  /// Of the inputs and outputs: the least that any method must move.
-  std::int64_t least_bytes = 0;
-  std::int64_t device_memory_bytes = 0;
-
-  bool passed() const { return error <= tolerance; }
-};
-
-/// `repeats` of 0 fills about a second.
-Timing time_runs(int repeats, const std::function<void(int run)>& run);
-Measurement measure(const Case& which, const Device& device, bool small, int repeats);
-/// Bytes read plus written by a large copy within the device, in GB/s.
-double copy_rate(const Device& device, bool small);
+/// Those that are timed.
+std::vector<Case> cases();
+/// Those, and one for every other algorithm and method.
+std::vector<Case> all_cases();
+/// Refuses an unknown name; none means all.
+std::vector<Case> chosen(std::vector<Case> among, const std::vector<std::string>& names);
 
 /// The share of the pixels with a true value that are missing, or wrong by more than the tolerance.
 double share_wrong(const HostArray& truth, const HostArray& result, double tolerance);
+/// The rms difference over the rms of the truth, where that is not NaN.
+double relative_error(const HostArray& truth, const HostArray& result);
 
-std::vector<Case> cases();
-Workload focal_stack(const Device& device, bool small);
-Workload depth(const Device& device, bool small);
-Workload fft(FftBackend backend, int side, const Device& device, bool small);
-Workload match(MatchMethod method, const Device& device, bool small);
-Workload speckle(GridSize size, int frames, const Device& device, bool small);
-Workload wavefront(int side, PupilShape pupil, const Device& device, bool small);
+Workload focal_stack(const Device& device, Size size);
+Workload depth(const Device& device, Size size);
+Workload hull(const Device& device, Size size);
+Workload saliency(int frames, const Device& device, Size size);
+Workload fft(FftBackend backend, int side, const Device& device, Size size);
+Workload match(MatchMethod method, const Device& device, Size size);
+Workload speckle(const Device& device, Size size);
+Workload wavefront(int side, PupilShape pupil, const Device& device, Size size);
 
 }  // namespace opticl::bench

@@ -1,23 +1,83 @@
+#include <cmath>
+#include <opticl/registry.hpp>
+
 #include "bench/bench.hpp"
+#include "runtime/fail.hpp"
 
 namespace opticl::bench {
 
 std::vector<Case> cases() {
-  std::vector<Case> all{{"focal-stack", focal_stack},
-                        {"depth", depth},
-                        {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc)},
-                        {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
-                        {"speckle", std::bind_front(speckle, GridSize{1984, 2304}, 100)},
-                        {"match-sgm", std::bind_front(match, MatchMethod::sgm)},
-                        {"match-grow", std::bind_front(match, MatchMethod::grow)}};
+  const std::vector groups{32, 64, 128, 256, 512, 1024};
+  std::vector<Case> all{
+      {"focal-stack",
+       focal_stack,
+       {{"afst.group_words", {16, 32, 64, 128}},
+        {"afst.group_rows", {1, 2, 4, 8}},
+        {"afst.views_group", {64, 128, 256}}},
+       true},
+      {"depth", depth, {{"depth.rows", {2, 4, 6, 8}}, {"depth.levels", {1, 2, 4, 8}}}},
+      {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc), {{"wavefront.group", groups}}},
+      {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
+      {"speckle",
+       speckle,
+       {{"speckle.chunk", {4, 6, 8, 12}},
+        {"speckle.phase_group", {128, 256, 512, 1024}},
+        {"speckle.tiles_per_unit", {1, 2, 4}},
+        {"speckle.bispectrum_group", {64, 128, 256}},
+        {"speckle.cut_group", {64, 128, 256}}}},
+      {"match-sgm",
+       std::bind_front(match, MatchMethod::sgm),
+       {{"sgm.group", {1, 32, 64, 128, 256}}, {"sgm.lanes", {1, 4, 32}}},
+       true},
+      {"match-grow",
+       std::bind_front(match, MatchMethod::grow),
+       {{"grow.group", {1, 64, 128, 256}}, {"grow.groups_per_unit", {4, 8, 16}}}},
+      {"saliency", std::bind_front(saliency, 1), {{"saliency.group", groups}}},
+      {"saliency-4", std::bind_front(saliency, 4)},
+      {"hull", hull, {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {2, 128, 256, 512, 1024}}}, true}};
   for (const int side : {128, 1024}) {
     for (const FftBackend backend : {FftBackend::vkfft, FftBackend::clfft, FftBackend::pease}) {
       if (backend == FftBackend::clfft && !OPTICL_WITH_CLFFT) continue;
-      const std::string& name = fft_backend_names()[static_cast<int>(backend)];
-      all.push_back({"fft-" + std::to_string(side) + "-" + name, std::bind_front(fft, backend, side)});
+      all.push_back({fmt::format("fft-{}-{}", side, fft_backend_names()[static_cast<int>(backend)]),
+                     std::bind_front(fft, backend, side)});
     }
   }
   return all;
+}
+
+std::vector<Case> chosen(std::vector<Case> among, const std::vector<std::string>& names) {
+  if (names.empty()) return among;
+  std::vector<std::string> known;
+  for (const Case& each : among) known.push_back(each.name);
+  std::vector<Case> picked;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(among, name, &Case::name);
+    if (found == among.end()) refuse("there is no case '{}'.{}", name, suggestion(name, known));
+    picked.push_back(*found);
+  }
+  return picked;
+}
+
+double share_wrong(const HostArray& truth, const HostArray& result, double tolerance) {
+  const HostArray a = truth.converted(DType::float32), b = result.converted(DType::float32);
+  const auto expected = a.values<float>(), found = b.values<float>();
+  if (expected.size() != found.size()) return NAN;
+  double known = 0, wrong = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isnan(expected[i])) ++known, wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
+  }
+  return wrong / known;
+}
+
+double relative_error(const HostArray& truth, const HostArray& result) {
+  const HostArray a = truth.converted(DType::float32), b = result.converted(DType::float32);
+  const auto expected = a.values<float>(), found = b.values<float>();
+  if (expected.size() != found.size()) return NAN;
+  double error = 0, power = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isnan(expected[i])) error += std::pow(found[i] - expected[i], 2), power += std::pow(expected[i], 2);
+  }
+  return std::sqrt(error / power);
 }
 
 }  // namespace opticl::bench

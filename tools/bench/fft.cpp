@@ -36,14 +36,15 @@ double error_of(const HostArray& input, const HostArray& output) {
 
 }  // namespace
 
-Workload fft(FftBackend backend, int side, const Device& device, bool small) {
-  const int batch = (small ? 1 << 20 : 1 << 26) / side / side;
+Workload fft(FftBackend backend, int side, const Device& /*device*/, Size size) {
+  if (size == Size::tiny) side /= 16;
+  const int batch = std::array{1 << 12, 1 << 20, 1 << 26, 10 << 26}.at(static_cast<int>(size)) / side / side;
   const HostArray input(DType::complex64, {batch, side, side});
   std::minstd_rand random(1);
   const auto draw = [&] { return static_cast<float>(random()) * 0x1p-30F - 1; };
   for (Complex& value : input.values<Complex>()) value = {draw(), draw()};
   return {fmt::format("{0} complex transforms of {1} x {1}", batch, side),
-          std::make_unique<Fft>(device, input.spec(), FftOptions{.dims = 2, .fft = backend}),
+          plan_of<Fft>(input.spec(), FftOptions{.dims = 2, .fft = backend}),
           {input},
           [input](const HostArrays& outputs) { return error_of(input, outputs[0]); },
           1e-5};

@@ -18,7 +18,7 @@ double error_of(const HostArray& light_field, const HostArray& stack) {
   if (std::any_of(planes.begin(), planes.end(), [](float value) { return std::isnan(value); })) return NAN;
   const std::int64_t side = stack.shape()[1];
   double worst = 0;
-  for (std::int64_t i = 0; i < std::ssize(planes); i += 997) {
+  for (std::int64_t i = 0; i < std::ssize(planes); i += side < 64 ? 7 : 997) {
     const int slope = static_cast<int>(i / (3 * side * side)) - (n - 1);
     double sum = 0;
     int count = 0;
@@ -36,11 +36,11 @@ double error_of(const HostArray& light_field, const HostArray& stack) {
 
 }  // namespace
 
-Workload focal_stack(const Device& device, bool small) {
-  const int side = small ? 64 : 256;
+Workload focal_stack(const Device& device, Size size) {
+  const int side = side_for(size, 16, 64, 256);
   const HostArray views = LightFieldScene(device, {.views = {n, n}, .size = {side, side}, .noise = 2}).run({})[0];
   return {fmt::format("aFST, {0} x {0} views of {1} x {1} RGB bytes, {2} planes", n, side, 2 * n - 1),
-          std::make_unique<FocalStack>(device, views.spec()),
+          plan_of<FocalStack>(views.spec()),
           {views},
           [views](const HostArrays& outputs) { return error_of(views, outputs[0]); },
           1e-4};

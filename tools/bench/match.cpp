@@ -6,19 +6,10 @@
 
 namespace opticl::bench {
 
-double share_wrong(const HostArray& truth, const HostArray& result, double tolerance) {
-  const auto expected = truth.values<float>(), found = result.values<float>();
-  double visible = 0, wrong = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) ++visible, wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
-  }
-  return wrong / visible;
-}
-
-Workload match(MatchMethod method, const Device& device, bool small) {
-  const int side = small ? 400 : 2850;
+Workload match(MatchMethod method, const Device& device, Size size) {
+  const int side = side_for(size, 48, 400, 2850);
   const bool grow = method == MatchMethod::grow;
-  const Interval range{0, small ? 63.0 : 127.0};
+  const Interval range{0, size == Size::tiny ? 17 : size == Size::small ? 63 : 127.0};
   const HostArrays scene = StereoScene(device, {.size = {side, side}, .disparities = range, .smooth = grow}).run({});
   MatchOptions options{{.method = method}, range};
   std::vector<double> seeds;
@@ -27,14 +18,19 @@ Workload match(MatchMethod method, const Device& device, bool small) {
     seeds.insert(seeds.end(),
                  {1.0 * column, 1.0 * row, 1.0 * column - scene[2].values<float>()[row * side + column], 1.0 * row});
   }
-  if (grow) options.seeds = HostArray::of(seeds, {5, 4});
+  // Verifying also finds seeds, refines and fills.
+  if (size == Size::tiny)
+    options.window = 9, options.step = 8, options.speckle = 20, options.least_squares = true, options.fill = grow;
+  if (grow && size != Size::tiny) options.seeds = HostArray::of(seeds, {5, 4});
   return {fmt::format("{0} x {0} pair, {1}", side,
                       grow ? "5 seeds, step 4, template 11, 25 x 25 positions"
                            : fmt::format("{} disparities, 8 paths", range.high + 1)),
-          std::make_unique<Match>(device, std::vector{scene[0].spec(), scene[1].spec()}, options),
+          [options, spec = scene[0].spec()](const Device& on) {
+            return std::make_unique<Match>(on, std::vector{spec, spec}, options);
+          },
           {scene[0], scene[1]},
           [truth = scene[2]](const HostArrays& outputs) { return share_wrong(truth, outputs[0], 1); },
-          0.04};
+          size == Size::tiny ? 0.2 : 0.04};
 }
 
 }  // namespace opticl::bench

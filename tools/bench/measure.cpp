@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <opticl/conveyor.hpp>
 
-#include "bench/bench.hpp"
+#include <opticl/timeline.hpp>
+#include "bench/measure.hpp"
 
 namespace opticl::bench {
 namespace {
@@ -25,9 +27,15 @@ std::int64_t bytes_of(const std::vector<ArraySpec>& specs) {
   return bytes;
 }
 
+HostArrays pinned_copies(const Device& device, const HostArrays& arrays) {
+  HostArrays copies;
+  for (const HostArray& array : arrays)
+    std::ranges::copy(array.bytes(), copies.emplace_back(device.pinned(array.spec())).bytes().begin());
+  return copies;
+}
+
 /// Returns the last run's outputs.
-HostArrays time_on_device(const Workload& work, int repeats, Timing& timing) {
-  Algorithm& algorithm = *work.algorithm;
+HostArrays time_on_device(const Workload& work, Algorithm& algorithm, int repeats, Timing& timing) {
   const Device& device = algorithm.device();
   const DeviceArrays outputs = algorithm.allocate_outputs();
   const std::int64_t input_bytes = std::max<std::int64_t>(bytes_of(algorithm.inputs()), 1);
@@ -49,19 +57,23 @@ HostArrays time_on_device(const Workload& work, int repeats, Timing& timing) {
   return results;
 }
 
-HostArrays time_from_host(const Workload& work, int repeats, Timing& timing) {
-  const Device& device = work.algorithm->device();
-  HostArrays inputs;
+HostArrays time_from_host(const Workload& work, Algorithm& algorithm, int repeats, Timing& timing,
+                          double& in_flight_ms) {
+  const Device& device = algorithm.device();
+  const HostArrays inputs = pinned_copies(device, work.inputs);
   HostArrays outputs;
-  for (const HostArray& array : work.inputs) {
-    std::copy(array.bytes().begin(), array.bytes().end(),
-              inputs.emplace_back(device.pinned(array.spec())).bytes().begin());
-  }
-  for (const ArraySpec& spec : work.algorithm->outputs()) {
+  for (const ArraySpec& spec : algorithm.outputs()) {
     const auto bytes = outputs.emplace_back(device.pinned(spec)).bytes();
     std::fill(bytes.begin(), bytes.end(), std::byte{poison});
   }
-  timing = time_runs(repeats, [&](int) { work.algorithm->run(inputs, outputs); });
+  timing = time_runs(repeats, [&](int) { algorithm.run(inputs, outputs); });
+  if (!work.streams) return outputs;
+  Conveyor conveyor(algorithm);
+  const auto flow = [&] {
+    for (int run = 0; run < timing.runs; ++run) conveyor.push(inputs);
+    for (HostArrays last; !(last = conveyor.pop()).empty();) outputs = last;
+  };
+  in_flight_ms = milliseconds(flow) / timing.runs;
   return outputs;
 }
 
@@ -82,30 +94,40 @@ Timing time_runs(int repeats, const std::function<void(int)>& run) {
   return {quantile(0.5), quantile(0.75) - quantile(0.25), quantile(0.99), repeats};
 }
 
-Measurement measure(const Case& which, const Device& device, bool small, int repeats) {
+Measurement measure(const Workload& work, const Device& device, int repeats) {
   const std::int64_t memory_before = device.memory_use().in_use;
-  const Workload work = which.prepare(device, small);
-  Measurement result{.description = work.description, .tolerance = work.tolerance};
-  result.least_bytes = bytes_of(work.algorithm->inputs()) + bytes_of(work.algorithm->outputs());
-  const double device_error = work.error(time_on_device(work, repeats, result.device));
-  const double host_error = work.error(time_from_host(work, repeats, result.host_to_host));
+  const auto algorithm = work.plan(device);
+  Measurement result{.least_bytes = bytes_of(algorithm->inputs()) + bytes_of(algorithm->outputs())};
+  const double device_error = work.error(time_on_device(work, *algorithm, repeats, result.device));
+  const double host_error =
+      work.error(time_from_host(work, *algorithm, repeats, result.host_to_host, result.in_flight_ms));
   result.error = std::isnan(host_error) ? host_error : std::max(device_error, host_error);
   result.device_memory_bytes = device.memory_use().in_use - memory_before;
   return result;
 }
 
-double copy_rate(const Device& device, bool small) {
-  const std::int64_t bytes =
-      std::min({std::int64_t{small ? 32 : 1024} << 20, device.free_memory() / 4, device.info().max_buffer_bytes});
-  const ArraySpec spec{DType::uint8, {static_cast<int>(bytes)}};
-  const DeviceArray from = device.allocate(spec);
-  const DeviceArray to = device.allocate(spec);
-  device.compute().fill(from, 0x5a);
-  const Timing timing = time_runs(11, [&](int) {
-    device.compute().copy(from, to);
-    device.compute().finish();
-  });
-  return 2 * static_cast<double>(bytes) / timing.median_ms / 1e6;
+double checked_time_ms(const Workload& work, const Device& device) {
+  Timing timing;
+  return work.error(time_on_device(work, *work.plan(device), 0, timing)) <= work.tolerance ? timing.median_ms : NAN;
+}
+
+Breakdown break_down(const Workload& work, const Device& profiled) {
+  const auto algorithm = work.plan(profiled);
+  const HostArrays inputs = pinned_copies(profiled, work.inputs),
+                   outputs = pinned_copies(profiled, algorithm->run(inputs));
+  profiled.finish();
+  const std::size_t warm_from = profiled.timeline()->spans().size();
+  algorithm->run(inputs, outputs);
+  profiled.finish();
+  Breakdown parts;
+  std::size_t index = 0;
+  for (const Timeline::Span& span : profiled.timeline()->spans()) {
+    if (span.category == "compile") parts.compile_ms += span.duration_us / 1e3;
+    if (index++ < warm_from) continue;
+    if (span.category == "kernel") parts.kernel_ms += span.duration_us / 1e3, ++parts.launches;
+    if (span.category == "transfer") parts.transfer_ms += span.duration_us / 1e3;
+  }
+  return parts;
 }
 
 }  // namespace opticl::bench

@@ -21,14 +21,20 @@ double unlikeness(const HostArray& truth, const HostArray& result) {
 
 }  // namespace
 
-Workload speckle(GridSize size, int frames, const Device& device, bool small) {
-  if (small) size = {256, 256};
-  const HostArrays scene = SpeckleScene(device, {.size = size, .frames = frames}).run({});
-  return {fmt::format("{} frames of {} x {}, 16 bit, 128-pixel tiles at half overlap", frames, size.columns, size.rows),
-          std::make_unique<Speckle>(device, scene[0].spec(), SpeckleOptions{1, 706, 0.051}),
+Workload speckle(const Device& device, Size size) {
+  const bool tiny = size == Size::tiny;
+  const GridSize frame{side_for(size, 48, 256, 1984), side_for(size, 48, 256, 2304)};
+  const int frames = tiny ? 12 : 100, tile = tiny ? 64 : 128;
+  const FftBackend backend = tiny ? FftBackend::pease : FftBackend::vkfft;
+  const HostArrays scene =
+      SpeckleScene(device, {.size = frame, .frames = frames, .d_over_r0 = tiny ? 4.0 : 10.0, .fft = backend}).run({});
+  return {fmt::format("{} frames of {} x {}, 16 bit, {}-pixel tiles at half overlap", frames, frame.columns, frame.rows,
+                      tile),
+          plan_of<Speckle>(scene[0].spec(),
+                           {.diameter = 1, .wavelength = 706, .pixel_scale = 0.051, .tile = tile, .fft = backend}),
           {scene[0]},
           [truth = scene[1]](const HostArrays& outputs) { return unlikeness(truth, outputs[0]); },
-          0.04};
+          tiny ? 0.1 : 0.04};
 }
 
 }  // namespace opticl::bench

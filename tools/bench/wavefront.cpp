@@ -1,38 +1,27 @@
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "bench/bench.hpp"
 
 namespace opticl::bench {
-namespace {
-
-double residual_of(const HostArray& truth, const HostArray& result) {
-  const auto expected = truth.values<float>();
-  const auto found = result.values<float>();
-  double error = 0, power = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (std::isnan(expected[i])) continue;
-    error += std::pow(found[i] - expected[i], 2);
-    power += std::pow(expected[i], 2);
-  }
-  return std::sqrt(error / power);
-}
-
-}  // namespace
-
-Workload wavefront(int side, PupilShape pupil, const Device& device, bool small) {
-  if (small) side /= 2;
-  const HostArrays scene = WavefrontScene(device, {.size = side, .pupil = pupil}).run({});
-  auto algorithm = std::make_unique<Wavefront>(device, scene[0].spec());
+Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) {
+  side = side_for(size, 32, side / 2, side) / 2 * 2;
+  const FftBackend backend = size == Size::tiny ? FftBackend::pease : FftBackend::vkfft;
+  const auto screen = [&](int seed) {
+    return WavefrontScene(device, {.size = side, .pupil = pupil, .seed = seed, .fft = backend}).run({});
+  };
+  const HostArrays scene = screen(1);
   // As in a control loop, an earlier frame has shown how many iterations this pupil takes.
-  algorithm->run({WavefrontScene(device, {.size = side, .pupil = pupil, .seed = 2}).run({})[0]});
+  const auto plan = [backend, earlier = screen(2)[0]](const Device& on) {
+    auto algorithm = std::make_unique<Wavefront>(on, earlier.spec(), WavefrontOptions{.fft = backend});
+    algorithm->run({earlier});
+    return algorithm;
+  };
   return {fmt::format("{0} x {0} slopes of a Kolmogorov screen, {1}", side,
                       pupil == PupilShape::disc ? "annular pupil" : "full square"),
-          std::move(algorithm),
+          plan,
           {scene[0]},
-          [truth = scene[1]](const HostArrays& outputs) { return residual_of(truth, outputs[0]); },
-          0.03};
+          [truth = scene[1]](const HostArrays& outputs) { return relative_error(truth, outputs[0]); },
+          size == Size::tiny ? 0.08 : 0.03};
 }
 
 }  // namespace opticl::bench

@@ -2,6 +2,7 @@
 
 #include <opticl/registry.hpp>
 
+#include "bench/bench.hpp"
 #include "cli/session.hpp"
 
 namespace opticl::cli {
@@ -17,16 +18,41 @@ struct Request {
   std::string offset;
   std::string byte_order;
   std::map<std::string, std::string> parameters;
+  bool each = false;
+  bool resume = false;
+  bool show = false;
+  int frames = 0;
 };
 
+/// For bench, verify and tune.
 struct BenchRequest {
+  inline static const std::vector<std::string> sizes{"tiny", "small", "full", "large"};
+  bench::Size chosen_size() const {
+    return size.empty() ? bench::Size::full : static_cast<bench::Size>(detail::find_choice(sizes, size));
+  }
+
   std::vector<std::string> cases;
-  std::string size = "full";
+  std::vector<std::string> outputs;
+  std::string size;
   int repeats = 0;
+  int seconds = 240;
+};
+
+struct CompareRequest {
+  std::vector<std::string> files;
+  std::vector<std::string> outputs;
+  std::string metric = "device";
+  std::optional<double> threshold;
 };
 
 void run_algorithm(const Registry::Entry& entry, const Request& request, Session& session);
+/// `text` is a chain or a JSON file's name; `overrides` are each STEP.PARAMETER=VALUE.
+void run_pipeline(const std::string& text, Request request, const std::vector<std::string>& overrides,
+                  Session& session);
 void run_bench(const BenchRequest& request, Session& session);
+void run_verify(const BenchRequest& request, Session& session);
+void run_tune(const BenchRequest& request, Session& session);
+void run_compare(const CompareRequest& request, bool json);
 void list_devices(bool json);
 void list_algorithms(bool json);
 

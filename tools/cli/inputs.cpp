@@ -42,23 +42,18 @@ io::ReadOptions options_of(const Request& request) {
   return options;
 }
 
-HostArray accepted(const Port& port, const HostArray& array) {
-  if (std::find(port.dtypes.begin(), port.dtypes.end(), array.dtype()) != port.dtypes.end()) return array;
-  const bool complex = is_complex(array.dtype()) && is_complex(port.dtypes.back());
-  return array.converted(complex ? DType::complex64 : DType::float32);
-}
-
 io::Dataset read_as(Kind kind, const std::vector<io::Path>& paths, io::ReadOptions options) {
   options.or_planes = kind == Kind::views_or_planes;
   if (has_views(kind)) return io::read_light_field(paths, options);
+  if (kind == Kind::colours) return io::read_colours(paths[0]);
+  if (kind == Kind::raster) return io::read_raster(paths[0]);
   if (kind == Kind::table) return io::read_table(paths[0]);
   return kind == Kind::frames ? io::read_frames(paths, options) : io::read(paths[0], options);
 }
 
 }  // namespace
 
-std::vector<LayoutFlag> layout_flags(const AlgorithmInfo& info) {
-  const Kind kind = info.inputs.empty() ? Kind::array : info.inputs[0].kind;
+std::vector<LayoutFlag> layout_flags(Kind kind) {
   if (has_views(kind))
     return {{"--views", &Request::views, "RxC", "the grid of views, where the files do not show it"}};
   if (kind != Kind::frames) return {};
@@ -69,26 +64,22 @@ std::vector<LayoutFlag> layout_flags(const AlgorithmInfo& info) {
       {"--byte-order", &Request::byte_order, "little|big", "of raw and SER files (default: judged from the values)"}};
 }
 
-std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& request, Session& session) {
-  if (info.inputs.empty()) return {};
-  const Timeline::Scope scope(session.timeline(), "read", "files");
+bool is_series(Kind kind) { return has_views(kind) || kind == Kind::frames || kind == Kind::raster; }
+
+HostArray accepted(const Port& port, const HostArray& array) {
+  if (std::find(port.dtypes.begin(), port.dtypes.end(), array.dtype()) != port.dtypes.end()) return array;
+  const bool complex = is_complex(array.dtype()) && is_complex(port.dtypes.back());
+  return array.converted(complex ? DType::complex64 : DType::float32);
+}
+
+io::Dataset read_input(const Port& port, const std::vector<io::Path>& paths, const Request& request,
+                       const HostAllocator& allocate) {
   io::ReadOptions options = options_of(request);
-  options.allocate = std::bind_front(&Session::input_memory, &session);
-  options.blank_damaged_frames = info.inputs[0].kind == Kind::frames;
-  const bool takes_series =
-      info.inputs.size() == 1 && (has_views(info.inputs[0].kind) || info.inputs[0].kind == Kind::frames);
-  if (!takes_series && request.inputs.size() != info.inputs.size()) {
-    refuse("{} takes {} input file(s), and {} were given", info.name, info.inputs.size(), request.inputs.size());
-  }
-  std::vector<io::Dataset> inputs;
-  for (std::size_t i = 0; i < info.inputs.size(); ++i) {
-    const auto first = request.inputs.begin() + i;
-    io::Dataset data = read_as(info.inputs[i].kind, {first, takes_series ? request.inputs.end() : first + 1}, options);
-    data.array = concerning(*first, [&] { return accepted(info.inputs[i], data.array); });
-    for (const std::string& note : data.notes) session.note(note);
-    inputs.push_back(std::move(data));
-  }
-  return inputs;
+  options.allocate = allocate;
+  options.blank_damaged_frames = port.kind == Kind::frames;
+  io::Dataset data = read_as(port.kind, paths, options);
+  data.array = concerning(paths[0].string(), [&] { return accepted(port, data.array); });
+  return data;
 }
 
 const ParameterInfo* subject_of(const AlgorithmInfo& info) {
@@ -98,22 +89,25 @@ const ParameterInfo* subject_of(const AlgorithmInfo& info) {
 }
 
 Setting read_setting(const ParameterInfo& parameter, const std::string& text, const Request& request,
-                     io::Writer& writer) {
+                     std::vector<io::Path>& files) {
   const std::string flag = "--" + parameter.name;
-  if (parameter.name == "crs") return concerning(flag, [&] { return io::resolve_crs(text); });
+  if (split(parameter.name, ".").back() == "crs") return concerning(flag, [&] { return io::resolve_crs(text); });
   if (parameter.type != ParameterType::array && parameter.type != ParameterType::attachment) return text;
+  files.emplace_back(text);
+  if (parameter.kind == Kind::raster) return Attachment{concerning(flag, [&] { return io::open_raster({text}); })};
+  if (parameter.kind == Kind::training) return Attachment{concerning(flag, [&] { return io::open_training(text); })};
   if (parameter.kind == Kind::survey) {
     const Survey survey = io::read_survey(text);
-    writer.protect(text);
-    for (const Photograph& photograph : survey.photographs) writer.protect(photograph.file);
+
+    for (const Photograph& photograph : survey.photographs) files.emplace_back(photograph.file);
     return Attachment{survey};
   }
   io::ReadOptions options = options_of(request);
   // It has its own number of frames.
   if (options.raw && options.raw->shape.size() == 3) options.raw->shape.erase(options.raw->shape.begin());
   const io::Dataset data = concerning(flag, [&] { return read_as(parameter.kind, {text}, options); });
-  for (const io::Path& path : data.files) writer.protect(path);
-  return parameter.type == ParameterType::array ? Setting(data.array) : Setting(data.attachment);
+  files.insert(files.end(), data.files.begin(), data.files.end());
+  return data.array;
 }
 
 }  // namespace opticl::cli

@@ -4,22 +4,27 @@
 
 namespace opticl::cli {
 
-/// A flag that says how to read files which do not say it themselves.
+/// A flag that says how an input's files are laid out.
 struct LayoutFlag {
-  std::string name;
+  const char* name;
   std::string Request::*text;
-  std::string placeholder;
-  std::string help;
+  const char* placeholder;
+  const char* help;
 };
 
-std::vector<LayoutFlag> layout_flags(const AlgorithmInfo& info);
+std::vector<LayoutFlag> layout_flags(Kind kind);
 
-/// Each in a type that its port takes.
-std::vector<io::Dataset> read_inputs(const AlgorithmInfo& info, const Request& request, Session& session);
+/// Whether several files can make up one input.
+bool is_series(Kind kind);
+/// The array, in a type that the port takes.
+HostArray accepted(const Port& port, const HostArray& array);
+io::Dataset read_input(const Port& port, const std::vector<io::Path>& paths, const Request& request,
+                       const HostAllocator& allocate);
+
 /// The parameter that stands in the place of INPUT, for an algorithm that takes no array; or null.
 const ParameterInfo* subject_of(const AlgorithmInfo& info);
-/// The text, or what the file that it names holds. The writer is told to protect that file.
+/// The text, or what the file that it names holds. `files` gains those that were read.
 Setting read_setting(const ParameterInfo& parameter, const std::string& text, const Request& request,
-                     io::Writer& writer);
+                     std::vector<io::Path>& files);
 
 }  // namespace opticl::cli

@@ -55,7 +55,9 @@ Json to_json(const DeviceInfo& device) {
           {"fp64", device.fp64}};
 }
 
-void print_json(const Json& object) { fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace)); }
+std::string text_of(const Json& object) { return object.dump(2, ' ', false, Json::error_handler_t::replace); }
+
+void print_json(const Json& object) { fmt::print("{}\n", text_of(object)); }
 
 std::string placeholder(const ParameterInfo& parameter) {
   switch (parameter.type) {

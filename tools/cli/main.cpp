@@ -2,6 +2,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <csignal>
+#include <opticl/plugin.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/inputs.hpp"
@@ -26,6 +27,22 @@ std::string wrapped(const std::string& text) {
   return result;
 }
 
+/// Plugins shape the command line, so their flags are taken out of it first.
+std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
+  load_plugin_path();
+  std::vector<std::string> rest;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (word->starts_with("--plugin=")) {
+      load_plugin(word->substr(word->find('=') + 1));
+    } else if (*word == "--plugin" && word + 1 != words.end()) {
+      load_plugin(*++word);
+    } else {
+      rest.push_back(*word);
+    }
+  }
+  return rest;
+}
+
 /// The command line, which the registries' declarations shape.
 class CommandLine {
  public:
@@ -36,20 +53,22 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     for (const auto& entry : algorithms().entries()) add_algorithm(app_, "opticl", entry)->group("Algorithms");
     app_.group("Other commands");
+    add_run();
 
     add_json(
         add_command(app_, "devices", "List the OpenCL devices and their limits", [&] { list_devices(flags_.json); }));
     add_json(add_command(app_, "list", "List the algorithms", [&] { list_algorithms(flags_.json); }));
     CLI::App* simulate = app_.add_subcommand("simulate", "Make test data with known answers")->require_subcommand(1);
     for (const auto& entry : simulators().entries()) add_algorithm(*simulate, "opticl simulate", entry)->group("Kinds");
-    add_bench();
+    add_vendor_commands();
     add_device_flag(&app_)->group("");
+    app_.add_option("--plugin", "load more algorithms from a shared library; may be repeated")->type_name("FILE");
   }
 
-  int run(int argc, char** argv) {
+  int run(const std::vector<std::string>& words) {
     try {
-      reject_unknown_command({argv + 1, argv + argc});
-      app_.parse(argc, argv);
+      reject_unknown_command(words);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
@@ -98,6 +117,47 @@ class CommandLine {
     }
   }
 
+  void add_file_flags(CLI::App* command, const std::vector<Kind>& kinds, bool has_inputs) {
+    command->add_option("-o,--output", request_.output, "save the main output; the extension picks the format")
+        ->type_name("FILE");
+    command->add_option("--save", request_.saves, "save any output; may be repeated")
+        ->type_name("NAME=FILE")
+        ->allow_extra_args(false);
+    for (const Kind kind : kinds) {
+      for (const LayoutFlag& flag : layout_flags(kind))
+        command->add_option(flag.name, request_.*flag.text, wrapped(flag.help))->type_name(flag.placeholder);
+      if (kind != Kind::video) continue;
+      command->add_flag("--show", request_.show, "watch in a window; q closes it");
+      command->add_option("--frames", request_.frames, "stop a video or a camera after so many")
+          ->type_name("N")
+          ->check(CLI::Range(1, 1 << 30).description(""));
+    }
+    if (!has_inputs) return;
+    command
+        ->add_flag("--each", request_.each,
+                   wrapped("run once for each file, each entry of a folder, or each line of a .txt list; outputs then "
+                           "take {name} or {index}"))
+        ->group("General");
+    command->add_flag("--resume", request_.resume, "skip inputs whose outputs are there")->group("General");
+  }
+
+  void add_run() {
+    CLI::App* command = add_command(app_, "run", "Run a pipeline of algorithms", [&] {
+      Session session(flags_);
+      run_pipeline(pipeline_, request_, overrides_, session);
+    });
+    command->add_option("PIPELINE", pipeline_, "steps parted by !, or a JSON file")->required()->type_name("");
+    command->add_option("INPUT", request_.inputs, "those of the first step, or of the file")->type_name("");
+    add_file_flags(command, {Kind::light_field, Kind::frames, Kind::video}, true);
+    command->add_option("--set", overrides_, "change a step's parameter; may be repeated")
+        ->type_name("STEP.NAME=VALUE")
+        ->allow_extra_args(false);
+    add_common_flags(command);
+    command->footer(
+        "--save takes the last step's outputs, and STEP.OUTPUT of any.\n\nExample:\n  opticl run 'lenslet white=w.png "
+        "! depth method=sweep' raw.png -o disparity.pfm");
+  }
+
   CLI::App* add_algorithm(CLI::App& parent, const std::string& prefix, const Registry::Entry& entry) {
     const AlgorithmInfo& info = entry.info;
     CLI::App* command = add_command(parent, info.name, info.summary, [this, &entry] {
@@ -110,14 +170,8 @@ class CommandLine {
     if (subject) inputs.push_back(subject->help);
     if (!inputs.empty())
       command->add_option("INPUT", request_.inputs, wrapped(joined(inputs, "; ")))->required()->type_name("");
-    command->add_option("-o,--output", request_.output, "save the main output; the extension picks the format")
-        ->type_name("FILE");
-    command->add_option("--save", request_.saves, "save any output; may be repeated")
-        ->type_name("NAME=FILE")
-        ->allow_extra_args(false);
-    for (const LayoutFlag& flag : layout_flags(info)) {
-      command->add_option(flag.name, request_.*flag.text, wrapped(flag.help))->type_name(flag.placeholder);
-    }
+    add_file_flags(command, info.inputs.empty() ? std::vector<Kind>() : std::vector{info.inputs[0].kind},
+                   !inputs.empty());
     for (const ParameterInfo& parameter : info.parameters) {
       if (&parameter != subject) add_parameter(command, parameter);
     }
@@ -128,20 +182,59 @@ class CommandLine {
     return command->footer(fmt::format("{}\nExample:\n  {} {} {}", footer, prefix, info.name, info.example));
   }
 
-  void add_bench() {
-    CLI::App* command = add_command(app_, "bench", "Time the benchmark cases, and check their results", [&] {
+  CLI::App* add_case_command(const std::string& name, const std::string& summary,
+                             void (*action)(const BenchRequest&, Session&), const std::string& example) {
+    CLI::App* command = add_command(app_, name, summary, [this, action] {
       Session session(flags_);
-      run_bench(bench_, session);
+      action(bench_, session);
     });
     command->add_option("CASE", bench_.cases, "the cases to run (default: all)")->type_name("");
-    command->add_option("--size", bench_.size, "small suits a CPU (default full)")
-        ->check(CLI::IsMember({"full", "small"}))
-        ->type_name("");
-    command->add_option("--repeats", bench_.repeats, "timed runs (default: about a second's worth)")
+    add_common_flags(command);
+    command->option_defaults()->group("Options");
+    return command->footer("Example:\n  opticl " + name + " " + example);
+  }
+
+  void add_vendor_commands() {
+    add_case_command("verify", "Check every algorithm on problems with known answers", run_verify, "--device all");
+    CLI::App* bench =
+        add_case_command("bench", "Time the benchmark cases, and check their results", run_bench, "-o results.json");
+    CLI::App* tune =
+        add_case_command("tune", "Find and keep the fastest work-group sizes for a device", run_tune, "--seconds 120");
+    for (CLI::App* command : {bench, tune}) {
+      command->add_option("--size", bench_.size, "small suits a CPU, and large is ten times full")
+          ->check(CLI::IsMember(BenchRequest::sizes))
+          ->type_name("");
+      command
+          ->add_option("-o,--output", bench_.outputs,
+                       command == bench ? "save the results as .json or .csv; may be repeated"
+                                        : "the table to update, in place of the one that runs read")
+          ->type_name("FILE")
+          ->allow_extra_args(false);
+    }
+    bench->add_option("--repeats", bench_.repeats, "timed runs (default: about a second's worth)")
         ->check(CLI::Range(1, 1'000'000).description(""))
         ->type_name("N");
-    add_common_flags(command);
-    command->footer("Example:\n  opticl bench focal-stack --json");
+    tune->add_option("--seconds", bench_.seconds, "start no variant after this long on a device (default 240)")
+        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->type_name("N");
+
+    CLI::App* compare =
+        add_command(app_, "compare", "Put benchmark results side by side", [&] { run_compare(compare_, flags_.json); });
+    compare->add_option("RESULTS", compare_.files, "from opticl bench; the first is the baseline")
+        ->required()
+        ->expected(2, 64)
+        ->type_name("");
+    compare->add_option("-o,--output", compare_.outputs, "save as .md or .html; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    compare->add_option("--metric", compare_.metric, "the time to compare (default device)")
+        ->check(CLI::IsMember({"device", "host"}))
+        ->type_name("");
+    compare->add_option("--threshold", compare_.threshold, "fail if a case is this much slower, wrong or not run")
+        ->check(CLI::Range(0.0, 1e9).description(""))
+        ->type_name("PERCENT");
+    add_json(compare);
+    compare->footer("Example:\n  opticl compare nvidia.json amd.json -o comparison.html");
   }
 
   void reject_unknown_command(const std::vector<std::string>& words) const {
@@ -178,7 +271,10 @@ class CommandLine {
   CLI::App app_{"Optical imaging on any OpenCL device", "opticl"};
   CommonFlags flags_;
   Request request_;
+  std::string pipeline_;
+  std::vector<std::string> overrides_;
   BenchRequest bench_;
+  CompareRequest compare_;
   std::function<void()> action_;
 };
 
@@ -188,7 +284,8 @@ class CommandLine {
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit becomes an error that can be cleaned up after
   try {
-    const int status = opticl::cli::CommandLine().run(argc, argv);
+    const auto words = opticl::cli::load_plugins({argv + 1, argv + argc});
+    const int status = opticl::cli::CommandLine().run(words);
     if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
     return status;
   } catch (const std::bad_alloc&) {

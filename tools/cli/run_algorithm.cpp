@@ -1,129 +1,94 @@
+#include <opticl/pipeline.hpp>
 #include <opticl/timeline.hpp>
+#include <utility>
 
-#include "cli/commands.hpp"
-#include "cli/inputs.hpp"
-#include "cli/json.hpp"
+#include "cli/job.hpp"
+#include "io/rows.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {
 
-struct Target {
-  int output;
-  io::Path path;
-};
-
-std::vector<Target> targets_of(const AlgorithmInfo& info, const Request& request) {
-  std::vector<Target> targets;
-  if (!request.output.empty()) targets.push_back({0, request.output});
-  for (const std::string& save : request.saves) {
-    const auto equals = save.find('=');
-    if (equals == save.npos || equals + 1 == save.size()) {
-      refuse("--save takes NAME=FILE, such as {}=result.npy, and not '{}'", info.outputs.back().name, save);
-    }
-    const int output = concerning("--save", [&] { return info.output_index(save.substr(0, equals)); });
-    targets.push_back({output, save.substr(equals + 1)});
-  }
-  for (const Target& target : targets) io::Writer::check(target.path, info.outputs[target.output].kind);
-  return targets;
-}
-
-Settings settings_of(const AlgorithmInfo& info, const Request& request, io::Writer& writer) {
-  Settings settings;
-  std::map<std::string, std::string> given = request.parameters;
-  if (const ParameterInfo* subject = subject_of(info)) {
-    if (request.inputs.size() != 1)
-      refuse("{} takes one input file, and {} were given", info.name, request.inputs.size());
-    given[subject->name] = request.inputs[0];
-  }
-  for (const auto& [name, text] : given) {
-    const ParameterInfo& parameter = info.parameters[info.parameter_index(name)];
-    settings[name] = read_setting(parameter, text, request, writer);
-  }
-  return settings;
-}
-
-void add_header_values(const AlgorithmInfo& info, const Header& header, Settings& settings) {
-  for (const ParameterInfo& parameter : info.parameters) {
-    if (!parameter.from_header || settings.contains(parameter.name)) continue;
-    if (const auto value = parameter.from_header(header)) settings[parameter.name] = *value;
-  }
-}
-
-std::string summary_of(const Figure& figure) {
+std::string phrase_of(const Figure& figure) {
   if (const auto* text = std::get_if<std::string>(&figure)) return *text;
   if (const auto* flag = std::get_if<bool>(&figure)) return *flag ? "yes" : "no";
   if (const auto* whole = std::get_if<std::int64_t>(&figure)) return std::to_string(*whole);
-  if (const auto* real = std::get_if<double>(&figure)) return fmt::format("{:.5g}", *real);
-  if (const auto* names = std::get_if<std::vector<std::string>>(&figure)) return joined(*names);
-  const auto* list = std::get_if<std::vector<double>>(&figure);
-  if (!list) return "a table (see --json)";
-  constexpr std::size_t most_shown = 8;
-  std::vector<std::string> shown;
-  for (std::size_t i = 0; i < std::min(list->size(), most_shown); ++i)
-    shown.push_back(fmt::format("{:.5g}", (*list)[i]));
-  if (list->size() > most_shown) shown.back() = fmt::format("..., {:.5g} ({} in all)", list->back(), list->size());
-  return joined(shown);
+  if (const auto* real = std::get_if<double>(&figure)) return fmt::format("{:.7g}", *real);
+  std::vector<std::string> parts;
+  if (const auto* names = std::get_if<std::vector<std::string>>(&figure)) parts = *names;
+  if (const auto* list = std::get_if<Numbers>(&figure))
+    std::ranges::transform(*list, std::back_inserter(parts), phrase_of);
+  if (const auto* rows = std::get_if<std::vector<Numbers>>(&figure))
+    std::ranges::transform(*rows, std::back_inserter(parts),
+                           [](const Numbers& row) { return "(" + phrase_of(row) + ")"; });
+  constexpr std::size_t most_shown = 12;
+  if (parts.size() <= most_shown) return parts.empty() ? "none" : joined(parts);
+  return fmt::format("{}, ..., {} ({} in all; see --json)", joined({parts.begin(), parts.begin() + 6}), parts.back(),
+                     parts.size());
 }
 
-void print_result(const AlgorithmInfo& info, const Algorithm& algorithm, const Report& report,
-                  const std::vector<Target>& targets, const CommonFlags& flags) {
-  if (flags.json) {
-    Json result{{"algorithm", info.name},
-                {"device", algorithm.device().info().name},
-                {"shape", algorithm.outputs()[0].shape},
-                {"files", Json::array()},
-                {"device_memory_bytes", algorithm.device().memory_use().peak}};
-    for (const Target& target : targets) result["files"].push_back(target.path.string());
-    for (const auto& [key, figure] : report)
-      result[key] = std::visit([](const auto& value) { return Json(value); }, figure);
-    print_json(result);
-  } else if (!flags.quiet) {
-    fmt::print("device: {}\n", algorithm.device().info().name);
-    for (const auto& [key, figure] : report) fmt::print("{}: {}\n", key, summary_of(figure));
-    for (const Target& target : targets) {
-      fmt::print("{}: {} -> {}\n", info.outputs[target.output].name, to_string(algorithm.outputs()[target.output]),
-                 target.path.string());
-    }
+void run_once(const Job& job, Session& session) {
+  const Item item{job.request().inputs, job.targets()};
+  for (const Target& target : item.targets) io::Writer::check(target.path, job.info().outputs[target.output].kind);
+  const Loaded loaded = [&] {
+    const Timeline::Scope scope(session.timeline(), "read", "files");
+    return job.load(item, std::bind_front(&Session::input_memory, &session));
+  }();
+  KeptPlan plan;
+  const Computed computed = job.compute(session.device(), item, loaded, plan);
+  io::Writer writer;
+  {
+    const Timeline::Scope scope(session.timeline(), "write", "files");
+    job.stage(item, loaded.files, computed, writer);
   }
+  session.finish(writer);
+  if (session.flags().json) return print_json(computed.summary);
+  if (session.flags().quiet) return;
+  fmt::print("device: {}\n", session.device().info().name);
+  for (const auto& [key, figure] : computed.report) fmt::print("{}: {}\n", key, phrase_of(figure));
+  for (std::size_t i = 0; i < item.targets.size(); ++i) {
+    const io::Output& output = computed.outputs[i];
+    const bool records = output.kind == Kind::points || output.kind == Kind::polygons;
+    fmt::print("{}{} -> {}\n", job.info().outputs[item.targets[i].output].name,
+               records ? "" : ": " + to_string(output.array.spec()), item.targets[i].path.string());
+  }
+  if (item.targets.empty()) session.note("nothing was saved; -o FILE does that");
 }
 
 }  // namespace
 
 void run_algorithm(const Registry::Entry& entry, const Request& request, Session& session) {
-  const AlgorithmInfo& info = entry.info;
-  const std::vector<Target> targets = targets_of(info, request);
-  std::vector<std::string> wanted;
-  for (const Target& target : targets) wanted.push_back(info.outputs[target.output].name);
-  io::Writer writer;
-  Settings settings = settings_of(info, request, writer);
-  entry.configure(settings, wanted);  // refuses bad parameters before any long read
+  const Job job(entry, request);
+  const bool named_each = std::ranges::any_of(
+      job.targets(), [](const Target& target) { return target.path.string().find("{name}") != std::string::npos; });
+  if (request.each || request.resume || named_each) return run_batch(job, session);
+  is_sequence(job) ? run_sequence(job, session) : run_once(job, session);
+}
 
-  const std::vector<io::Dataset> inputs = read_inputs(info, request, session);
-  const Header header = inputs.empty() ? Header() : inputs[0].header;
-  add_header_values(info, header, settings);
-  const Planner plan = entry.configure(settings, wanted);
-  HostArrays arrays;
-  std::vector<ArraySpec> specs;
-  for (const io::Dataset& input : inputs) {
-    for (const io::Path& path : input.files) writer.protect(path);
-    specs.push_back(arrays.emplace_back(input.array).spec());
+void run_pipeline(const std::string& text, Request request, const std::vector<std::string>& overrides,
+                  Session& session) {
+  const bool file = text.find('=') == text.npos &&
+                    (lower_case(text).ends_with(".json") || std::filesystem::is_regular_file(text.substr(0, 255)));
+  Pipeline pipeline =
+      file ? concerning(text, [&] { return Pipeline::from_json(io::read_text(text)); }) : Pipeline::from_chain(text);
+  const AlgorithmInfo info = pipeline.entry().info;
+  for (Pipeline::Step& step : pipeline.steps) {
+    for (const auto& [key, value] : std::exchange(step.parameters, {})) {
+      const std::string name = step.name + "." + key, &given = std::get<std::string>(value);
+      const ParameterType type = info.parameters[info.parameter_index(name)].type;
+      // A file's own files lie beside it, or else where the command runs.
+      const io::Path beside = io::Path(text).parent_path() / given;
+      request.parameters[name] =
+          file && (type == ParameterType::array || type == ParameterType::attachment) && exists(beside)
+              ? beside.string()
+              : given;
+    }
   }
-  const Device& device = session.device();
-  const std::string subject = request.inputs.empty() ? info.name : request.inputs[0];
-  const auto algorithm = concerning(subject, [&] { return plan(device, specs); });
-  const HostArrays results = algorithm->run(arrays);
-  const Report report = concerning(subject, [&] { return algorithm->report(); });
-
-  for (const auto& [index, path] : targets) {
-    const Timeline::Scope scope(session.timeline(), "write", "files");
-    const Port& port = info.outputs[index];
-    writer.add(path, {results[index], port.kind, port.in_input_scale ? std::optional(specs[0].dtype) : std::nullopt,
-                      algorithm->labels(index), algorithm->header(index, header), algorithm->attachment(index)});
+  for (const std::string& setting : overrides) {
+    if (setting.find('=') == setting.npos) refuse("--set takes STEP.PARAMETER=VALUE, and not '{}'", setting);
+    request.parameters[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
   }
-  session.finish(writer);
-  print_result(info, *algorithm, report, targets, session.flags());
-  if (targets.empty() && !session.flags().json) session.note("nothing was saved; -o FILE does that");
+  run_algorithm(pipeline.entry(), request, session);
 }
 
 }  // namespace opticl::cli

@@ -4,6 +4,7 @@
 
 #include <opticl/timeline.hpp>
 
+#include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
 
 namespace opticl::cli {
@@ -28,7 +29,26 @@ HostArray Session::input_memory(const ArraySpec& spec) try { return device().pin
   return HostArray(spec);
 }
 
+std::vector<DeviceInfo> Session::chosen_devices() const {
+  std::vector<DeviceInfo> devices = discover_devices().select(flags_.device);
+  if (flags_.device.empty() && environment("OPTICL_DEVICE").empty()) devices.resize(1);
+  return devices;
+}
+
+DeviceOptions Session::worker_options() const {
+  DeviceOptions options = options_;
+  options.on_progress = nullptr;
+  return options;
+}
+
+void Session::complain(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  clear_bar();
+  fmt::print(stderr, "opticl: error: {}\n", message);
+}
+
 void Session::note(const std::string& message) {
+  const std::lock_guard lock(mutex_);
   if (flags_.quiet || !said_.insert(message).second) return;
   clear_bar();
   fmt::print(stderr, "opticl: {}\n", message);
@@ -36,6 +56,7 @@ void Session::note(const std::string& message) {
 
 void Session::show_progress(const std::string& task, std::int64_t done, std::int64_t total) {
   using namespace std::chrono_literals;
+  const std::lock_guard lock(mutex_);
   const bool terminal = isatty(STDERR_FILENO);
   const auto now = std::chrono::steady_clock::now();
   if (done == total) return clear_bar();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <opticl/device.hpp>
 #include <opticl/io.hpp>
 #include <optional>
@@ -31,18 +32,25 @@ class Session {
   /// Pinned memory, if the device opens. If not, that is reported after the input has been checked.
   HostArray input_memory(const ArraySpec& spec);
   Timeline* timeline() const { return options_.timeline.get(); }
-  /// Says a thing once.
+  /// Those that `--device` names, or else the default one.
+  std::vector<DeviceInfo> chosen_devices() const;
+  /// For one of a batch's devices, which leave the progress bar to the batch.
+  DeviceOptions worker_options() const;
+  /// Says a thing once. Any thread may call this and the next two.
   void note(const std::string& message);
+  /// An error that does not end the run.
+  void complain(const std::string& message);
+  void show_progress(const std::string& task, std::int64_t done, std::int64_t total);
   /// Adds the trace to the writer's files, commits them all, and prints the profile.
   void finish(io::Writer& writer);
 
  private:
-  void show_progress(const std::string& task, std::int64_t done, std::int64_t total);
   void clear_bar();
 
   CommonFlags flags_;
   DeviceOptions options_;
   std::optional<Device> device_;
+  std::mutex mutex_;
   std::set<std::string> said_;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
   bool bar_shown_ = false;

@@ -23,6 +23,9 @@ struct Frames {
 /// The mean (H, W) of the calibration frames that `flag` gave, which must have the size of `frames`. Empty stays empty.
 HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view flag);
 
+/// (dark, gain) for each pixel, or empty without either frame. The gain is NaN where the flat has almost no light.
+HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat);
+
 /// A number for one frame, and a list for a cube.
 Figure per_frame(const std::vector<double>& values, bool cube);
 

@@ -8,33 +8,6 @@ Macros burst_macros(DType dtype, bool corrected) {
   return {{"SOURCE", dtype}, {"IS_FLOAT", !is_integer(dtype)}, {"CORRECTED", corrected}};
 }
 
-HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat) {
-  if (dark.empty() && flat.empty()) return {};
-  const HostArray darks = master_frame(dark, frames, "--dark");
-  const HostArray flats = master_frame(flat, frames, "--flat");
-  HostArray correction(DType::complex64, {frames.height, frames.width});
-  const auto pixels = correction.values<Complex>();
-  if (!darks.empty()) std::ranges::copy(darks.values<float>(), pixels.begin());
-  const auto responses = flats.empty() ? std::span<float>() : flats.values<float>();
-  const auto lit_mean = [&](double offsets) {
-    double sum = 0, count = 0;
-    for (std::size_t i = 0; i < responses.size(); ++i) {
-      const double response = responses[i] - offsets * pixels[i].real();
-      if (std::isfinite(response)) sum += response, ++count;
-    }
-    return sum / count;
-  };
-  // A flat whose mean is about 1 is a finished gain table, which holds no dark signal.
-  const double offsets = std::abs(lit_mean(0) - 1) < 0.2 ? 0 : 1;
-  const double mean = lit_mean(offsets);
-  if (!flats.empty() && !(mean > 0)) refuse("--flat is no brighter than the dark frame");
-  for (std::size_t i = 0; i < pixels.size(); ++i) {
-    const double response = flats.empty() ? 1 : (responses[i] - offsets * pixels[i].real()) / mean;
-    pixels[i].imag(response > 0.05 ? static_cast<float>(1 / response) : NAN);
-  }
-  return correction;
-}
-
 FrameScreen::FrameScreen(const Device& device, const Frames& frames, const Macros& source, double keep)
     : frames_(frames),
       keep_(static_cast<float>(keep)),

@@ -8,9 +8,6 @@ namespace opticl::speckle {
 /// The macros with which kernels read a burst.
 Macros burst_macros(DType dtype, bool corrected);
 
-/// (dark, gain) for each pixel, or empty without either frame. The gain is NaN where the flat has almost no light.
-HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat);
-
 /// Drops blank and cut-off frames, and ranks the rest by sharpness.
 class FrameScreen {
  public:

@@ -30,7 +30,7 @@ const Declaration<AerialSceneOptions>& AerialScene::declaration() {
        .example = "-o strip/project.epp --save terrain=truth.tif",
        .outputs = {{"project", Kind::survey, "as .epp, with its photographs beside it; otherwise only those"},
                    {"terrain", Kind::map, "the true heights"}}},
-      {parameter(&Options::size, {"size", "of a square photograph", "pixels", {128, 16384}}),
+      {parameter(&Options::size, {"size", "of a square photograph", "pixels", {64, 16384}}),
        parameter(&Options::photographs, {"photographs", "in the strip", "", {2, 20}}),
        parameter(&Options::heading, {"heading", "of the flight, anticlockwise from east", "degrees", {-360, 360}}),
        parameter(&Options::overlap, {"overlap", "of neighbours", "share", {-1, 0.95}}),

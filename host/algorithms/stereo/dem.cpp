@@ -191,7 +191,6 @@ Dem::Dem(const Device& device, const Options& options)
   const ArraySpec& photograph = plan_->block.views()[0].picture.spec();
   ArraySpec ortho{photograph.dtype, shape};
   if (PictureShape(photograph).channels >= 3) ortho.shape.push_back(3);
-  const auto if_wanted = [](bool wanted, const ArraySpec& spec) { return wanted ? spec : ArraySpec(); };
   set_outputs({{DType::float32, shape},
                if_wanted(options.points, {DType::float32, {static_cast<int>(plan_->point_count), 3}}),
                if_wanted(options.ortho, ortho),
@@ -201,10 +200,8 @@ Dem::Dem(const Device& device, const Options& options)
 
 Dem::~Dem() = default;
 
-void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& given) {
+void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
   Plan& plan = *plan_;
-  DeviceArrays outputs = given;
-  outputs.resize(this->outputs().size());
   const Grid grid = plan.grid;
   const Extent cells{grid.columns, grid.rows};
   const auto& pairs = plan.block.pairs();

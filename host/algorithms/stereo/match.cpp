@@ -121,10 +121,8 @@ Match::~Match() = default;
 void Match::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   if (plan_->rows < plan_->shape.height)
     fail("{} cannot hold this pair whole; run it from host arrays", device().info().name);
-  DeviceArrays all = outputs;
-  all.resize(3);
   queue.fill(plan_->matched);
-  plan_->enqueue(queue, inputs, all, 0, plan_->rows);
+  plan_->enqueue(queue, inputs, outputs, 0, plan_->rows);
 }
 
 void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {

@@ -24,7 +24,10 @@ std::string resolve_crs(const std::string& text) {
 
 Scope::Scope() {
   static std::once_flag once;
-  std::call_once(once, [] { GDALAllRegister(); });
+  std::call_once(once, [] {  // Strips are read once, so a large cache would only hold memory.
+    if (!CPLGetConfigOption("GDAL_CACHEMAX", nullptr)) GDALSetCacheMax64(128 << 20);
+    GDALAllRegister();
+  });
   CPLErrorReset();
 }
 
@@ -61,4 +64,5 @@ GDALDataType type_of(DType dtype) {
 }  // namespace opticl::io::gdal
 
 extern "C" const opticl::io::GeoModule opticl_geo{opticl::io::gdal::resolve_crs, opticl::io::gdal::write_tiff,
-                                                  opticl::io::gdal::open_raster};
+                                                  opticl::io::gdal::open_raster, opticl::io::gdal::open_training,
+                                                  opticl::io::gdal::write_polygons};

@@ -24,6 +24,9 @@ std::string wkt_of(const OGRSpatialReference* reference);
 GDALDataType type_of(DType dtype);
 
 std::optional<Raster> open_raster(const Path& path);
+std::optional<Training> open_training(const Path& path);
+void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
+                    const Header& header);
 void write_tiff(const Path& path, const HostArray& raster, const Header& header);
 
 }  // namespace opticl::io::gdal

@@ -29,7 +29,10 @@ std::optional<Raster> open_raster(const Path& path) {
     int has_nodata = 0;
     const double nodata = band->GetNoDataValue(&has_nodata);
     if (has_nodata) raster.header.push_back({fmt::format("NODATA{}", i), nodata});
-    if (band->GetColorInterpretation() == GCI_AlphaBand) raster.header.push_back({"ALPHA", std::int64_t{i}});
+    if (band->GetColorTable()) raster.header.push_back({"PALETTE", true});
+    // TIFF writers call a fourth band alpha by default, so only that of a picture format is trusted.
+    if (file->GetDriver()->GetDescription() != std::string("GTiff") && band->GetColorInterpretation() == GCI_AlphaBand)
+      raster.header.push_back({"ALPHA", std::int64_t{i}});
   }
   if (Georeference place{.crs = wkt_of(file->GetSpatialRef())};
       file->GetGeoTransform(place.transform.data()) == CE_None) {
@@ -43,7 +46,7 @@ std::optional<Raster> open_raster(const Path& path) {
     const CPLErr status =
         file->RasterIO(GF_Read, 0, first_row, width, count, rows.bytes().data(), width, count, type_of(rows.dtype()),
                        bands, nullptr, size * bands, size * bands * width, size, nullptr);
-    if (status != CE_None) refuse("{}: it is damaged or truncated: {}", path.string(), CPLGetLastErrorMsg());
+    if (status != CE_None) refuse("it is damaged or truncated: {}", CPLGetLastErrorMsg());
   };
   return raster;
 }

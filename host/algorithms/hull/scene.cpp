@@ -1,0 +1,37 @@
+#include <opticl/hull.hpp>
+
+namespace opticl {
+
+const Declaration<LandSceneOptions>& LandScene::declaration() {
+  static const Declaration<Options> declaration(
+      {.name = "land",
+       .summary = "A multispectral raster of a lake, woods, fields and a town",
+       .example = "-o scene.tif --save training=labels.tif",
+       .outputs = {{"raster", Kind::image, "red, green, blue, then infrared"},
+                   {"classes", Kind::map, "1 to 4"},
+                   {"training", Kind::map, "those in small squares, and 0 elsewhere"}}},
+      {parameter(&Options::size, {"size", "height and width", "pixels", {8, 65535}}),
+       parameter(&Options::bands, {"bands", "how many", "", {1, 6}}),
+       parameter(&Options::seed, {"seed", "chooses the shapes and the noise", "", {0}})});
+  return declaration;
+}
+
+LandScene::LandScene(const Device& device, const Options& options)
+    : Algorithm(device, declaration().info(), {}),
+      options_(declaration().checked(options)),
+      render_(device.program("hull/simulate.cl").kernel("render_land", {32, 4})) {
+  const ArraySpec labels{DType::uint8, {options.size.rows, options.size.columns}};
+  set_outputs({{DType::uint8, {options.size.rows, options.size.columns, options.bands}}, labels, labels});
+}
+
+Header LandScene::header(int /*output*/, const Header& /*input*/) const {
+  return Georeference{{290'000, 30, 0, 9'120'000, 0, -30}, "EPSG:32725"}.cards();
+}
+
+void LandScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
+  const auto [rows, columns] = options_.size;
+  queue.launch(render_, {columns, rows}, columns, rows, options_.bands, options_.seed * 4U, outputs[0], outputs[1],
+               outputs[2]);
+}
+
+}  // namespace opticl

@@ -1,0 +1,125 @@
+#include "pipeline/graph.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl {
+namespace {
+
+class Wirer {
+ public:
+  Wirer(const Pipeline& pipeline, const Registry& registry) : names_(pipeline.inputs) {
+    if (pipeline.steps.empty()) refuse("the pipeline has no steps");
+    wiring.info = {.name = "run", .inputs = std::vector<Port>(names_.size())};
+    for (const Pipeline::Step& step : pipeline.steps) {
+      const Registry::Entry& entry = registry.find(step.algorithm);
+      concerning(step.name, [&] { add(step, entry); });
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (wiring.info.inputs[i].name.empty()) refuse("no step uses the input '{}'", names_[i]);
+    }
+    for (const auto& [name, source] : pipeline.outputs) offer(name, find(source));
+    // The last step's outputs go by their own names, unless the pipeline names its own.
+    for (int step = static_cast<int>(wiring.steps.size()), last = step - 1; step-- > 0;) {
+      int port = 0;
+      for (const Port& output : wiring.steps[step].entry.info.outputs) {
+        if (step == last && pipeline.outputs.empty()) offer(output.name, {step, port});
+        offer(wiring.steps[step].name + "." + output.name, {step, port++});
+      }
+    }
+  }
+
+  Wiring wiring;
+
+ private:
+  Source find(const std::string& reference) const {
+    std::vector<std::string> known = names_;
+    for (const Wiring::Step& step : wiring.steps) known.push_back(step.name);
+    const auto dot = reference.find('.');
+    const std::string name = reference.substr(0, dot);
+    const auto index = static_cast<int>(std::ranges::find(known, name) - known.begin()),
+               step = index - static_cast<int>(names_.size());
+    if (index == std::ssize(known))
+      refuse("'{}' is neither an input nor an earlier step.{}", name, suggestion(name, known));
+    if (step < 0) return {-1, index};
+    return {step, dot == reference.npos ? 0 : wiring.steps[step].entry.info.output_index(reference.substr(dot + 1))};
+  }
+
+  void add(const Pipeline::Step& step, const Registry::Entry& entry) {
+    if (std::ranges::count(wiring.steps, step.name, &Wiring::Step::name) || std::ranges::count(names_, step.name) ||
+        step.name.find('.') != step.name.npos)
+      refuse("a step's name must be its own, and have no dot");
+    Wiring::Step wired{step.name, entry, {}, {}};
+    for (const std::string& reference : step.inputs) wired.inputs.push_back(find(reference));
+    // The first step of a chain takes as many of the command's inputs as it needs.
+    while (wiring.steps.empty() && step.inputs.empty() && wired.inputs.size() < entry.info.inputs.size()) {
+      wired.inputs.push_back({-1, static_cast<int>(names_.size())});
+      names_.push_back(entry.info.inputs[wired.inputs.size() - 1].name + " input");
+      wiring.info.inputs.emplace_back();
+    }
+    if (wired.inputs.size() != entry.info.inputs.size())
+      refuse("it takes {} input(s), and is given {}", entry.info.inputs.size(), wired.inputs.size());
+    for (std::size_t i = 0; i < wired.inputs.size(); ++i) {
+      if (wired.inputs[i].step < 0 && wiring.info.inputs[wired.inputs[i].port].name.empty())
+        wiring.info.inputs[wired.inputs[i].port] = entry.info.inputs[i];
+    }
+    for (const auto& setting : step.parameters) entry.info.parameter_index(setting.first);
+    wired.settings = step.parameters;
+    for (ParameterInfo parameter : entry.info.parameters) {
+      parameter.name = step.name + "." + parameter.name;
+      wiring.info.parameters.push_back(std::move(parameter));
+    }
+    wiring.info.takes_header |= entry.info.takes_header;
+    wiring.steps.push_back(std::move(wired));
+  }
+
+  bool keeps_scale(Source source) const {
+    if (source.step < 0) return source.port == 0;
+    const Wiring::Step& step = wiring.steps[source.step];
+    return step.entry.info.outputs[source.port].in_input_scale && !step.inputs.empty() && keeps_scale(step.inputs[0]);
+  }
+
+  void offer(const std::string& name, Source source) {
+    if (source.step < 0) refuse("the output '{}' is an input", name);
+    Port port = wiring.steps[source.step].entry.info.outputs[source.port];
+    port.name = name, port.in_input_scale = keeps_scale(source);
+    wiring.info.outputs.push_back(port);
+    wiring.outputs.push_back(source);
+  }
+
+  std::vector<std::string> names_;
+};
+
+Planner configure(const Wiring& wiring, const Settings& given, const std::vector<std::string>& wanted_names) {
+  std::vector<bool> wanted(wiring.outputs.size());
+  wanted[0] = true;
+  for (const std::string& name : wanted_names) wanted[wiring.info.output_index(name)] = true;
+  for (const auto& setting : given) wiring.info.parameter_index(setting.first);
+  std::vector<Source> used;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i]) used.push_back(wiring.outputs[i]);
+  }
+  for (const Wiring::Step& step : wiring.steps) used.insert(used.end(), step.inputs.begin(), step.inputs.end());
+  std::vector<Planner> planners;
+  for (const Wiring::Step& step : wiring.steps) {
+    Settings settings = step.settings;
+    std::vector<std::string> outputs;
+    for (const auto& [name, value] : given) {
+      if (name.starts_with(step.name + ".")) settings[name.substr(step.name.size() + 1)] = value;
+    }
+    for (const Source& source : used) {
+      if (source.step == std::ssize(planners)) outputs.push_back(step.entry.info.outputs[source.port].name);
+    }
+    planners.push_back(concerning(step.name, [&] { return step.entry.configure(settings, outputs); }));
+  }
+  return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Header& header) {
+    return plan_graph(device, wiring, planners, wanted, inputs, header);
+  };
+}
+
+}  // namespace
+
+Registry::Entry Pipeline::entry(const Registry& registry) const {
+  const Wiring wiring = Wirer(*this, registry).wiring;
+  return {wiring.info, std::bind_front(configure, wiring)};
+}
+
+}  // namespace opticl

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <opticl/algorithm.hpp>
+#include <opticl/raster.hpp>
+
+namespace opticl {
+
+struct HullOptions {
+  /// These three must all hold for a pixel. With none of them, any band that is not zero selects it.
+  /// Colours are (N, bands).
+  HostArray colours;
+  std::optional<std::string> where;
+  Raster mask;
+  double tolerance = 0;
+  bool per_class = false;
+  int max_classes = 256;
+  /// The raster's own, for its nodata values.
+  Header header;
+  bool save_mask = false;
+  bool filled = false;
+  bool overlay = false;
+};
+
+/// The convex hull of the selected pixels of a raster (H, W[, bands]). `polygons_of` reads the first output.
+/// Through `run`, any size streams in strips.
+class Hull : public Algorithm {
+ public:
+  using Options = HullOptions;
+  static const Declaration<Options>& declaration();
+
+  Hull(const Device& device, const ArraySpec& raster, const Options& options = {});
+  ~Hull() override;
+
+  /// Refuses a raster that had too many classes.
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+  void run_raster(const Raster& raster, const HostArrays& outputs) override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct ClassifyOptions {
+  Training training;
+  std::optional<std::string> class_field;
+  /// Counted from 1; by default all.
+  std::optional<Numbers> bands;
+  double trim = 0;
+  double margin = 0;
+  /// The raster's own, for its nodata values and its place.
+  Header header;
+};
+
+/// Gives each pixel of a raster (H, W[, bands]) the class in whose hull, in band space, it lies deepest, or else 0.
+/// Each run first trains on its own raster, so `enqueue` waits for the device.
+class Classify : public Algorithm {
+ public:
+  using Options = ClassifyOptions;
+  static const Declaration<Options>& declaration();
+
+  Classify(const Device& device, const ArraySpec& raster, const Options& options);
+  ~Classify() override;
+
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+  void run_raster(const Raster& raster, const HostArrays& outputs) override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct LandSceneOptions {
+  GridSize size{512, 512};
+  int bands = 4;
+  int seed = 1;
+};
+
+/// A uint8 raster (H, W, bands) of a lake, woods, fields and a town, with its classes and some training patches.
+class LandScene : public Algorithm {
+ public:
+  using Options = LandSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit LandScene(const Device& device, const Options& options = {});
+
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  Options options_;
+  Kernel render_;
+};
+
+}  // namespace opticl

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <opticl/registry.hpp>
+
+namespace opticl {
+
+/// Rises whenever the public classes change so that compiled plugins no longer fit.
+constexpr int plugin_interface = 1;
+
+/// Adds a shared library's algorithms to `algorithms()`, once. Refuses one that was built for another interface.
+void load_plugin(const std::filesystem::path& library);
+/// Loads each file, and each .so in each folder, of OPTICL_PLUGIN_PATH.
+void load_plugin_path();
+
+}  // namespace opticl
+
+/// Opens the function that adds a plugin's algorithms: `OPTICL_PLUGIN(registry) { registry.add<Mine>(); }`
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define OPTICL_PLUGIN(registry)                                                                           \
+  extern "C" [[gnu::visibility("default")]] const int opticl_plugin_interface = opticl::plugin_interface; \
+  extern "C" [[gnu::visibility("default")]] void opticl_plugin_register(opticl::Registry& registry)
+// NOLINTEND(bugprone-macro-parentheses)

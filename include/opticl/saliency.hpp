@@ -1,0 +1,74 @@
+#pragma once
+
+#include <opticl/algorithm.hpp>
+
+namespace opticl {
+
+enum class Normalisation { iterative, peaks };
+
+struct SaliencyOptions {
+  /// Of intensity, colour and orientation.
+  Numbers weights{1, 1, 1};
+  double centre_bias = 0;
+  int fixations = 1;
+  /// The weight of change since the frame before.
+  double flicker = 0;
+  Normalisation normalisation = Normalisation::iterative;
+  int iterations = 4;
+  double border = 0.08;
+  bool intensity = false;
+  bool colour = false;
+  bool orientation = false;
+  bool overlay = false;
+  bool scan_path = false;
+};
+
+/// Itti and Koch's saliency map, from 0 to 1, of a picture (H, W[, C]) or of each frame of a clip (T, H, W, C).
+/// Run it frame after frame for video; a Conveyor overlaps the frames' transfers.
+class Saliency : public Algorithm {
+ public:
+  using Options = SaliencyOptions;
+  static const Declaration<Options>& declaration();
+
+  Saliency(const Device& device, const ArraySpec& picture, const Options& options = {});
+  ~Saliency() override;
+
+  /// The fixations of the last frame.
+  Report report() const override;
+  std::vector<std::string> labels(int output) const override;
+  void restart() override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+enum class PopOut { colour, intensity, orientation };
+
+struct PopOutSceneOptions {
+  PopOut feature = PopOut::orientation;
+  GridSize size{480, 640};
+  int seed = 1;
+};
+
+/// A search array (H, W, 3) of bars, one of which differs from the rest.
+class PopOutScene : public Algorithm {
+ public:
+  using Options = PopOutSceneOptions;
+  static const Declaration<Options>& declaration();
+
+  explicit PopOutScene(const Device& device, const Options& options = {});
+
+  Report report() const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+
+  Options options_;
+  std::array<int, 2> target_{};
+  Kernel render_;
+};
+
+}  // namespace opticl

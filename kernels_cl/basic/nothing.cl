@@ -1,0 +1,2 @@
+// For timing a launch.
+kernel void nothing() {}

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs a build, moves it, and uses it from outside: the command, a C++ project, a plugin, completion and the .deb.
+set -euo pipefail
+build=$(realpath "$1")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cmake --install "$build" --prefix first >/dev/null
+mv first moved
+PATH=$work/moved/bin:$PATH
+[[ $(ldd moved/bin/opticl) != *"$build"* ]]
+opticl simulate lightfield --views 3 --size 32 -o views -q
+opticl focal-stack views -o command.npy -q
+
+for example in refocus plugin; do
+  cmake -S "moved/share/opticl/examples/$example" -B "$example" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" >/dev/null
+  cmake --build "$example" >/dev/null
+done
+refocus/refocus views library.npy
+cmp command.npy library.npy
+
+printf 'P2 3 1 255 10 200 90\n' >three.pgm
+[[ $(OPTICL_PLUGIN_PATH=plugin opticl list) == *threshold* ]]
+[[ $(opticl threshold --help --plugin plugin/libthreshold.so) == *--level* ]]
+[[ $(opticl run 'threshold level=50 ! hull' three.pgm --plugin plugin/libthreshold.so) == *"count: 2"* ]]
+echo 'extern "C" { int opticl_plugin_interface = 999; void opticl_plugin_register() {} }' | c++ -shared -fPIC -x c++ - -o old.so
+[[ $(opticl list --plugin old.so 2>&1 || true) == *"built for plugin version 999"* ]]
+
+# shellcheck source=tools/opticl.bash
+source moved/share/bash-completion/completions/opticl
+COMP_WORDS=(opticl focal-stack --method sh) COMP_CWORD=3
+_opticl
+[[ ${COMPREPLY[*]} == shift-add ]]
+
+if command -v dpkg-shlibdeps >/dev/null; then
+  cpack --config "$build/CPackConfig.cmake" -B deb >/dev/null
+  [[ $(dpkg-deb --field deb/*.deb Depends) == *libopencv-imgcodecs*opencl* ]]
+  dpkg-deb --extract deb/*.deb unpacked
+  unpacked/usr/bin/opticl focal-stack views -o packaged.npy -q
+  cmp command.npy packaged.npy
+fi

@@ -1,0 +1,175 @@
+#include <cmath>
+#include <opticl/basic.hpp>
+#include <opticl/georeference.hpp>
+#include <opticl/hull.hpp>
+#include <opticl/lightfield.hpp>
+#include <opticl/pipeline.hpp>
+#include <opticl/radon.hpp>
+
+#include "algorithms/lightfield/discrete_line.hpp"
+#include "bench/bench.hpp"
+
+// The cases that are verified but not timed.
+namespace opticl::bench {
+namespace {
+
+/// `value` gets the index of each element.
+HostArray array_of(const Shape& shape, const std::function<double(int)>& value) {
+  HostArray array(DType::float32, shape);
+  int i = 0;
+  for (float& each : array.values<float>()) each = static_cast<float>(value(i++));
+  return array;
+}
+
+double speck(int x, int y) {
+  return static_cast<double>((static_cast<unsigned>(x * 73 + y * 9277 + 5) * 2654435761U >> 11) * 40503U >> 8 & 255);
+}
+
+auto against(const HostArray& truth, int output = 0) {
+  return [=](const HostArrays& outputs) { return relative_error(truth, outputs[output]); };
+}
+
+/// 3 x 3 views of 24 x 24 pixels, of a textured wall at a disparity of 1.
+HostArray wall() {
+  return array_of({3, 3, 24, 24}, [](int i) { return speck(i % 24 + i / 576 % 3, i / 24 % 24 + i / 1728); });
+}
+HostArray within_wall(const std::function<double(int x, int y)>& value) {
+  return array_of({24, 24}, [&](int i) {
+    return std::min(i % 24, i / 24) < 2 || std::max(i % 24, i / 24) > 21 ? NAN : value(i % 24, i / 24);
+  });
+}
+
+Workload refocus(FocalMethod method, const Device& /*device*/, Size /*size*/) {
+  return {"a wall in focus",
+          plan_of<FocalStack>(wall().spec(), {method, Sweep{1, 1, 1}, {}, FftBackend::pease}),
+          {wall()},
+          against(within_wall([](int x, int y) { return speck(x + 1, y + 1); })),
+          2e-3};
+}
+
+Workload focus(DepthMethod method, const Device& /*device*/, Size /*size*/) {
+  const HostArray truth = within_wall([](int, int) { return 1; });
+  return {"the depth of a wall",
+          plan_of<Depth>(wall().spec(), {method, Interval{0, 1.5}, 2}),
+          {wall()},
+          [=](const HostArrays& outputs) { return share_wrong(truth, outputs[0], 0.15); },
+          0.05};
+}
+
+Workload lenslet(const Device& /*device*/, Size /*size*/) {
+  const HostArray raw = array_of({20, 25}, [](int i) { return speck(i, 0); });
+  return {"an aligned lattice",
+          plan_of<Lenslet>(raw.spec(), {.pitch = Numbers{5}}),
+          {raw},
+          against(raw.reshaped({4, 5, 5, 5}).transposed({1, 3, 0, 2})),
+          1e-6};
+}
+
+Workload radon(const Device& /*device*/, Size /*size*/) {
+  constexpr int n = 12;
+  const auto sum = [](int i) {
+    const int quadrant = i / n / (2 * n - 1);
+    double total = 0;
+    for (int along = 0; along < n; ++along) {
+      const int line = discrete_line(n, i % n, along) + i / n % (2 * n - 1) - (n - 1),
+                across = quadrant < 2 ? line : n - 1 - line;
+      if (line >= 0 && line < n) total += quadrant % 2 ? speck(across, along) : speck(along, across);
+    }
+    return total;
+  };
+  const HostArray picture = array_of({n, n}, [](int i) { return speck(i % n, i / n); });
+  return {"sums along lines", plan_of<Radon>(picture.spec()), {picture}, against(array_of({4, 2 * n - 1, n}, sum)), 0};
+}
+
+Workload centroids(CentroidMethod method, const Device& /*device*/, Size /*size*/) {
+  const auto spots = [](double dx, double dy) {
+    return array_of({60, 60}, [=](int i) {
+      return 1000 * std::exp(-(std::pow(i % 12 - 5.5 - dx, 2) + std::pow(i / 60 % 12 - 5.5 - dy, 2)) / 5);
+    });
+  };
+  const auto error = [](const HostArrays& outputs) {
+    const auto slopes = outputs[0].values<float>();
+    return std::hypot(slopes[slopes.size() / 4] - 0.6, slopes[3 * slopes.size() / 4] + 0.3);
+  };
+  return {"spots moved by (0.6, -0.3)",
+          plan_of<Centroids>(spots(0, 0).spec(),
+                             {.reference = spots(0, 0), .method = method, .overlay = true, .fft = FftBackend::pease}),
+          {spots(0.6, -0.3)},
+          error,
+          0.05};
+}
+
+Workload dem(const Device& device, Size /*size*/) {
+  const auto scene = std::make_shared<AerialScene>(device, AerialSceneOptions{.size = 64, .photographs = 2});
+  DemOptions options{
+      .project = std::any_cast<Survey>(scene->attachment(0).value), .points = true, .ortho = true, .hillshade = true};
+  for (Photograph& photograph : options.project.photographs)
+    photograph.picture = [picture = scene->run({})[0].slice(photograph.key - 1)] { return picture; };
+  const auto place = std::make_shared<Georeference>();
+  const auto plan = [=](const Device& on) {
+    auto planned = std::make_unique<Dem>(on, options);
+    *place = Georeference::of(planned->header(0, {})).value();
+    return planned;
+  };
+  // In pixels of disparity, of 59 m each.
+  const auto error = [=](const HostArrays& outputs) {
+    double sum = 0, count = 0;
+    int i = 0;
+    for (const float height : outputs[0].values<float>()) {
+      const auto [row, column] = std::div(i++, outputs[0].shape()[1]);
+      if (!std::isnan(height))
+        sum += std::abs(height - scene->height_at(place->ground(column, row)[0], place->ground(column, row)[1])) / 59,
+            ++count;
+    }
+    return count < 0.3 * i ? NAN : sum / count;
+  };
+  return {"a pair of photographs of known terrain", plan, {}, error, 0.25};
+}
+
+Workload classify(const Device& device, Size /*size*/) {
+  const HostArrays scene = LandScene(device, {{32, 32}, 4}).run({});
+  const Training training = [labels = scene[1]](const auto&...) { return Labels{Raster::of(labels)}; };
+  return {"pixels that were all trained on",
+          plan_of<Classify>(scene[0].spec(), {training}),
+          {scene[0]},
+          against(scene[1]),
+          0};
+}
+
+Workload stages(const Device& /*device*/, Size /*size*/) {
+  const HostArray ramp = array_of({2, 20, 20}, [](int i) { return i + 7; }).converted(DType::int32);
+  const Planner planner =
+      Pipeline::from_chain("calibrate ! pick ! grey ! blur ! scale factor=0.5 ! crop x=3 y=3 width=4 height=4")
+          .entry()
+          .configure({{"calibrate.dark", array_of({20, 20}, [](int) { return 7; })}}, {});
+  const HostArray input = ramp.converted(DType::uint16);
+  const auto truth = [](int i) {
+    const auto [y, x] = std::div(i, 4);
+    return 400 + 20 * (2 * y + 6.5) + 2 * x + 6.5;
+  };
+  return {"a ramp through all basic stages",
+          [=](const Device& on) { return planner(on, {input.spec()}, {}); },
+          {input},
+          against(array_of({4, 4}, truth)),
+          1e-5};
+}
+
+}  // namespace
+
+std::vector<Case> all_cases() {
+  std::vector<Case> all = cases();
+  all.insert(all.end(), {{"shift-add", std::bind_front(refocus, FocalMethod::shift_add)},
+                         {"fourier-slice", std::bind_front(refocus, FocalMethod::fourier_slice)},
+                         {"depth-contrast", std::bind_front(focus, DepthMethod::contrast)},
+                         {"depth-differences", std::bind_front(focus, DepthMethod::differences)},
+                         {"lenslet", lenslet},
+                         {"radon", radon, {}, true},
+                         {"centroids-gravity", std::bind_front(centroids, CentroidMethod::gravity)},
+                         {"centroids-correlation", std::bind_front(centroids, CentroidMethod::correlation)},
+                         {"dem", dem},
+                         {"classify", classify},
+                         {"stages", stages}});
+  return all;
+}
+
+}  // namespace opticl::bench

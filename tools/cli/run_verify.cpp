@@ -1,0 +1,83 @@
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "runtime/fail.hpp"
+
+namespace opticl::cli {
+namespace {
+
+/// The rms difference over the rms of `a`, where both have values.
+double difference(const HostArray& a, const HostArray& b) {
+  if (a.spec() != b.spec()) return NAN;
+  const HostArray first = a.converted(DType::complex128), second = b.converted(DType::complex128);
+  const auto p = first.values<std::complex<double>>(), q = second.values<std::complex<double>>();
+  double sum = 0, power = 0;
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (!std::isnan(std::norm(p[i] - q[i]))) sum += std::norm(p[i] - q[i]), power += std::norm(p[i]);
+  }
+  return std::sqrt(sum / power);
+}
+
+/// `first` is the main output of the first device that gave one.
+Json check(const bench::Case& which, std::optional<bench::Workload>& work, const Device& device, HostArray& first) {
+  Json row{{"name", which.name}, {"device", device.info().name}, {"passed", false}};
+  try {
+    if (!work) work = which.prepare(device, bench::Size::tiny);
+    const HostArrays outputs = work->plan(device)->run(work->inputs);
+    const double error = work->error(outputs);
+    row.update({{"passed", error <= work->tolerance}, {"error", error}, {"tolerance", work->tolerance}});
+    if (first.empty()) return first = outputs[0], row;
+    const bool identical = std::ranges::equal(first.bytes(), outputs[0].bytes());
+    row.update({{"identical", identical}, {"difference", difference(first, outputs[0])}});
+    if (which.exact && !identical)
+      row.update({{"passed", false}, {"failure", "its bits differ from the first device's"}});
+  } catch (const Error& error) {
+    row["failure"] = error.what();
+  }
+  return row;
+}
+
+std::string line_of(const Json& row) {
+  std::string line = fmt::format("{:<22} {}", row["name"].get<std::string>(), row["passed"] == true ? "pass" : "FAIL");
+  if (row.contains("error"))
+    line +=
+        fmt::format("  error {:<8.2g} allowed {:<7.2g}", row["error"].get<double>(), row["tolerance"].get<double>());
+  if (row.contains("identical"))
+    line +=
+        row["identical"] == true ? " identical" : fmt::format(" differs by {:.1e}", row["difference"].get<double>());
+  return row.contains("failure") ? line + "  " + row["failure"].get<std::string>() : line;
+}
+
+}  // namespace
+
+void run_verify(const BenchRequest& request, Session& session) {
+  const std::vector<bench::Case> cases = bench::chosen(bench::all_cases(), request.cases);
+  std::vector<std::optional<bench::Workload>> works(cases.size());
+  HostArrays firsts(cases.size());
+  const bool table = !session.flags().json && !session.flags().quiet;
+  Json devices = Json::array(), rows = Json::array();
+  for (const DeviceInfo& info : session.chosen_devices()) {
+    devices.push_back(to_json(info));
+    if (table) fmt::print("{}, driver {}\n", info.name, info.driver_version);
+    try {
+      const Device device(info, session.worker_options());
+      for (std::size_t i = 0; i < cases.size(); ++i) {
+        rows.push_back(check(cases[i], works[i], device, firsts[i]));
+        if (table) fmt::print("  {}\n", line_of(rows.back())), std::fflush(stdout);
+      }
+    } catch (const Error& error) {
+      rows.push_back({{"name", "opening"}, {"device", info.name}, {"passed", false}, {"failure", error.what()}});
+      session.complain(error.what());
+    }
+  }
+  const auto failed = std::ranges::count_if(rows, [](const Json& row) { return row["passed"] == false; });
+  io::Writer writer;
+  session.finish(writer);
+  if (session.flags().json)
+    print_json({{"opticl_version", OPTICL_VERSION}, {"passed", failed == 0}, {"devices", devices}, {"cases", rows}});
+  if (failed > 0) fail("{} of {} checks failed", failed, rows.size());
+  if (table) fmt::print("All {} checks passed.\n", rows.size());
+}
+
+}  // namespace opticl::cli
