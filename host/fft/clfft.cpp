@@ -34,6 +34,7 @@ void set_up() {
     clfftSetupData data{};
     clfftInitSetupData(&data);
     check(clfftSetup(&data), "clFFT", "starting");
+    std::atexit([] { clfftTeardown(); });
   });
 }
 

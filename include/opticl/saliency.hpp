@@ -14,7 +14,7 @@ struct SaliencyOptions {
   /// The weight of change since the frame before.
   double flicker = 0;
   Normalisation normalisation = Normalisation::iterative;
-  int iterations = 4;
+  int iterations = 3;
   double border = 0.08;
   bool intensity = false;
   bool colour = false;

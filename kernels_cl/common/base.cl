@@ -3,3 +3,9 @@
 #define UNROLL _Pragma("unroll")
 // Plain `inline` leaves some drivers with an undefined symbol.
 #define INLINE static inline __attribute__((always_inline))
+
+#ifdef __clang__
+// Macros switch branches off by design, and UNROLL is only a wish.
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif

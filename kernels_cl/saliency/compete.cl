@@ -2,7 +2,8 @@
 #include "common/reduce.cl"
 #include "saliency/layout.cl"
 
-#define MAPS 48
+// At each of six scales: intensity, flicker, four of colour and four of orientation.
+#define MAPS 60
 
 // A contrast below this share of the picture's brightness is not stretched to full scale.
 #define FAINTEST 0.01f
@@ -29,12 +30,18 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
   local float4 scratch[GROUP];
   const int2 size = size_at(picture, 4);
   const int count = size.x * size.y, index = get_group_id(0);
-  features += (size_t)(index / 4) * count * 4 + index % 4;
+  const int feature = index % 10, slot = index / 10 * 12 + feature + (feature < 2 ? 0 : 2);
+  // An opponent's two signs share a scale.
+  const int own = slot % 4, partner = feature >= 2 && feature < 6 ? own ^ 1 : own;
+  features += (size_t)(slot / 4) * count * 4;
   maps += (size_t)index * count;
   blurred += (size_t)index * count;
   float top = FAINTEST * brightness_of(pyramids, picture, index / MAPS);
-  FOR_GROUP (i, count)
-    top = fmax(top, maps[i] = features[4 * i] * fade_at(picture, (int2)(i % size.x, i / size.x), border));
+  FOR_GROUP (i, count) {
+    const float fade = fade_at(picture, (int2)(i % size.x, i / size.x), border);
+    maps[i] = features[4 * i + own] * fade;
+    top = fmax(top, fmax(maps[i], features[4 * i + partner] * fade));
+  }
   top = group_max(top, scratch).x;
   FOR_GROUP (i, count) maps[i] = isnormal(top) && maps[i] > 1e-3f * top ? maps[i] / top : 0;
 #if PEAKS
@@ -72,6 +79,11 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
     }
   }
 #endif
+  // A map counts for as much as its peak stands out.
+  float2 totals = 0;
+  FOR_GROUP (i, count) totals = (float2)(fmax(totals.x, maps[i]), totals.y + maps[i]);
+  const float peak = group_max(totals.x, scratch).x, mean = group_sum(totals.y, scratch).x / count;
+  FOR_GROUP (i, count) maps[i] *= peak / (mean + 1e-3f);
 }
 
 // A group has one frame. `summary` gets the saliency and the three conspicuities, each over its maximum, and `path`
@@ -87,11 +99,13 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, float4
   left += frame * count;
   float4 top = FLT_MIN;
   FOR_GROUP (i, count) {
-    float sums[8] = {0};
+    float4 channels = 0;
     UNROLL
-    for (int map = 0; map < MAPS; ++map) sums[map % 8] += maps[map * count + i];
-    const float4 channels =
-        (float4)(sums[0], (sums[1] + sums[2]) / 2, (sums[4] + sums[5] + sums[6] + sums[7]) / 4, sums[3]);
+    for (int map = 0; map < MAPS; ++map) {
+      const int feature = map % 10;
+      channels += maps[map * count + i] *
+                  (float4)(feature == 0, (feature >= 2 && feature < 6) / 4.0f, (feature >= 6) / 4.0f, feature == 1);
+    }
     const float2 off_centre = (16 * (float2)(i % size.x, i / size.x) - centre) / sides;
     top = fmax(top, summary[i] =
                         (float4)(dot(weights, channels) * exp(-8 * bias * dot(off_centre, off_centre)), channels.xyz));

@@ -95,18 +95,25 @@ kernel void gabor_columns(global const float8* restrict rows, Size picture, cons
 }
 
 // At each level from 2 to 4, the centre-surround differences of that level, after those of finer centres, reduced.
-// A frame has 4 (level - 1) maps: by centre, then surround, then sheet.
+// For each centre and surround there are three float4: intensity and flicker; each opponent's two signs, since one red
+// bar among green ones differs only in that; and the orientations.
 kernel void contrast_level(global const float4* restrict pyramids, global const float4* restrict finer, Size picture,
                            int level, global float4* restrict maps) {
   const int i = get_global_id(0), map = get_global_id(1), frame = get_global_id(2), count = count_at(picture, level),
-            old = 4 * (level - 2);
+            old = 6 * (level - 2);
   if (i >= count) return;
   const int2 at = (int2)(i % size_at(picture, level).x, i / size_at(picture, level).x);
-  const int steps = 3 + map / 2 % 2;
-  pyramids += (size_t)(2 * frame + map % 2) * start_of(picture, 9);
-  maps[((size_t)frame * (old + 4) + map) * count + i] =
-      map < old
-          ? reduced(finer + ((size_t)frame * old + map) * count_at(picture, level - 1), size_at(picture, level - 1), at)
-          : fabs(pyramids[start_of(picture, level) + i] -
-                 enlarged(pyramids + start_of(picture, level + steps), size_at(picture, level + steps), at, steps));
+  const int steps = 3 + map / 3 % 2, kind = map % 3;
+  maps += ((size_t)frame * (old + 6) + map) * count;
+  if (map < old) {
+    maps[i] =
+        reduced(finer + ((size_t)frame * old + map) * count_at(picture, level - 1), size_at(picture, level - 1), at);
+    return;
+  }
+  pyramids += (size_t)(2 * frame + kind / 2) * start_of(picture, 9);
+  const float4 difference =
+      pyramids[start_of(picture, level) + i] -
+      enlarged(pyramids + start_of(picture, level + steps), size_at(picture, level + steps), at, steps);
+  maps[i] =
+      kind == 1 ? fmax(difference.yyzz * (float4)(1, -1, 1, -1), 0.0f) : fabs(kind == 0 ? difference.xwxw : difference);
 }

@@ -36,19 +36,31 @@ INLINE int cost_of(ulong code, global const ulong* restrict row, int x, int widt
   return (code | other) & MISSING ? UNSEEN_COST : (int)popcount(code ^ other);
 }
 
-// A work-item has 16 levels of a pixel of the tile (x, y, width, height). Level 0 is the disparity `lowest`.
+// A work-item has 32 levels of a pixel of the tile (x, y, width, height). Level 0 is the disparity `lowest`.
 kernel void census_costs(global const ulong* restrict left, global const ulong* restrict right, int width, int4 tile,
                          int lowest, int levels, int chunks, global uint4* restrict costs) {
-  const int x = tile.x + (int)get_global_id(0) / chunks, first = (int)get_global_id(0) % chunks * 16,
-            y = tile.y + get_global_id(1);
+  const int x = tile.x + get_global_id(0), y = tile.y + get_global_id(2);
   if (x >= tile.x + tile.z) return;
   const ulong code = left[y * width + x];
-  uint words[4] = {0};
-  UNROLL
-  for (int i = 0; i < 16; ++i)
-    words[i / 4] |= (first + i < levels ? cost_of(code, right + y * width, x - lowest - first - i, width) : 64)
-                    << i % 4 * 8;
-  costs[get_global_id(1) * tile.z * chunks + get_global_id(0)] = vload4(0, words);
+  right += y * width;
+  for (int chunk = 2 * get_global_id(1); chunk < min(2 * (int)get_global_id(1) + 2, chunks); ++chunk) {
+    const int from = x - lowest - 16 * chunk;
+    uint words[4] = {0};
+    ulong missing = MISSING;
+    if (from >= 15 && from < width && 16 * chunk + 16 <= levels) {
+      missing = code;
+      UNROLL
+      for (int i = 0; i < 16; ++i)
+        missing |= right[from - i], words[i / 4] += (uint)popcount(code ^ right[from - i]) << i % 4 * 8;
+    }
+    // Few chunks reach past the picture's edge or the last level.
+    if (missing & MISSING) {
+      UNROLL
+      for (int i = 0; i < 16; ++i)
+        words[i / 4] = words[i / 4] >> 8 | (16 * chunk + i < levels ? cost_of(code, right, from - i, width) : 64) << 24;
+    }
+    costs[(get_global_id(2) * tile.z + get_global_id(0)) * chunks + chunk] = vload4(0, words);
+  }
 }
 
 // Keeps the winners that the right picture agrees with. Path costs lean towards whole pixels, so the fraction comes

@@ -19,17 +19,17 @@ std::vector<double> classes_of(const HostArray& raster, const HostArray& labels,
 }  // namespace
 
 TEST_CASE("every training pixel lies in its own class's hull, and other pixels are right or unknown") {
-  for (const int bands : {2, 4, 6}) {
-    const HostArrays scene = LandScene(device(), {{96, 130}, bands}).run({});
-    const auto found = classes_of(scene[0], scene[2]), truth = doubles(scene[1]), training = doubles(scene[2]),
-               widened = classes_of(scene[0], scene[2], {.margin = 12});
+  for (const Numbers& bands : {Numbers{1, 4}, {1, 2, 3, 4}, {1, 2, 3, 4, 5, 6}}) {
+    const HostArrays scene = LandScene(device(), {{96, 130}, 6}).run({});
+    const auto found = classes_of(scene[0], scene[2], {.bands = bands}), truth = doubles(scene[1]),
+               training = doubles(scene[2]), widened = classes_of(scene[0], scene[2], {.bands = bands, .margin = 12});
     int lost = 0, wrong = 0, unknown = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
-      lost += training[i] != 0 && (bands > 2 ? found[i] != training[i] : found[i] == 0);
+      lost += training[i] != 0 && found[i] != training[i];
       wrong += found[i] != 0 && found[i] != truth[i], unknown += widened[i] == 0;
     }
     CHECK(lost == 0);
-    CHECK(wrong < (bands > 2 ? 1 : 300));
+    CHECK(wrong == 0);
     CHECK(unknown < std::ranges::count(found, 0) / 2);
   }
 }

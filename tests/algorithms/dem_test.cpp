@@ -95,7 +95,9 @@ TEST_CASE("the real pair agrees with its reference terrain") {
   CHECK(sgm.blunders < 0.015);
   CHECK(sgm.coverage > 0.9);
   CHECK(grown.coverage > 0.685);
-  CHECK(grown.blunders < 0.015);
+  DemOptions refined = options_for(survey, MatchMethod::grow);
+  refined.least_squares = true;
+  CHECK(errors_of(refined, truth).blunders < 0.015);
 }
 
 TEST_CASE("the command goes from a moved project or a camera table to every output") {

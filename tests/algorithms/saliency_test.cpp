@@ -47,7 +47,7 @@ long resident_pages() {
 
 TEST_CASE("the map equals the slow reference, at odd sizes") {
   for (const HostArray& picture : {bars({PopOut::colour, {203, 291}}), random_array(DType::uint16, {33, 70, 3})}) {
-    CHECK(largest_difference(doubles(map_of(picture, {.border = 0})), reference::saliency(picture, 4)) < 1e-3);
+    CHECK(largest_difference(doubles(map_of(picture, {.border = 0})), reference::saliency(picture, 3)) < 1e-3);
   }
 }
 
@@ -141,8 +141,7 @@ TEST_CASE("the command takes a folder or a video to videos, pictures and a table
   CHECK(shell(folder, "opticl saliency in -o 'each/{name}.png' && test -f 'each/frame 10.png'").status == 0);
   CHECK(shell(folder, "opticl saliency in -o map.png").err.has("there are many frames"));
   CHECK(shell(folder, "env -u DISPLAY -u WAYLAND_DISPLAY opticl saliency in --show").err.has("needs a display"));
-  if (!std::filesystem::exists(build_folder() / "libopticl-video.so"))
-    return skip("this build has no video");
+  if (!std::filesystem::exists(build_folder() / "libopticl-video.so")) return skip("this build has no video");
   REQUIRE(shell(folder, "opticl saliency in --save overlay=clip.mp4").status == 0);
   CHECK(nlohmann::json::parse(shell(folder, "opticl saliency clip.mp4 --flicker 1 -o maps.avi --json").out)["frames"] ==
         3);

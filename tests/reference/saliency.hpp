@@ -1,6 +1,7 @@
 #pragma once
 
 #include <numbers>
+#include <numeric>
 
 #include "support/support.hpp"
 
@@ -24,6 +25,10 @@ struct Map {
   int width, height;
   std::vector<double> values;
 };
+
+inline double mean_of(const Map& map) {
+  return std::reduce(map.values.begin(), map.values.end()) / static_cast<double>(map.values.size());
+}
 
 inline Map halved(const Map& map) {
   return {(map.width + 1) / 2, (map.height + 1) / 2, [&](int x, int y) {
@@ -86,28 +91,36 @@ inline std::vector<double> saliency(const HostArray& picture, int iterations) {
   };
   const auto intensity = mixed(1.0 / 3, 1.0 / 3, 1.0 / 3);
   std::vector<std::pair<std::vector<Map>, double>> features{
-      {intensity, 1}, {mixed(1, -1, 0), 0.5}, {mixed(-0.5, -0.5, 1), 0.5}};
+      {intensity, 1}, {mixed(1, -1, 0), 0.25}, {mixed(-0.5, -0.5, 1), 0.25}};
   for (int angle = 0; angle < 4; ++angle) {
     auto& levels = features.emplace_back(intensity, 0.25).first;
     for (int level = 2; level < 9; ++level)
       levels[level] = gabor_energy(intensity[level], angle * std::numbers::pi / 4);
   }
-  double brightness = 0;
-  for (const double value : intensity[8].values) brightness += value / static_cast<double>(intensity[8].values.size());
+  const double brightness = mean_of(intensity[8]);
   Map sum = intensity[4].with([](int, int) { return 0; });
   for (const auto& feature : features) {
     for (int k = 0; k < 6; ++k) {
       const int centre = 2 + k / 2, steps = 3 + k % 2;
       const auto& levels = feature.first;
-      Map map = levels[centre].with([&](int x, int y) {
-        return std::abs(levels[centre](x, y) -
-                        levels[centre + steps].between(std::ldexp(x, -steps), std::ldexp(y, -steps)));
-      });
-      for (int level = centre; level < 4; ++level) map = halved(map);
-      const double top = std::max(std::ranges::max(map.values), 0.01 * brightness);
-      for (double& value : map.values) value = value > 1e-3 * top ? value / top : 0;
-      for (int i = 0; i < iterations; ++i) map = iterated(map);
-      sum = sum.with([&](int x, int y) { return sum(x, y) + feature.second * map(x, y); });
+      const bool opponent = &feature == &features[1] || &feature == &features[2];
+      std::vector<Map> maps;
+      double top = 0.01 * brightness;
+      for (const int sign : opponent ? std::vector{1, -1} : std::vector{0}) {
+        Map map = levels[centre].with([&](int x, int y) {
+          const double difference =
+              levels[centre](x, y) - levels[centre + steps].between(std::ldexp(x, -steps), std::ldexp(y, -steps));
+          return opponent ? std::max(sign * difference, 0.0) : std::abs(difference);
+        });
+        for (int level = centre; level < 4; ++level) map = halved(map);
+        top = std::max(top, std::ranges::max(maps.emplace_back(map).values));
+      }
+      for (Map& map : maps) {
+        for (double& value : map.values) value = value > 1e-3 * top ? value / top : 0;
+        for (int i = 0; i < iterations; ++i) map = iterated(map);
+        const double weight = feature.second * std::ranges::max(map.values) / (mean_of(map) + 1e-3);
+        sum = sum.with([&](int x, int y) { return sum(x, y) + weight * map(x, y); });
+      }
     }
   }
   const double top = std::ranges::max(sum.values);

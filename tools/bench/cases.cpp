@@ -27,7 +27,7 @@ std::vector<Case> cases() {
         {"speckle.cut_group", {64, 128, 256}}}},
       {"match-sgm",
        std::bind_front(match, MatchMethod::sgm),
-       {{"sgm.group", {1, 32, 64, 128, 256}}, {"sgm.lanes", {1, 4, 32}}},
+       {{"sgm.group", {1, 32, 64, 128, 256}}, {"sgm.lanes", {1, 2, 4, 32}}},
        true},
       {"match-grow",
        std::bind_front(match, MatchMethod::grow),

@@ -10,7 +10,8 @@ Workload match(MatchMethod method, const Device& device, Size size) {
   const int side = side_for(size, 48, 400, 2850);
   const bool grow = method == MatchMethod::grow;
   const Interval range{0, size == Size::tiny ? 17 : size == Size::small ? 63 : 127.0};
-  const HostArrays scene = StereoScene(device, {.size = {side, side}, .disparities = range, .smooth = grow}).run({});
+  const HostArrays scene =
+      StereoScene(device, {.size = {side, side}, .disparities = range, .smooth = grow || size == Size::tiny}).run({});
   MatchOptions options{{.method = method}, range};
   std::vector<double> seeds;
   for (const auto& [x, y] : {std::pair(2, 2), {1, 1}, {3, 1}, {1, 3}, {3, 3}}) {

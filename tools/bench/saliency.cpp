@@ -8,11 +8,12 @@
 namespace opticl::bench {
 
 Workload saliency(int frames, const Device& device, Size size) {
-  const int height = side_for(size, 96, 480, 480), width = height * 4 / 3;
+  const int height = side_for(size, 192, 480, 480), width = height * 4 / 3;
   HostArray clip(DType::uint8, {frames, height, width, 3});
   std::vector<Numbers> targets;
   for (int frame = 0; frame < frames; ++frame) {
-    PopOutScene scene(device, {size == Size::tiny ? PopOut::colour : PopOut::orientation, {height, width}, frame + 1});
+    PopOutScene scene(device,
+                      {size == Size::tiny ? PopOut::intensity : PopOut::orientation, {height, width}, frame + 1});
     scene.run({}, {clip.slice(frame)});
     targets.push_back(std::get<Numbers>(scene.report()[0].second));
   }
@@ -32,7 +33,7 @@ Workload saliency(int frames, const Device& device, Size size) {
           plan_of<Saliency>(clip.spec()),
           {clip},
           error,
-          std::max(height / 12.0, 12.0),
+          height / 12.0,
           true};
 }
 

@@ -60,7 +60,7 @@ class Parser {
     for (const std::string_view spelling : spellings) {
       const std::size_t end = at_ + spelling.size();
       const bool cut_word =
-          std::isalpha(spelling[0]) && end < text_.size() && std::isalpha(static_cast<unsigned char>(text_[end]));
+          std::isalpha(spelling.back()) && end < text_.size() && std::isalpha(static_cast<unsigned char>(text_[end]));
       if (lower_case(text_.substr(at_, spelling.size())) == spelling && !cut_word) return at_ = end, spelling;
     }
     return {};

@@ -28,7 +28,7 @@ class PlaneSweep : public DepthEstimator {
         planes_(planes_for(spec, options.disparities.value_or(Interval{-2, 2}))),
         rows_(std::min(device.tuned("depth.rows", 4), 16)),
         scale_(device.allocate(DType::float32, {2})),
-        packed_(device.allocate(DType::uint32, {field_.grid_rows * field_.grid_columns, field_.height, field_.width})),
+        packed_(device.allocate(DType::uint64, {field_.grid_rows * field_.grid_columns, field_.height, field_.width})),
         colours_(device.allocate(DType::float32, {field_.height, field_.width, 4})),
         guide_(device.allocate(DType::uint8, {field_.height, field_.width})),
         picks_(device.allocate(DType::float32, {field_.height, field_.width, 2})) {

@@ -10,8 +10,8 @@
 namespace opticl {
 namespace {
 
-/// Six scales of eight features, the eighth being flicker.
-constexpr int maps_per_frame = 48;
+/// As compete.cl lists them.
+constexpr int maps_per_frame = 60;
 constexpr int least_side = 32, most_side = 16384;
 
 struct Size {
@@ -111,7 +111,7 @@ struct Saliency::Plan {
     const auto floats = [&](int count, int each) { return device.allocate(DType::float32, {frames, count, each}); };
     halves = floats(size.at(1).count(), 4), previous = device.allocate(DType::float32, {size.at(1).count()});
     pyramids = floats(length, 8), rows = floats(length, 8);
-    for (int level = 2; level <= 4; ++level) contrasts[level - 1] = floats(size.at(level).count(), 16 * (level - 1));
+    for (int level = 2; level <= 4; ++level) contrasts[level - 1] = floats(size.at(level).count(), 24 * (level - 1));
     maps = floats(small.count(), maps_per_frame), blurred = floats(small.count(), 2 * maps_per_frame);
     summary = floats(small.count(), 4), left = floats(small.count(), 1), path = floats(options.fixations, 4);
     across = put_records(device, gaussians(small.width, small.width)),
@@ -146,7 +146,7 @@ struct Saliency::Plan {
     queue.launch(kernels["gabor_rows"], {length, frames}, pyramids, size, taps, rows);
     queue.launch(kernels["gabor_columns"], {length, frames}, rows, size, taps, leaks, pyramids);
     for (level = 2; level <= 4; ++level) {
-      queue.launch(kernels["contrast_level"], {size.at(level).count(), std::int64_t{4} * (level - 1), frames}, pyramids,
+      queue.launch(kernels["contrast_level"], {size.at(level).count(), std::int64_t{6} * (level - 1), frames}, pyramids,
                    contrasts[level - 2], size, level, contrasts[level - 1]);
     }
   }

@@ -25,7 +25,7 @@ class Sgm : public Matcher {
     const Program program = device.program("stereo/census.cl");
     soften_ = program.kernel("soften", {32, 8});
     census_ = program.kernel("census", {32, 8});
-    costs_ = program.kernel("census_costs", {256});
+    costs_ = program.kernel("census_costs", {32, 4});
     check_ = program.kernel("check_winners", {32, 8});
     Macros macros = volume_.macros();
     macros.emplace("SEGMENT", segment);
@@ -48,7 +48,7 @@ class Sgm : public Matcher {
     }
     queue.fill(right_keys_, 0x7f);
     for (const auto& [tile, core] : volume_.tiles()) {
-      queue.launch(costs_, {std::int64_t{tile.width} * volume_.chunks(), tile.height}, left_codes_, right_codes_, width,
+      queue.launch(costs_, {tile.width, divide_up(volume_.chunks(), 2), tile.height}, left_codes_, right_codes_, width,
                    tile, lowest_, levels_, volume_.chunks(), volume_.costs());
       const DeviceArray& paths = volume_.enqueue(queue, tile, left_.bytes(), penalties_);
       queue.launch(find_, {std::int64_t{divide_up(core.width, segment)} * volume_.group(), core.height}, paths, tile,

@@ -1,4 +1,4 @@
-"""Times the saliency case beside the same model in OpenCV on the host."""
+"""Times the saliency case beside the same model in OpenCV on the host, less its split of the colours by sign."""
 
 import tempfile
 from typing import Any
@@ -25,10 +25,10 @@ def conspicuity(levels: list[Any]) -> Any:
             feature = cv2.absdiff(levels[centre], cv2.resize(levels[surround], levels[centre].shape[::-1]))
             feature = cv2.resize(feature, size, interpolation=cv2.INTER_AREA)
             feature /= max(feature.max(), 1)
-            for _ in range(4):
+            for _ in range(3):
                 near, far = (cv2.GaussianBlur(feature, (0, 0), share * size[0]) for share in (0.02, 0.25))
                 feature = np.maximum(feature + 0.5 * near - 1.5 * far - 0.02, 0)
-            total += feature
+            total += feature * (feature.max() / (feature.mean() + 1e-3))
     return total
 
 
