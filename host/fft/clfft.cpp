@@ -24,19 +24,30 @@ bool has_length(int length) {
 
 #if OPTICL_WITH_CLFFT
 
-/// clFFT keeps its own binaries, keyed by device and driver, once it is told where.
-void set_up() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (const auto folder = DiskCache::standard().subfolder("clfft"); !folder.empty()) {
+/// Keeps clFFT started while any plan lives. It must stop before the drivers unload.
+class Library {
+ public:
+  Library() {
+    const std::lock_guard lock(mutex);
+    if (users++ > 0) return;
+    // It keeps its own binaries, keyed by device and driver, once it is told where.
+    if (const auto folder = DiskCache::standard().subfolder("clfft"); !folder.empty())
       setenv("CLFFT_CACHE_PATH", folder.c_str(), 0);
-    }
     clfftSetupData data{};
     clfftInitSetupData(&data);
     check(clfftSetup(&data), "clFFT", "starting");
-    std::atexit([] { clfftTeardown(); });
-  });
-}
+  }
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library() {
+    const std::lock_guard lock(mutex);
+    if (--users == 0) clfftTeardown();
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline int users = 0;
+};
 
 class Transform {
  public:
@@ -49,7 +60,7 @@ class Transform {
 
   void bake(const Device& device, const FftProblem& problem) {
     const Timeline::Scope scope(device.timeline(), "clFFT", "compile");
-    set_up();
+
     subject_ = fmt::format("{}: clFFT of {}", device.info().name, to_string(problem.lengths));
     direction_ = problem.inverse ? CLFFT_BACKWARD : CLFFT_FORWARD;
     const std::vector<std::size_t> lengths(problem.lengths.rbegin(), problem.lengths.rend());
@@ -81,12 +92,13 @@ class Transform {
   }
 
   std::string subject_;
+  Library library_;
   clfftPlanHandle plan_ = 0;
   clfftDirection direction_ = CLFFT_FORWARD;
   DeviceArray scratch_;
 };
 
-Step plan(const Device& device, const FftProblem& problem) {
+Step plan_clfft(const Device& device, const FftProblem& problem) {
   const auto transform = std::make_shared<Transform>();
   transform->bake(device, problem);
   return std::bind_front(&Transform::enqueue, transform);
@@ -94,7 +106,7 @@ Step plan(const Device& device, const FftProblem& problem) {
 
 #else
 
-Step plan(const Device&, const FftProblem&) {
+Step plan_clfft(const Device&, const FftProblem&) {
   refuse("this build has no clfft; install libclfft-dev and build again, or use --fft vkfft");
 }
 
@@ -102,6 +114,6 @@ Step plan(const Device&, const FftProblem&) {
 
 }  // namespace
 
-const Backend clfft{3, has_length, "products of 2, 3, 5, 7, 11 and 13, up to 2^24", plan};
+const Backend clfft{3, has_length, "products of 2, 3, 5, 7, 11 and 13, up to 2^24", plan_clfft};
 
 }  // namespace opticl::fft

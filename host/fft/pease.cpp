@@ -32,7 +32,7 @@ std::vector<Stage> stages_of(const Device& device, int bits_x, int bits_y, int c
   return stages;
 }
 
-Step plan(const Device& device, const FftProblem& problem) {
+Step plan_pease(const Device& device, const FftProblem& problem) {
   const int count = static_cast<int>(problem.input().count());
   const int bits_x = bits_of(problem.lengths.back());
   const int bits_y = problem.lengths.size() == 2 ? bits_of(problem.lengths[0]) : 0;
@@ -61,6 +61,6 @@ Step plan(const Device& device, const FftProblem& problem) {
 }  // namespace
 
 const Backend pease{2, [](int length) { return std::has_single_bit(static_cast<unsigned>(length)); }, "powers of two",
-                    plan};
+                    plan_pease};
 
 }  // namespace opticl::fft

@@ -15,7 +15,6 @@ namespace opticl::io {
 namespace {
 
 constexpr std::int64_t block_bytes = 2880;
-constexpr std::int64_t best_compression = 50'000;
 
 struct FitsType {
   int bitpix;

@@ -5,6 +5,9 @@
 /// One reader and one writer per format. Their errors leave naming the file to the caller.
 namespace opticl::io {
 
+/// No compressed file can honestly promise more than this many times its size.
+constexpr std::int64_t best_compression = 50'000;
+
 Dataset read_npy(const InputFile& file, const ReadOptions& options);
 void write_npy(const Path& path, const Dataset& data);
 

@@ -11,9 +11,6 @@
 namespace opticl::io {
 namespace {
 
-/// No TIFF compression packs real or blank pictures tighter than this.
-constexpr std::int64_t best_compression = 50'000;
-
 /// In the order of DType.
 constexpr std::array<std::uint16_t, 12> sample_formats{
     SAMPLEFORMAT_UINT,   SAMPLEFORMAT_INT,    SAMPLEFORMAT_UINT,          SAMPLEFORMAT_INT,

@@ -1,20 +1,27 @@
 // From the rows' extremes to hulls, in exact integers, and from hulls to pictures.
 #include "common/reduce.cl"
 
-#define FAN 4
+#define FAN 2
 
-// Adds a point to a convex chain that runs downwards, and returns its new length. `side` is 1 on the right, -1 on the
-// left.
-INLINE int extend(global int2* chain, int length, int2 point, int side) {
-  for (; length >= 2; --length) {
-    const int2 base = chain[length - 2], a = chain[length - 1] - base, b = point - base;
-    if (side * ((long)a.x * b.y - (long)a.y * b.x) > 0) break;
+// A convex chain that runs downwards, with its last two points at hand. `side` is 1 on the right and -1 on the left.
+typedef struct {
+  global int2* points;
+  int length, side;
+  int2 before, last;
+} Chain;
+
+INLINE void extend(Chain* chain, int2 point) {
+  while (chain->length >= 2) {
+    const int2 a = chain->last - chain->before, b = point - chain->before;
+    if (chain->side * ((long)a.x * b.y - (long)a.y * b.x) > 0) break;
+    chain->last = chain->before;
+    if (--chain->length >= 2) chain->before = chain->points[chain->length - 2];
   }
-  chain[length] = point;
-  return length + 1;
+  chain->before = chain->last;
+  chain->points[chain->length++] = chain->last = point;
 }
 
-// A group has one class, and half of it each side. Each work-item chains a few rows, and then FAN chains at a time
+// A group has one class, and half of it each side. Each work-item chains a few rows, and then neighbouring chains
 // merge. `hulls` is as polygons_of reads it.
 GROUP_KERNEL void chain_hulls(global const int4* restrict rows, int height, global const int* restrict labels, int room,
                               global int2* chains, global int2* hulls) {
@@ -26,21 +33,28 @@ GROUP_KERNEL void chain_hulls(global const int4* restrict rows, int height, glob
   rows += (size_t)slot * height;
   chains += (size_t)slot * 2 * height;
   hulls += (size_t)slot * (2 + room);
-  global int2* chain = chains + (side < 0) * height + part * share;
-  int length = 0;
+  Chain chain = {chains + (side < 0) * height + part * share, 0, side, (int2)0, (int2)0};
   long count = 0;
+  int4 coming = rows[min(part * share, height - 1)];
   for (int y = part * share; y < min((part + 1) * share, height); ++y) {
-    const int4 row = rows[y];
-    if (row.z > 0) length = extend(chain, length, (int2)(side > 0 ? row.y : row.x, y), side);
+    const int4 row = coming;
+    coming = rows[min(y + 1, height - 1)];
+    if (row.z > 0) extend(&chain, (int2)(side > 0 ? row.y : row.x, y));
     count += row.z;
   }
-  lengths[self] = length;
+  lengths[self] = chain.length;
   counts[self] = count;
   for (int apart = 1; apart < half_group; apart *= FAN) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     for (int next = apart; part % (FAN * apart) == 0 && next < FAN * apart && part + next < half_group; next += apart) {
-      for (int i = 0; i < lengths[self + next]; ++i) length = extend(chain, length, chain[next * share + i], side);
-      lengths[self] = length;
+      const int more = lengths[self + next];
+      int2 ahead = more > 0 ? chain.points[next * share] : 0;
+      for (int i = 0; i < more; ++i) {
+        const int2 point = ahead;
+        ahead = chain.points[next * share + min(i + 1, more - 1)];
+        extend(&chain, point);
+      }
+      lengths[self] = chain.length;
       counts[self] += counts[self + next];
     }
   }
@@ -114,7 +128,7 @@ kernel void draw_hulls(global const float4* restrict thumbnail, global const flo
   const int x = get_global_id(0) * step, y = get_global_id(1) * step, i = get_global_id(1) * columns + get_global_id(0),
             pen = step * (1 + columns / 500);
   if (get_global_id(0) >= columns) return;
-  float3 colour = clamp(115 + 45 * (thumbnail[i].xyz - levels->x) / levels->y, 0.0f, 255.0f);
+  float3 colour = clamp(115 + 45 * (thumbnail[i].xyz - levels->x) / levels->y, (float3)0, (float3)255);
   if (classes == 1 && thumbnail[i].w > 0) colour = mix(colour, (float3)(255, 230, 0), 0.55f);
   for (int slot = 0; slot < classes; ++slot) {
     int inside = 0;

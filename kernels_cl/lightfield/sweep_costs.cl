@@ -33,7 +33,7 @@ kernel void pack_views(global const SOURCE* restrict views, int pixels, int chan
   if (get_global_id(0) >= pixels) return;
   const size_t i = get_global_id(1) * pixels + get_global_id(0);
   const float3 colour = channels < 3 ? (float3)views[i * channels] : convert_float3(vload3(0, views + i * channels));
-  const uint3 levels = min(convert_uint3_sat_rte((colour - scale->x) * scale->y), 1023u);
+  const uint3 levels = min(convert_uint3_sat_rte((colour - scale->x) * scale->y), (uint3)1023);
   packed[i] = (uint2)(levels.x | levels.y << 16, levels.z);
 }
 
@@ -49,7 +49,7 @@ INLINE void sample_column(global const uint2* restrict packed, View view, int wi
   const float2 before = (0.5f - part) * (0.5f - part) / 2, after = (0.5f + part) * (0.5f + part) / 2,
                own = 1 - before - after;
   const uint first = convert_uint_rte(64 * before.x), last = convert_uint_rte(64 * after.x);
-  const int3 columns = clamp(x + (int)whole.x + (int3)(-1, 0, 1), 0, width - 1);
+  const int3 columns = clamp(x + (int)whole.x + (int3)(-1, 0, 1), (int3)0, (int3)(width - 1));
   packed += (size_t)view.index * width * height;
   float3 lines[ROWS + 2];
   UNROLL

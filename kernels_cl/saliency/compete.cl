@@ -67,6 +67,7 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
     FOR_GROUP (i, count) {
       const int x = i % size.x;
       float2 sum = 0;
+#pragma unroll 8
       for (int k = 0; k < size.x; ++k) sum += across[k * size.x + x] * maps[i - x + k];
       blurred[i] = sum;
     }
@@ -74,6 +75,7 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
     FOR_GROUP (i, count) {
       const int x = i % size.x, y = i / size.x;
       float2 sum = 0;
+#pragma unroll 8
       for (int k = 0; k < size.y; ++k) sum += down[k * size.y + y] * blurred[k * size.x + x];
       maps[i] = fmax(maps[i] + 0.5f * sum.x - 1.5f * sum.y - INHIBITION, 0.0f);
     }

@@ -34,8 +34,8 @@ INLINE int2 peak_at(global const float* correlation, int2 lag) {
                                  correlation[2 * wrapped_index(lag - (int2)(0, 1), N)]);
   const float2 after = (float2)(correlation[2 * wrapped_index(lag + (int2)(1, 0), N)],
                                 correlation[2 * wrapped_index(lag + (int2)(0, 1), N)]);
-  return top > 0 ? 2 * lag +
-                       convert_int2_rte(clamp((after - before) / fmax(2 * top - before - after, FLT_MIN), -1.0f, 1.0f))
+  return top > 0 ? 2 * lag + convert_int2_rte(clamp((after - before) / fmax(2 * top - before - after, FLT_MIN),
+                                                    (float2)-1, (float2)1))
                  : 0;
 }
 
@@ -66,7 +66,7 @@ GROUP_KERNEL void centre_shifts(global const Selection* selection, int slots, gl
   float4 sum = 0;
   FOR_GROUP (i, selection->used) sum.xy += convert_float2(shifts[i]);
   const float2 mean = group_sum(sum, scratch).xy / max(selection->used, 1);
-  FOR_GROUP (i, selection->used) shifts[i] = clamp(shifts[i] - convert_int2_rte(mean), -N, N);
+  FOR_GROUP (i, selection->used) shifts[i] = clamp(shifts[i] - convert_int2_rte(mean), (int2)-N, (int2)N);
   if (tiles && get_local_id(0) == 0) {
     tiles[first_tile + get_group_id(0)].shift_x = mean.x - rint(mean.x);
     tiles[first_tile + get_group_id(0)].shift_y = mean.y - rint(mean.y);

@@ -39,8 +39,8 @@ kernel void add_tiles(global const float2* pictures, global const float4* restor
   if (x >= tiling.width || y >= tiling.height) return;
   // Tiles are a quarter to half a side apart, unless there are just two.
   const int2 last = (int2)(tiling.columns, tiling.rows) - 1;
-  const int2 nearest =
-      min(((int2)(x, y) + side / 8 + 1) * last / max((int2)(tiling.width, tiling.height) - 3 * side / 4, 1), last);
+  const int2 nearest = min(
+      ((int2)(x, y) + side / 8 + 1) * last / max((int2)(tiling.width, tiling.height) - 3 * side / 4, (int2)1), last);
   float4 sum = first_tile == 0 ? 0 : sums[y * tiling.width + x];
   for (int row = max(nearest.y - 4, 0); row <= nearest.y; ++row) {
     const int v = y - tile_start(row, tiling.rows, tiling.height, side);

@@ -23,7 +23,15 @@ kernel void census(global const float* restrict grey, int width, int height, glo
   const Picture picture = picture_of(grey, width, height, 0);
   const float centre = grey[y * width + x];
   uint2 code = 0;
-  UNROLL
+  if (x >= 4 && y >= 3 && x < width - 4 && y < height - 3) {
+    UNROLL
+    for (int i = 0; i < 31; ++i) {
+      code.x |= (uint)((grey + (y + i / 9 - 3) * width + x)[i % 9 - 4] < centre) << i;
+      code.y |= (uint)((grey + (y - i / 9 + 3) * width + x)[4 - i % 9] < centre) << i;
+    }
+    codes[y * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
+    return;
+  }
   for (int i = 0; i < 31; ++i) {
     code.x |= (uint)(pixel_at(picture, x + i % 9 - 4, y + i / 9 - 3) < centre) << i;
     code.y |= (uint)(pixel_at(picture, x - i % 9 + 4, y - i / 9 + 3) < centre) << i;
@@ -57,7 +65,8 @@ kernel void census_costs(global const ulong* restrict left, global const ulong* 
     if (missing & MISSING) {
       UNROLL
       for (int i = 0; i < 16; ++i)
-        words[i / 4] = words[i / 4] >> 8 | (16 * chunk + i < levels ? cost_of(code, right, from - i, width) : 64) << 24;
+        words[i / 4] = (i % 4 ? words[i / 4] : 0) |
+                       (16 * chunk + i < levels ? cost_of(code, right, from - i, width) : 64) << i % 4 * 8;
     }
     costs[(get_global_id(2) * tile.z + get_global_id(0)) * chunks + chunk] = vload4(0, words);
   }

@@ -57,10 +57,11 @@ INLINE float4 correlate_four(local const uint* words, Patch patch, global const 
     UNROLL
     for (int i = 0; i < WORDS; ++i) {
       const uint word = words[y * WORDS + i], high = row[i + 1];
+      const ulong both = upsample(high, low);
       sums.x = dot_bytes(word, low, sums.x);
-      sums.y = dot_bytes(word, low >> 8 | high << 24, sums.y);
-      sums.z = dot_bytes(word, low >> 16 | high << 16, sums.z);
-      sums.w = dot_bytes(word, low >> 24 | high << 8, sums.w);
+      sums.y = dot_bytes(word, (uint)(both >> 8), sums.y);
+      sums.z = dot_bytes(word, (uint)(both >> 16), sums.z);
+      sums.w = dot_bytes(word, (uint)(both >> 24), sums.w);
       low = high;
     }
   }

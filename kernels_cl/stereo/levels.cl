@@ -2,7 +2,7 @@
 #include "common/random.cl"
 #include "common/reduce.cl"
 
-#define BINS 4096
+#define BINS 2048
 #define SAMPLES 32768
 
 // The sum of the colours over `factor` x `factor` pixels.
@@ -34,7 +34,7 @@ GROUP_KERNEL void sample_histogram(global const float* grey, int count, global f
   FOR_GROUP (i, SAMPLES) extremes.xy = fmax(extremes.xy, (float2)(-1, 1) * grey[mul_hi(scramble(i), (uint)count)]);
   extremes = group_max(extremes, scratch);
   const float span = extremes.y + extremes.x;
-  const float2 own = (float2)(-extremes.x, isnormal(span) ? ldexp(1.0f, 11 - ilogb(span)) : 1);
+  const float2 own = (float2)(-extremes.x, isnormal(span) ? ldexp(1.0f, 10 - ilogb(span)) : 1);
   FOR_GROUP (i, SAMPLES) {
     const float value = grey[mul_hi(scramble(i), (uint)count)];
     if (!isnan(value)) atomic_inc(bins + bin_of(value, own));

@@ -64,7 +64,7 @@ kernel void finish_ortho(global const float4* restrict sums, int count, global S
   const int i = get_global_id(0);
   if (i >= count) return;
   const float3 colour = sums[i].xyz / sums[i].w;
-  const float3 values = BRIGHTEST == 0 ? colour : sums[i].w > 0 ? clamp(rint(colour), 1.0f, (float)BRIGHTEST) : 0;
+  const float3 values = BRIGHTEST == 0 ? colour : sums[i].w > 0 ? clamp(rint(colour), (float3)1, (float3)BRIGHTEST) : 0;
   if (CHANNELS < 3) ortho[i] = values.x;
   if (CHANNELS >= 3) vstore3(JOIN(CONVERT, 3)(values), i, ortho);
 }

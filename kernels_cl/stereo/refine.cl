@@ -17,7 +17,7 @@ INLINE float correlate_one(global const uchar* left, int left_pitch, Patch patch
 // The value and its gradient, by quadratic interpolation along each axis.
 INLINE float3 surface_at(global const uchar* bytes, Size size, float2 place) {
   const int2 whole = clamp(convert_int2_sat_rte(place), (int2)1, (int2)(size.width, size.height) - 2);
-  const float2 t = clamp(place - convert_float2(whole), -1.0f, 1.0f);
+  const float2 t = clamp(place - convert_float2(whole), (float2)-1, (float2)1);
   float3 values = 0, slopes = 0;
   UNROLL
   for (int j = -1; j <= 1; ++j) {
@@ -97,7 +97,7 @@ kernel void refine_cells(Grid grid, global const Cell* restrict cells, global co
     }
     const float2 before = vload2(0, around), after = vload2(1, around);
     offset = convert_float2(cell.offset) +
-             clamp((after - before) / fmax(2 * (2 * top - before - after), 1e-4f), -0.5f, 0.5f);
+             clamp((after - before) / fmax(2 * (2 * top - before - after), 1e-4f), (float2)-0.5f, (float2)0.5f);
     // Against the right picture's edge, the true peak may lie outside.
     if (any(before == 0) || any(after == 0))
       offset = before.x == 0 || after.x == 0 ? (float2)NAN : (float2)(offset.x, cell.offset.y);

@@ -10,12 +10,13 @@ GROUP_KERNEL void find_seeds(Grid grid, int across, int4 reach, float threshold,
   const int seed = get_group_id(0), down = get_num_groups(0) / across, apart = (SIDE + 2) / 4 * 4;
   const int cell = (2 * (seed / across) + 1) * grid.rows / (2 * down) * grid.columns +
                    (2 * (seed % across) + 1) * grid.columns / (2 * across);
-  const int2 corner = max(min(corner_of(grid, cell), (int2)(grid.left.width, grid.left.height) - SIDE - apart), 0);
+  const int2 corner =
+      max(min(corner_of(grid, cell), (int2)(grid.left.width, grid.left.height) - SIDE - apart), (int2)0);
   const int used = holds(grid.left, corner + apart) ? 4 : 1, extent = used > 1 ? apart : 0;
   for (int k = 0; k < used; ++k) load_template(left, grid.left.pitch, corner + apart * (int2)(k % 2, k / 2), words[k]);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  const int2 first = max(corner + reach.xy, 0) & (int2)(~3, ~0);
+  const int2 first = max(corner + reach.xy, (int2)0) & (int2)(~3, ~0);
   const int2 last = min(corner + reach.zw, (int2)(grid.right.width, grid.right.height) - SIDE - extent);
   const int quads = last.x < first.x ? 0 : (last.x - first.x) / 4 + 1;
   float top = 0;

@@ -1,7 +1,7 @@
 // Removes small islands of disparity. Regions are trees of pixels, in which a parent has the lower index.
 #include "common/vendor.cl"
 
-#define RUN 8
+#define RUN 16
 
 INLINE bool joins(global const float* values, int a, int b, float tolerance) {
   return fabs(values[a] - values[b]) <= tolerance;

@@ -36,7 +36,7 @@ kernel void scatter_points(Epipolar pair, global const float* disparity, global 
   const float level = rint((point.z - layer.base) / layer.quantum);
   if (!(level >= 0 && level < 1 << 24)) return;
   const float2 place = place_in(grid, point.xy);
-  const int2 first = max(convert_int2_sat_rtp(place - layer.radius), 0),
+  const int2 first = max(convert_int2_sat_rtp(place - layer.radius), (int2)0),
              last = min(convert_int2_sat_rtn(place + layer.radius), (int2)(grid.columns, grid.rows) - 1);
   for (int row = first.y; row <= last.y; ++row) {
     for (int column = first.x; column <= last.x; ++column) {
@@ -120,7 +120,7 @@ kernel void fill_holes(global const float* restrict heights, global const float4
 // Bilinear among the cells that have a height, if the nearest has.
 INLINE float height_at(Picture heights, float2 place) {
   const float2 whole = floor(place), part = place - whole;
-  const int2 first = convert_int2_sat(clamp(whole, -2.0f, 1e6f)), nearest = first + convert_int2_rte(part);
+  const int2 first = convert_int2_sat(clamp(whole, (float2)-2, (float2)1e6f)), nearest = first + convert_int2_rte(part);
   if (!isfinite(place.x) || !is_inside(heights, nearest.x, nearest.y) || isnan(pixel_at(heights, nearest.x, nearest.y)))
     return NAN;
   float2 sum = 0;

@@ -12,7 +12,6 @@ namespace {
 
 using Point = std::complex<double>;
 using Shifts = std::function<Point(Point place)>;
-constexpr FftBackend pease = FftBackend::pease;
 constexpr int width = 250, height = 230;
 const Shifts none = [](Point) { return Point(); };
 

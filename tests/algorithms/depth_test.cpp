@@ -21,19 +21,19 @@ std::vector<double> inner(const std::vector<double>& values, int height, int wid
   return kept;
 }
 
-struct Score {
+struct DepthScore {
   double bad_percent, mse_100;
 };
 
-Score score(const HostArray& disparity, const HostArray& truth, int margin, double tolerance = 0.07) {
+DepthScore score(const HostArray& disparity, const HostArray& truth, int margin, double tolerance = 0.07) {
   const int height = truth.shape()[0], width = truth.shape()[1];
   const auto found = inner(doubles(disparity), height, width, 1, margin),
              expected = inner(doubles(truth), height, width, 1, margin);
-  Score sums{};
+  DepthScore sums{};
   for (std::size_t i = 0; i < found.size(); ++i)
     sums.bad_percent += !(std::abs(found[i] - expected[i]) <= tolerance),
         sums.mse_100 += std::pow(found[i] - expected[i], 2);
-  const Score result{100 * sums.bad_percent / found.size(), 100 * sums.mse_100 / found.size()};
+  const DepthScore result{100 * sums.bad_percent / found.size(), 100 * sums.mse_100 / found.size()};
   MESSAGE("bad ", result.bad_percent, " %, 100 MSE ", result.mse_100);
   return result;
 }
@@ -113,7 +113,7 @@ TEST_CASE("on the benchmark's cotton, the command meets its scores and gives met
   REQUIRE(run.status == 0);
   CHECK(nlohmann::json::parse(run.out)["disparities"] == nlohmann::json{-1.6, 1.5});
   const HostArray disparity = io::read(folder / "d.pfm").array;
-  const Score found = score(disparity, io::read(views / "gt_disp_lowres.pfm").array, 15);
+  const DepthScore found = score(disparity, io::read(views / "gt_disp_lowres.pfm").array, 15);
   CHECK(found.bad_percent < 4);
   CHECK(found.mse_100 < 1.5);
   CHECK(25 * 100 * 192 / 13.125 * (1e-3 / doubles(io::read(folder / "z.npy").array)[777] - 1 / 4250.0) ==

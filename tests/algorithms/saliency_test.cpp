@@ -31,7 +31,7 @@ std::pair<double, double> scores(const HostArray& map, const std::set<int>& fixa
   std::ranges::sort(sorted);
   for (const int i : fixated) {
     nss += (values[i] - mean) / std::sqrt(squares - mean * mean) / hits;
-    const auto [first, end] = std::ranges::equal_range(sorted, values[i]);
+    const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), values[i]);
     auc += static_cast<double>((first - sorted.begin()) + (end - sorted.begin())) / 2 / count / hits;
   }
   return {nss, auc};

@@ -14,7 +14,6 @@ using reference::square_of;
 namespace {
 
 constexpr double cutoff = 0.35;
-constexpr FftBackend pease = FftBackend::pease;
 const SpeckleOptions plain{.diameter = 1, .wavelength = 706, .pixel_scale = 0.051, .fft = pease};
 
 struct Burst {

@@ -11,8 +11,6 @@ using namespace opticl::test;
 
 namespace {
 
-constexpr FftBackend pease = FftBackend::pease;
-
 /// The slopes of a function of the unit disc, over an annulus `n` subapertures wide.
 HostArray slopes_of(int n, double hole, const std::function<double(double, double)>& phase) {
   std::vector<double> slopes(std::size_t{2} * n * n, NAN);

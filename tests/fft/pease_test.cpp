@@ -3,8 +3,6 @@
 using namespace opticl;
 using namespace opticl::test;
 
-constexpr FftBackend pease = FftBackend::pease;
-
 TEST_CASE("pease: batches of rows, in local memory and beyond it") {
   for (const int length : {1, 2, 4, 8, 64, 512, 2048, 4096}) {
     for (const bool inverse : {false, true}) check_fft(pease, {{length}, 3, inverse});

@@ -25,7 +25,7 @@ TEST_CASE("the basic stages do what they say") {
   std::vector<float> values;
   for (int i = 0; i < 2 * 6 * 8; ++i) values.push_back(static_cast<float>(i));
   const HostArray ramp = HostArray::of(values, {2, 6, 8});
-  CHECK(doubles(through("crop x=5 y=1 height=2 ! pick plane=-1", ramp)) == std::vector<double>{61, 62, 63, 69, 70, 71});
+  CHECK(doubles(through("pick plane=-1 ! crop x=5 y=1 height=2", ramp)) == std::vector<double>{61, 62, 63, 69, 70, 71});
   CHECK(doubles(through("scale factor=0.5", ramp))[5] == doctest::Approx(2.5 * 8 + 2.5));
   CHECK(doubles(through("scale size=6x16", ramp))[3] == doctest::Approx(1.25));
   CHECK(doubles(through("grey", HostArray::of<std::uint8_t>({100, 200, 50}, {1, 1, 3})))[0] == doctest::Approx(153));

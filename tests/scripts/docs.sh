@@ -7,6 +7,7 @@ trap 'rm -rf "$work"' EXIT
 
 ran=0
 for page in "$(dirname "$0")"/../../docs/*.md; do
+  # shellcheck disable=SC2016
   examples=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$page")
   [[ -n $examples ]] || continue
   mkdir "$work/$((++ran))"

@@ -3,13 +3,16 @@
 #include <doctest/doctest.h>
 
 #include <filesystem>
-#include <opticl/algorithm.hpp>
 #include <opticl/error.hpp>
+#include <opticl/fft.hpp>
 #include <ostream>
 
 namespace opticl::test {
 
 using Path = std::filesystem::path;
+
+/// The back end that needs no compiling for each size.
+constexpr FftBackend pease = FftBackend::pease;
 
 /// The default device, or OPTICL_DEVICE, shared by all cases.
 const Device& device();

@@ -32,7 +32,9 @@ std::vector<Case> cases() {
       {"match-grow",
        std::bind_front(match, MatchMethod::grow),
        {{"grow.group", {1, 64, 128, 256}}, {"grow.groups_per_unit", {4, 8, 16}}}},
-      {"saliency", std::bind_front(saliency, 1), {{"saliency.group", groups}}},
+      {"saliency",
+       std::bind_front(saliency, 1),
+       {{"saliency.group", groups}, {"saliency.levels_group", groups}, {"saliency.attend_group", groups}}},
       {"saliency-4", std::bind_front(saliency, 4)},
       {"hull", hull, {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {2, 128, 256, 512, 1024}}}, true}};
   for (const int side : {128, 1024}) {

@@ -12,7 +12,7 @@ namespace {
 constexpr int n = 16;
 
 /// The largest difference from the definition, over a scattered sample of the values.
-double error_of(const HostArray& light_field, const HostArray& stack) {
+double largest_error(const HostArray& light_field, const HostArray& stack) {
   const auto views = light_field.values<std::uint8_t>();
   const auto planes = stack.values<float>();
   if (std::any_of(planes.begin(), planes.end(), [](float value) { return std::isnan(value); })) return NAN;
@@ -42,7 +42,7 @@ Workload focal_stack(const Device& device, Size size) {
   return {fmt::format("aFST, {0} x {0} views of {1} x {1} RGB bytes, {2} planes", n, side, 2 * n - 1),
           plan_of<FocalStack>(views.spec()),
           {views},
-          [views](const HostArrays& outputs) { return error_of(views, outputs[0]); },
+          [views](const HostArrays& outputs) { return largest_error(views, outputs[0]); },
           1e-4};
 }
 

@@ -120,17 +120,19 @@ struct Saliency::Plan {
     for (const GaborTap& tap : gabor_taps()) leaks[0] += tap[1], leaks[1] += tap[3];
     leaks[1] *= leaks[1];
 
-    const Macros macros{{"SOURCE", spec.dtype},
-                        {"CHANNELS", shape_of(spec).channels},
-                        {"GROUP", device.group_size("saliency.group")},
-                        {"PEAKS", int{options.normalisation == Normalisation::peaks}}};
-    const Program features = device.program("saliency/features.cl", macros),
-                  compete = device.program("saliency/compete.cl", macros);
+    const auto program = [&](const char* file, const char* group) {
+      return device.program(file, {{"SOURCE", spec.dtype},
+                                   {"CHANNELS", shape_of(spec).channels},
+                                   {"GROUP", device.group_size(group)},
+                                   {"PEAKS", int{options.normalisation == Normalisation::peaks}}});
+    };
+    const Program features = program("saliency/features.cl", "saliency.levels_group"),
+                  compete = program("saliency/compete.cl", "saliency.group");
     for (const char* name : {"first_level", "next_level"}) kernels[name] = features.kernel(name, {32, 4});
     for (const char* name : {"add_flicker", "last_levels", "gabor_rows", "gabor_columns", "contrast_level"})
       kernels[name] = features.kernel(name, {128});
-    for (const char* name : {"normalise", "attend", "enlarge", "draw_overlay"})
-      kernels[name] = compete.kernel(name, {64, 4});
+    kernels["attend"] = program("saliency/compete.cl", "saliency.attend_group").kernel("attend");
+    for (const char* name : {"normalise", "enlarge", "draw_overlay"}) kernels[name] = compete.kernel(name, {64, 4});
   }
 
   void make_features(Queue& queue, const DeviceArray& pictures) {

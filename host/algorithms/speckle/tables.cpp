@@ -99,7 +99,8 @@ SeeingTables seeing_tables(const Device& device, const Aperture& aperture, FftBa
   SeeingTables tables{{DType::float32, {SeeingTables::rows, static_cast<int>(aperture.low_radius()) + 1}},
                       {DType::float32, {SeeingTables::rows + 1, aperture.band(0).reach + 1}}};
   const DiskCache cache = DiskCache::standard();
-  const std::string key = fmt::format("seeing tables, method 1: {} {} {}", aperture.tile, aperture.limit, aperture.obscuration);
+  const std::string key =
+      fmt::format("seeing tables, method 1: {} {} {}", aperture.tile, aperture.limit, aperture.obscuration);
   const std::size_t split = tables.ratio.bytes().size();
   if (const auto stored = cache.load(key); stored && stored->size() == split + tables.transfer.bytes().size()) {
     std::memcpy(tables.ratio.bytes().data(), stored->data(), split);

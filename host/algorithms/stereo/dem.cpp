@@ -21,7 +21,7 @@ struct Layer {
 /// The nearest of 1, 2, 2.5 and 5 times a power of ten.
 double round_size(double size) {
   const double power = std::pow(10, std::floor(std::log10(size)));
-  return power * std::ranges::min({1.0, 2.0, 2.5, 5.0, 10.0}, {},
+  return power * std::ranges::min(std::array{1.0, 2.0, 2.5, 5.0, 10.0}, {},
                                   [&](double step) { return std::abs(std::log(step * power / size)); });
 }
 

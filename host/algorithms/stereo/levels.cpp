@@ -4,7 +4,7 @@
 
 namespace opticl::stereo {
 
-constexpr int bins = 4096;
+constexpr int bins = 2048;
 
 Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
     : source_(picture),

@@ -22,7 +22,7 @@ class SpeckleFilter {
     if (least_ <= 1) return;
     const int count = width_ * height_;
     queue.fill(sizes_);
-    queue.launch(start_, {divide_up(width_, 8), height_}, values, width_, height_, tolerance_, parents_, lengths_);
+    queue.launch(start_, {divide_up(width_, 16), height_}, values, width_, height_, tolerance_, parents_, lengths_);
     queue.launch(join_, {width_, height_}, values, width_, height_, tolerance_, parents_);
     queue.launch(count_, {count}, parents_, lengths_, count, least_, sizes_);
     queue.launch(drop_, {count}, parents_, sizes_, count, least_, values);

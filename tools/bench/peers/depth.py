@@ -4,7 +4,7 @@ import tempfile
 
 import numpy as np
 import torch
-from common import measure, opticl, print_beside_opticl
+from common import DEVICE, measure, opticl, print_beside_opticl
 from torch.nn.functional import avg_pool2d, grid_sample
 
 SIDE = 512
@@ -12,10 +12,10 @@ SIDE = 512
 
 def variance_sweep(field: torch.Tensor) -> torch.Tensor:
     views = field.flatten(0, 1).permute(0, 3, 1, 2).float().contiguous()
-    steps, pixels = torch.arange(-4, 5, device="cuda"), torch.linspace(-1, 1, SIDE, device="cuda")
+    steps, pixels = torch.arange(-4, 5, device=DEVICE), torch.linspace(-1, 1, SIDE, device=DEVICE)
     offsets = torch.cartesian_prod(steps, steps).flip(1)[:, None, None] * (2 / (SIDE - 1))
     grid = torch.stack(torch.meshgrid(pixels, pixels, indexing="xy"), -1)
-    planes = torch.linspace(-2, 2, 64, device="cuda")
+    planes = torch.linspace(-2, 2, 64, device=DEVICE)
     costs = torch.stack([grid_sample(views, grid - d * offsets, padding_mode="border", align_corners=True).var(0).sum(0)
                          for d in planes])
     return planes[avg_pool2d(costs, 5, 1, 2).argmin(0)]

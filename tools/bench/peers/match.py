@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import cv2
 import numpy as np
-from common import Result, opticl, print_beside_opticl, times_ms
+from common import Result, on_host, opticl, print_beside_opticl
 
 SIDE, TEMPLATE, REACH, STEP = 2850, 11, 12, 4
 
@@ -20,16 +20,14 @@ def scene(*flags: str) -> list[Any]:
         return [np.load(f"{folder}/{i}.npy") for i in range(3)]
 
 
-def on_host(name: str, run: Callable[[], Any], truth: Any, times: int = 1) -> Result:
-    timings = times_ms(run)
-    median, wrong = times * timings[len(timings) // 2], ~(np.abs(run() - truth) <= 1)
-    return Result(name, median, times * timings[-1], median, float(wrong[~np.isnan(truth)].mean()))
+def share_wrong(truth: Any) -> Callable[[Any], float]:
+    return lambda found: float((~(np.abs(found - truth) <= 1))[~np.isnan(truth)].mean())
 
 
 def sgbm() -> Result:
     left, right, truth = scene()
     matcher = cv2.StereoSGBM_create(0, 128, 5, 200, 800, 1, 63, 10, 100, 2, cv2.STEREO_SGBM_MODE_SGBM_3WAY)
-    return on_host("OpenCV SGBM, 3-way", lambda: matcher.compute(left, right) / 16, truth)
+    return on_host("OpenCV SGBM, 3-way", lambda: matcher.compute(left, right) / 16, share_wrong(truth))
 
 
 def correlation() -> Result:
@@ -48,7 +46,7 @@ def correlation() -> Result:
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return on_host("OpenCV matchTemplate (a 16th, scaled)", lambda: np.array(list(pool.map(search, rows))),
-                       truth[np.ix_(rows, columns)], 16)
+                       share_wrong(truth[np.ix_(rows, columns)]), 16)
 
 
 def whole_model() -> None:

@@ -1,11 +1,12 @@
 """Times the saliency case beside the same model in OpenCV on the host, less its split of the colours by sign."""
 
+import math
 import tempfile
 from typing import Any
 
 import cv2
 import numpy as np
-from common import Result, opticl, print_beside_opticl, times_ms
+from common import on_host, opticl, print_beside_opticl
 
 GABORS = [[cv2.getGaborKernel((19, 19), 7 / 3, angle * np.pi / 4, 7, 1, phase, cv2.CV_32F) for phase in (0, np.pi / 2)]
           for angle in range(4)]
@@ -46,6 +47,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         target = opticl("simulate", "pop-out", "-o", f"{folder}/bars.npy")["target"]
         bars = np.load(f"{folder}/bars.npy")
-    times = times_ms(lambda: saliency(bars))
-    miss = float(np.linalg.norm(np.subtract(cv2.minMaxLoc(saliency(bars))[3], target)))
-    print_beside_opticl("saliency", [Result("OpenCV", times[len(times) // 2], times[-1], times[len(times) // 2], miss)])
+    print_beside_opticl("saliency", [on_host("OpenCV", lambda: saliency(bars),
+                                             lambda found: math.dist(cv2.minMaxLoc(found)[3], target))])

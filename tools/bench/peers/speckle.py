@@ -4,7 +4,7 @@ import tempfile
 
 import numpy as np
 import torch
-from common import measure, opticl, print_beside_opticl
+from common import DEVICE, measure, opticl, print_beside_opticl
 
 TILE, REACH, DEPTH = 128, 43, 4
 STEPS = [(x, y) for y in range(DEPTH + 1) for x in range(-DEPTH, DEPTH + 1)
@@ -13,7 +13,7 @@ STEPS = [(x, y) for y in range(DEPTH + 1) for x in range(-DEPTH, DEPTH + 1)
 
 def bispectra(burst: torch.Tensor) -> torch.Tensor:
     """The mean triple products of each tile, one row of tiles at a time."""
-    window = torch.hann_window(TILE, device="cuda")
+    window = torch.hann_window(TILE, device=DEVICE)
     window = window[:, None] * window
     middle, rows = TILE // 2, []
     for top in range(0, burst.shape[1] - TILE + 1, TILE // 2):

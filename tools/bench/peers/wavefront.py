@@ -5,14 +5,14 @@ from typing import Callable
 
 import numpy as np
 import torch
-from common import measure, opticl, print_beside_opticl
+from common import DEVICE, measure, opticl, print_beside_opticl
 from torch.nn.functional import pad
 
 Step = Callable[[torch.Tensor], torch.Tensor]
 
 
 def periodic_pass(n: int) -> Step:
-    k = 2 * torch.pi * torch.fft.fftfreq(n, device="cuda")
+    k = 2 * torch.pi * torch.fft.fftfreq(n, device=DEVICE)
     kx, ky = k[None, :], k[:, None]
     weights = ((-1j * kx - ky) / (kx**2 + ky**2)).nan_to_num(0)
 
@@ -25,7 +25,7 @@ def periodic_pass(n: int) -> Step:
 
 def least_squares(n: int, iterations: int) -> Step:
     """Conjugate gradients, preconditioned by a Poisson solver on the mirrored grid."""
-    curvature = 4 * torch.sin(torch.pi * torch.arange(2 * n, device="cuda") / (2 * n))**2
+    curvature = 4 * torch.sin(torch.pi * torch.arange(2 * n, device=DEVICE) / (2 * n))**2
     inverse = (1 / (curvature[:, None] + curvature[None, :n + 1])).nan_to_num(posinf=0)
 
     def poisson(values: torch.Tensor) -> torch.Tensor:
