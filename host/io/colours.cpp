@@ -20,6 +20,19 @@ std::vector<double> hexadecimal(std::string_view word) {
   return values;
 }
 
+/// The columns of red, green and blue, if these are their headings.
+std::optional<std::array<int, 3>> order_of(const std::vector<std::string>& headings) {
+  std::array<int, 3> order{};
+  for (int i = 0; i < 3; ++i) {
+    const std::string name = std::array{"red", "green", "blue"}[i];
+    const auto found = std::ranges::find_if(
+        headings, [&](const std::string& heading) { return heading == name || heading == name.substr(0, 1); });
+    if (found == headings.end() || headings.size() != 3) return {};
+    order[i] = static_cast<int>(found - headings.begin());
+  }
+  return order;
+}
+
 }  // namespace
 
 Dataset read_colours(const Path& path) {
@@ -28,6 +41,7 @@ Dataset read_colours(const Path& path) {
     std::vector<double> values;
     std::size_t bands = 0;
     int number = 0;
+    std::optional<std::array<int, 3>> order;
     for (std::string_view line : split(text, text.find('\n') == text.npos ? "\r" : "\n")) {
       ++number;
       if (line.starts_with("rgb(")) line.remove_prefix(3);
@@ -43,11 +57,17 @@ Dataset read_colours(const Path& path) {
       if (colour.empty() && hashed && row.fields[0].size() > 1 &&
           std::isdigit(static_cast<unsigned char>(row.fields[0][1])))
         refuse("line {}: '{}' is not #rrggbb", number, row.fields[0]);
-      if (colour.empty() && (hashed || (values.empty() && !row.number(0)))) continue;
+      if (colour.empty() && hashed) continue;
+      if (colour.empty() && values.empty() && row.is_title()) {
+        order = order_of(row.fields);
+        continue;
+      }
       for (std::size_t i = colour.empty() ? 0 : row.fields.size(); i < row.fields.size(); ++i) {
         if (!row.number(i)) refuse("line {}: '{}' is not a number", number, row.fields[i]);
         colour.push_back(*row.number(i));
       }
+      if (order && colour.size() == 3 && !hashed)
+        colour = {colour[(*order)[0]], colour[(*order)[1]], colour[(*order)[2]]};
       if (values.empty()) bands = colour.size();
       if (colour.size() != bands)
         refuse("line {} has {} values, and those before it have {}", number, colour.size(), bands);

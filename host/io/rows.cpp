@@ -68,6 +68,12 @@ std::optional<double> Row::number(std::size_t field) const {
   }
 }
 
+bool Row::is_title() const {
+  std::size_t numbers = 0;
+  for (std::size_t i = 0; i < fields.size(); ++i) numbers += number(i).has_value();
+  return !number(0) && 2 * numbers <= fields.size();
+}
+
 std::vector<Row> rows_of(std::string_view text) {
   // The separator is the one that yields the most numbers in the first lines; with a tie, the more telling one.
   char best = ';';
@@ -87,7 +93,7 @@ Dataset read_table(const Path& path) {
     std::vector<double> values;
     std::size_t columns = 0;
     for (const Row& row : rows_of(read_text(path))) {
-      if (values.empty() && !(row.number(0) && row.number(1))) continue;
+      if (values.empty() && row.is_title()) continue;
       if (values.empty()) columns = row.fields.size();
       if (row.fields.size() != columns)
         refuse("line {} has {} values, and those before it have {}", row.line, row.fields.size(), columns);

@@ -16,6 +16,8 @@ struct Row {
   bool decimal_commas = false;
 
   std::optional<double> number(std::size_t field) const;
+  /// It starts with a word and is not mostly numbers. A row of data with one bad value is no title.
+  bool is_title() const;
 };
 
 /// The lines that are neither blank nor # comments, split at semicolons, tabs, commas or spaces, without empty fields

@@ -129,7 +129,7 @@ kernel void draw_hulls(global const float4* restrict thumbnail, global const flo
             pen = step * (1 + columns / 500);
   if (get_global_id(0) >= columns) return;
   float3 colour = clamp(115 + 45 * (thumbnail[i].xyz - levels->x) / levels->y, (float3)0, (float3)255);
-  if (classes == 1 && thumbnail[i].w > 0) colour = mix(colour, (float3)(255, 230, 0), 0.55f);
+  if (classes == 1 && thumbnail[i].w > 0) colour = mix(colour, (float3)(0, 200, 255), 0.5f);
   for (int slot = 0; slot < classes; ++slot) {
     int inside = 0;
     for (int k = 0; k < 5; ++k)

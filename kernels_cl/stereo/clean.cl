@@ -38,6 +38,13 @@ INLINE void follow_colours(global const float* restrict values, global const uin
   if (x >= width || y >= height) return;
   const float own = result[i] = values[i];
   if (isnan(own) || (holes && !isnan(holes[i]))) return;
+  // Most pixels have at most one stray neighbour, which cannot outweigh the pixel itself.
+  int strays = 0;
+  for (int j = -reach; j <= reach; ++j) {
+    global const float* row = values + clamp(y + j * stride, 0, height - 1) * width;
+    for (int k = -reach; k <= reach; ++k) strays += fabs(row[clamp(x + k * stride, 0, width - 1)] - own) > tolerance;
+  }
+  if (strays < 2) return;
   const uint colour = colours[i];
   // The first round only asks whether there is a majority on one side; each later one halves the range.
   float low = own - tolerance, high = own + tolerance;

@@ -140,7 +140,7 @@ TEST_CASE("hot pixels, cosmic rays, NaN and a sloping negative background do lit
     for (int hit = 0; hit < 60; ++hit) {
       const std::array<std::vector<int>, 4> shapes{
           {{0}, {0, 1, 2, 3}, {0, width + 1, 2 * width + 2}, {0, 1, width, width + 1}}};
-      const auto start = random() % (width * (height - 4));
+      const auto start = random() % (static_cast<std::size_t>(width) * (height - 4));
       for (const int offset : shapes[hit % 4]) pixels[start + offset] += hit % 12 == 0 ? NAN : 2e5F;
     }
     return frame;

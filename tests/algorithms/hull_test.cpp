@@ -44,7 +44,7 @@ TEST_CASE("hulls agree with OpenCV, from no pixel to many, whole or in strips") 
       const int x = i % width, y = i / width;
       const bool shape = trial % 3 == 0   ? std::hypot(x - width / 2.0, y - height / 2.0) < height / 2.2
                          : trial % 3 == 1 ? 2 * x == 3 * y
-                                          : random() % (height * width) < trial % 8U;
+                                          : random() % mask.bytes().size() < trial % 8U;
       if (shape) mask.values<std::uint8_t>()[i] = 9, points.emplace_back(x, y);
     }
     const HostArrays found =
@@ -129,6 +129,10 @@ TEST_CASE("colours are read however they were typed") {
       "reeds\r\n\"10\",\"200\",\"30\"");
   CHECK(doubles(io::read_colours(folder / "c.txt").array) ==
         std::vector<double>{10, 200, 30, 10, 200, 30, 10, 200, 30, 10, 200, 30, 10, 200, 30});
+  put(folder / "c.txt", "B,G,R\n30,200,10");
+  CHECK(doubles(io::read_colours(folder / "c.txt").array) == std::vector<double>{10, 200, 30});
+  put(folder / "c.txt", "n/a,2,3\n4,5,6");
+  CHECK(refusal([&] { io::read_colours(folder / "c.txt"); }).has("line 1: 'n/a'"));
   put(folder / "c.txt", "1,2,3\n#0ac81\n");
   CHECK(refusal([&] { io::read_colours(folder / "c.txt"); }).has("line 2"));
 }

@@ -10,7 +10,7 @@ namespace {
 
 /// Smooth with some noise, like a camera's; `step` of 16 is 12 bits at the top of 16.
 HostArray burst(int level, int step = 1) {
-  const HostArray frames = random_array(DType::uint16, {5, 24, 32});
+  HostArray frames = random_array(DType::uint16, {5, 24, 32});
   int i = 0;
   for (auto& value : frames.values<std::uint16_t>()) {
     value = step * static_cast<int>(level * (1 + 0.3 * std::sin(i % 32 / 5.0 + i / 150.0)) + value % 8);

@@ -82,7 +82,7 @@ Comparison::Comparison(const std::vector<std::string>& files, const std::string&
 }
 
 std::string Comparison::Cell::text() const {
-  const std::string time =
+  std::string time =
       milliseconds < 1000 ? fmt::format("{:.3g} ms", milliseconds) : fmt::format("{:.3g} s", milliseconds / 1000);
   const std::string factor =
       fmt::format("{:.{}f}x", std::max(speedup, 1 / speedup), std::max(speedup, 1 / speedup) < 10 ? 2 : 0);

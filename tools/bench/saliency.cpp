@@ -33,7 +33,7 @@ Workload saliency(int frames, const Device& device, Size size) {
           plan_of<Saliency>(clip.spec()),
           {clip},
           error,
-          height / 12.0,
+          std::min(height, 480) / 12.0,
           true};
 }
 

@@ -4,7 +4,7 @@
 namespace opticl {
 namespace {
 
-int pitch_of(GridSize size) { return std::min(size.rows, size.columns) / 6; }
+int pitch_of(GridSize size) { return std::min({size.rows, size.columns, 480}) / 6; }
 
 }  // namespace
 
