@@ -12,7 +12,7 @@ enum class Size { tiny, small, full, large };
 
 /// A picture's side at each size.
 inline int side_for(Size size, int tiny, int small, int full) {
-  return std::array{tiny, small, full, full * 3162 / 1000}.at(static_cast<int>(size));
+  return std::array{tiny, small, full, full * 3162 / 1000 / 4 * 4}.at(static_cast<int>(size));
 }
 
 using Plan = std::function<std::unique_ptr<Algorithm>(const Device&)>;

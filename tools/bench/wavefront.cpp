@@ -4,7 +4,8 @@
 
 namespace opticl::bench {
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) {
-  side = side_for(size, 32, side / 2, side) / 2 * 2;
+  // The simulator ends at 2048.
+  side = std::min(side_for(size, 32, side / 2, side) / 2 * 2, 2048);
   const FftBackend backend = size == Size::tiny ? FftBackend::pease : FftBackend::vkfft;
   const auto screen = [&](int seed) {
     return WavefrontScene(device, {.size = side, .pupil = pupil, .seed = seed, .fft = backend}).run({});
