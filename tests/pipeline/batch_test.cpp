@@ -58,7 +58,7 @@ TEST_CASE("devices share a batch, and one that cannot open leaves it to the othe
   const Batch batch;
   const std::string faulty = (build_folder() / "libopticl-faulty-driver.so").string();
   if (!std::filesystem::exists(faulty)) return skip("the faulty driver is not beside the tests");
-  const json result = batch.run("mkdir v; cp /etc/OpenCL/vendors/* v; echo '" + faulty +
+  const json result = batch.run("mkdir v; cp \"${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}\"/* v; echo '" + faulty +
                                 "' > v/faulty.icd; OCL_ICD_VENDORS=$PWD/v POCL_DEVICES='basic pthread' opticl blur "
                                 "--each in --device all -o 'out/{name}.npy'");
   CHECK(result["done"] == Batch::count);
