@@ -232,6 +232,8 @@ void Queue::wait(const Event& event) {
 }
 
 void Queue::finish() {
+  // Mesa 22's clFinish does not wait for commands that were flushed before it.
+  if (!state_->pending.empty()) wait(Event(state_->pending.back().event));
   check(clFinish(state_->queue), state_->device.name, "running queued work");
   state_->retire();
 }
