@@ -24,8 +24,8 @@ bool same_ground(const std::optional<Georeference>& a, const std::optional<Geore
 }
 
 Raster stacked(const std::vector<Raster>& parts) {
-  Raster whole{parts[0].spec, Georeference::of(parts[0].header).value_or(Georeference()).cards()};
-  if (!Georeference::of(parts[0].header)) whole.header.clear();
+  const auto place = Georeference::of(parts[0].header);
+  Raster whole{parts[0].spec, place ? place->cards() : Header()};
   int& bands = whole.spec.shape[2] = 0;
   for (const Raster& part : parts) {
     if (part.spec.dtype != whole.spec.dtype) whole.spec.dtype = DType::float32;

@@ -54,6 +54,18 @@ Dataset read_frame(const Path& path, ReadOptions options) {
 
 }  // namespace
 
+std::vector<Path> in_natural_order(const Path& folder,
+                                   const std::function<bool(const std::filesystem::directory_entry&)>& wanted) {
+  std::vector<SeriesFile> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (!entry.path().filename().string().starts_with('.') && wanted(entry)) files.emplace_back(entry.path());
+  }
+  std::ranges::sort(files, {}, [](const SeriesFile& file) { return std::tie(file.pattern, file.numbers, file.path); });
+  std::vector<Path> paths;
+  for (const SeriesFile& file : files) paths.push_back(file.path);
+  return paths;
+}
+
 bool is_folder(const Path& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);

@@ -25,6 +25,10 @@ std::vector<SeriesFile> find_series(const std::vector<Path>& folder_or_files);
 /// Reads pictures of one size into (count, H, W[, C]), on several threads.
 Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& options);
 
+/// A folder's entries that are wanted and not hidden, with the numbers in their names ordered as numbers.
+std::vector<Path> in_natural_order(const Path& folder,
+                                   const std::function<bool(const std::filesystem::directory_entry&)>& wanted);
+
 bool is_folder(const Path& path);
 
 }  // namespace opticl::io

@@ -17,17 +17,9 @@ bool has_video_extension(const Path& path) {
   return known.contains(extension_of(path));
 }
 
-/// The last number in the name counts as a number.
 std::vector<Path> pictures_in(const Path& folder) {
-  std::vector<SeriesFile> files;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (has_data_extension(entry.path()) && !entry.path().filename().string().starts_with('.'))
-      files.emplace_back(entry.path());
-  }
-  if (files.empty()) refuse("{}: it holds no pictures", folder.string());
-  std::ranges::sort(files, {}, [](const SeriesFile& file) { return std::tie(file.pattern, file.numbers); });
-  std::vector<Path> paths;
-  for (const SeriesFile& file : files) paths.push_back(file.path);
+  auto paths = in_natural_order(folder, [](const auto& entry) { return has_data_extension(entry.path()); });
+  if (paths.empty()) refuse("{}: it holds no pictures", folder.string());
   return paths;
 }
 

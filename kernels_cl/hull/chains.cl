@@ -1,8 +1,6 @@
 // From the rows' extremes to hulls, in exact integers, and from hulls to pictures.
 #include "common/reduce.cl"
 
-#define FAN 2
-
 // A convex chain that runs downwards, with its last two points at hand. `side` is 1 on the right and -1 on the left.
 typedef struct {
   global int2* points;
@@ -44,18 +42,18 @@ GROUP_KERNEL void chain_hulls(global const int4* restrict rows, int height, glob
   }
   lengths[self] = chain.length;
   counts[self] = count;
-  for (int apart = 1; apart < half_group; apart *= FAN) {
+  for (int apart = 1; apart < half_group; apart *= 2) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    for (int next = apart; part % (FAN * apart) == 0 && next < FAN * apart && part + next < half_group; next += apart) {
-      const int more = lengths[self + next];
-      int2 ahead = more > 0 ? chain.points[next * share] : 0;
+    if (part % (2 * apart) == 0) {
+      const int more = lengths[self + apart];
+      int2 ahead = more > 0 ? chain.points[apart * share] : 0;
       for (int i = 0; i < more; ++i) {
         const int2 point = ahead;
-        ahead = chain.points[next * share + min(i + 1, more - 1)];
+        ahead = chain.points[apart * share + min(i + 1, more - 1)];
         extend(&chain, point);
       }
       lengths[self] = chain.length;
-      counts[self] += counts[self + next];
+      counts[self] += counts[self + apart];
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

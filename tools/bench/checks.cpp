@@ -137,19 +137,19 @@ Workload classify(const Device& device, Size /*size*/) {
 }
 
 Workload stages(const Device& /*device*/, Size /*size*/) {
-  const HostArray ramp = array_of({2, 20, 20}, [](int i) { return i + 7; }).converted(DType::int32);
+  const HostArray ramp = array_of({2, 20, 20}, [](int i) { return i + 7; }).converted(DType::uint16);
   const Planner planner =
       Pipeline::from_chain("calibrate ! pick ! grey ! blur ! scale factor=0.5 ! crop x=3 y=3 width=4 height=4")
           .entry()
           .configure({{"calibrate.dark", array_of({20, 20}, [](int) { return 7; })}}, {});
-  const HostArray input = ramp.converted(DType::uint16);
+
   const auto truth = [](int i) {
     const auto [y, x] = std::div(i, 4);
     return 400 + 20 * (2 * y + 6.5) + 2 * x + 6.5;
   };
   return {"a ramp through all basic stages",
-          [=](const Device& on) { return planner(on, {input.spec()}, {}); },
-          {input},
+          [=](const Device& on) { return planner(on, {ramp.spec()}, {}); },
+          {ramp},
           against(array_of({4, 4}, truth)),
           1e-5};
 }

@@ -13,21 +13,13 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<std::string> entries_of(const fs::path& folder, const Job& job, bool takes_folders) {
-  std::vector<io::SeriesFile> files;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    const fs::path& path = entry.path();
-    const bool data = subject_of(job.info())
-                          ? io::extension_of(path) == ".epp"
-                          : io::has_data_extension(path) || (!job.request().shape.empty() && entry.is_regular_file());
-    if (!path.filename().string().starts_with('.') && (entry.is_directory() ? takes_folders : data))
-      files.emplace_back(path);
-  }
-  if (files.empty()) refuse("{}: it holds no inputs", folder.string());
-  std::ranges::sort(files, {},
-                    [](const io::SeriesFile& file) { return std::tie(file.pattern, file.numbers, file.path); });
-  std::vector<std::string> names;
-  for (const io::SeriesFile& file : files) names.push_back(file.path.string());
-  return names;
+  const auto paths = io::in_natural_order(folder, [&](const fs::directory_entry& entry) {
+    if (entry.is_directory()) return takes_folders;
+    if (subject_of(job.info())) return io::extension_of(entry.path()) == ".epp";
+    return io::has_data_extension(entry.path()) || (!job.request().shape.empty() && entry.is_regular_file());
+  });
+  if (paths.empty()) refuse("{}: it holds no inputs", folder.string());
+  return {paths.begin(), paths.end()};
 }
 
 /// One to a line, or parted by tabs; relative to the list where that finds them.
