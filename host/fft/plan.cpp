@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "fft/backend.hpp"
 #include "runtime/fail.hpp"
@@ -132,6 +133,11 @@ const std::vector<std::string>& fft_backend_names() {
 int supported_fft_length(FftBackend backend, int length) {
   while (!backend_of(backend).has_length(length) && length < 1 << 24) ++length;
   return length;
+}
+
+int quick_fft_length(FftBackend backend, int length) {
+  const int step = std::max(static_cast<int>(std::bit_floor<unsigned>(length) / 4), 2);
+  return supported_fft_length(backend, round_up(length, step));
 }
 
 std::shared_ptr<const FftPlan> plan_fft(const Device& device, const FftProblem& problem, FftBackend backend) {

@@ -42,7 +42,7 @@ Dataset read_colours(const Path& path) {
     std::size_t bands = 0;
     int number = 0;
     std::optional<std::array<int, 3>> order;
-    for (std::string_view line : split(text, text.find('\n') == text.npos ? "\r" : "\n")) {
+    for (std::string_view line : lines_of(text)) {
       ++number;
       if (line.starts_with("rgb(")) line.remove_prefix(3);
       // With semicolons between values, a comma is a decimal mark.

@@ -94,6 +94,17 @@ void swap_byte_order(const HostArray& array) {
   }
 }
 
+Path resolved(const Path& path) {
+  std::error_code error;
+  const Path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  return error ? std::filesystem::absolute(path) : target;
+}
+
+bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
 std::string extension_of(const Path& path) { return lower_case(path.extension().string()); }
 
 }  // namespace opticl::io

@@ -34,6 +34,11 @@ HostArray allocate(const ReadOptions& options, const ArraySpec& spec);
 /// The lengths that a header gave, if an array can have them.
 Shape checked_shape(const std::vector<std::int64_t>& lengths);
 void swap_byte_order(const HostArray& array);
+/// Absolute and without links, so that two names of one file are equal.
+Path resolved(const Path& path);
+
+bool is_folder(const Path& path);
+
 /// In lower case, with its dot.
 std::string extension_of(const Path& path);
 

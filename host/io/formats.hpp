@@ -58,5 +58,6 @@ bool inspect_picture(const InputFile& file, std::string_view bytes);
 
 /// Whether a folder's file looks like data rather than a note or a thumbnail database.
 bool has_data_extension(const Path& path);
+bool has_video_extension(const Path& path);
 
 }  // namespace opticl::io

@@ -36,7 +36,8 @@ struct GeoModule {
 };
 
 struct VideoModule {
-  Video (*open)(const Path& path);
+  /// The file, or else the camera of that number.
+  Video (*open)(const Path& path, std::optional<int> camera);
   /// The function takes uint8 pictures, and then an empty array to close the file.
   std::function<void(const HostArray&)> (*create)(const Path& path, const ArraySpec& picture, double frames_per_second);
   bool (*show)(const HostArray& picture, bool wait);

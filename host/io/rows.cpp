@@ -30,7 +30,7 @@ std::vector<std::string> fields_of(std::string_view line, char separator) {
 std::vector<Row> split_rows(std::string_view text, char separator) {
   std::vector<Row> rows;
   int number = 0;
-  for (const std::string_view line : split(text, text.find('\n') == text.npos ? "\r" : "\n")) {
+  for (const std::string_view line : lines_of(text)) {
     std::string spaced(line);
     if (separator == ' ') std::ranges::replace(spaced, '\t', ' ');
     Row row{++number, fields_of(spaced, separator), separator != ','};
@@ -54,6 +54,10 @@ std::string read_text(const Path& path) {
   iconv(converter.get(), &from, &left, &to, &room);
   if (left > 0) refuse("its UTF-16 text is damaged");
   return text.substr(0, text.size() - room);
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  return split(text, text.find('\n') == text.npos ? "\r" : "\n");
 }
 
 std::optional<double> Row::number(std::size_t field) const {

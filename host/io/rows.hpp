@@ -8,6 +8,9 @@ namespace opticl::io {
 /// The whole file without its byte-order mark, UTF-16 converted. The limit is 256 MiB.
 std::string read_text(const Path& path);
 
+/// Trimmed, whether they end in LF, CR LF or CR.
+std::vector<std::string_view> lines_of(std::string_view text);
+
 struct Row {
   /// Counted from 1.
   int line = 0;

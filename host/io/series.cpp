@@ -66,11 +66,6 @@ std::vector<Path> in_natural_order(const Path& folder,
   return paths;
 }
 
-bool is_folder(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
-
 SeriesFile::SeriesFile(Path file) : path(std::move(file)) {
   const std::string stem = lower_case(path.stem().string());
   for (std::size_t at = 0; at < stem.size();) {

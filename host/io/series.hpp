@@ -29,6 +29,4 @@ Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& opt
 std::vector<Path> in_natural_order(const Path& folder,
                                    const std::function<bool(const std::filesystem::directory_entry&)>& wanted);
 
-bool is_folder(const Path& path);
-
 }  // namespace opticl::io

@@ -3,18 +3,20 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "io/numbering.hpp"
+
 #include "io/series.hpp"
-#include "runtime/environment.hpp"
+
 #include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
 
-bool has_video_extension(const Path& path) {
-  static const std::set<std::string> known{".mp4", ".m4v",  ".avi", ".mov", ".mkv", ".webm",
-                                           ".mpg", ".mpeg", ".wmv", ".ogv", ".mts", ".gif"};
-  return known.contains(extension_of(path));
+std::optional<int> camera_number(const Path& path) {
+  for (const std::string_view prefix : {"camera:", "/dev/video"}) {
+    if (path.string().starts_with(prefix))
+      return concerning(path.string(), [&] { return parsed<int>(path.string().substr(prefix.size())); });
+  }
+  return {};
 }
 
 std::vector<Path> pictures_in(const Path& folder) {
@@ -23,27 +25,22 @@ std::vector<Path> pictures_in(const Path& folder) {
   return paths;
 }
 
-/// Maps keep their scale from frame to frame, so that a video of them does not flicker.
-HostArray picture_of(const Output& frame) {
-  if (frame.kind != Kind::map) return pictures().contact_sheet(frame, false);
-  const auto values = frame.array.converted(DType::float32);
-  HostArray bytes(DType::uint8, values.shape());
-  std::ranges::transform(values.values<float>(), bytes.values<std::uint8_t>().begin(),
-                         [](float value) { return value > 0 ? 255 * std::min(value, 1.0F) : 0; });
-  return bytes;
-}
-
 }  // namespace
 
-bool is_video(const Path& path) {
-  return has_video_extension(path) || path.string().starts_with("camera:") || path.string().starts_with("/dev/video");
+bool has_video_extension(const Path& path) {
+  static const std::set<std::string> known{".mp4", ".m4v",  ".avi", ".mov", ".mkv", ".webm",
+                                           ".mpg", ".mpeg", ".wmv", ".ogv", ".mts", ".gif"};
+  return known.contains(extension_of(path));
 }
+
+bool is_video(const Path& path) { return has_video_extension(path) || camera_number(path); }
 
 Video open_video(const std::vector<Path>& paths) {
   if (paths.size() == 1 && is_video(paths[0])) {
     return concerning(paths[0].string(), [&] {
-      if (has_video_extension(paths[0])) const InputFile readable(paths[0]);
-      return video().open(paths[0]);
+      if (!has_video_extension(paths[0])) return video().open(paths[0], camera_number(paths[0]));
+      const InputFile readable(paths[0]);
+      return video().open(paths[0], {});
     });
   }
   const std::vector<Path> files = paths.size() == 1 && is_folder(paths[0]) ? pictures_in(paths[0]) : paths;
@@ -56,53 +53,6 @@ Video open_video(const std::vector<Path>& paths) {
                    files[0].string(), to_string(first), files[index - 1].string(), to_string(frame.spec()));
           },
           std::ssize(files), 25, files};
-}
-
-Recorder::Recorder(Writer& writer, Path path, double frames_per_second)
-    : writer_(writer), path_(std::move(path)), frames_per_second_(frames_per_second) {}
-
-void Recorder::check(const Path& path, Kind kind) {
-  const std::string extension = extension_of(path);
-  if (kind != Kind::table && has_video_extension(path)) return Writer::check_place(path);
-  Writer::check(path, kind);
-  const bool stack = extension == ".npy" || extension.starts_with(".f") || extension.starts_with(".tif");
-  if (kind == Kind::table || stack || Numbering::of(path.filename().string())) return;
-  refuse(
-      "{}: there are many frames; use a video (.mp4, .avi), numbered pictures (%04d.png), '{{name}}' for pictures of a "
-      "folder, or .npy",
-      path.string());
-}
-
-void Recorder::add(const Output& frame) {
-  const auto numbering = Numbering::of(path_.filename().string());
-  const int index = count_++;
-  if (numbering) return writer_.add(path_.parent_path() / numbering->name(index), frame);
-  if (has_video_extension(path_)) {
-    const HostArray picture = picture_of(frame);
-    if (!encode_)
-      writer_.stage(path_, [&](const Path& temporary) {
-        encode_ = video().create(temporary, picture.spec(), frames_per_second_);
-      });
-    return encode_(picture);
-  }
-  if (index == 0) first_ = frame;
-  check_fits_host({DType::uint32, {count_, static_cast<int>(frame.array.bytes().size())}});
-  kept_.insert(kept_.end(), frame.array.bytes().begin(), frame.array.bytes().end());
-}
-
-void Recorder::finish() {
-  if (encode_) concerning(path_.string(), [&] { encode_({}); });
-  if (kept_.empty()) return;
-  ArraySpec spec = first_.array.spec();
-  spec.shape.insert(spec.shape.begin(), count_);
-  first_.array = {spec, {kept_.data(), [](std::byte*) {}}};
-  writer_.add(path_, first_);
-}
-
-bool show(const Output& output, bool wait) {
-  if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
-    refuse("--show needs a display, and there is none");
-  return output.array.empty() || video().show(picture_of(output), wait);
 }
 
 }  // namespace opticl::io

@@ -1,8 +1,4 @@
-#include <unistd.h>
-
-#include <cstring>
 #include <map>
-#include <random>
 #include <set>
 
 #include "io/formats.hpp"
@@ -66,31 +62,7 @@ std::vector<Path> view_paths(const Path& folder, const Shape& shape) {
   return paths;
 }
 
-Path resolved(const Path& path) {
-  std::error_code error;
-  const Path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
-}
-
 }  // namespace
-
-Writer::~Writer() {
-  std::error_code ignored;
-  for (const Staged& file : staged_) fs::remove(file.temporary, ignored);
-}
-
-void Writer::check_place(const Path& path) {
-  if (is_folder(path)) refuse("{}: it is a folder, and a file name is needed", path.string());
-  std::error_code ignored;
-  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
-    refuse("{}: it is not a regular file", path.string());
-  Path folder = resolved(path).parent_path();
-  while (!fs::exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
-  if (!is_folder(folder)) refuse("{}: {} is not a folder", path.string(), folder.string());
-  if (access(folder.c_str(), W_OK | X_OK) != 0) {
-    refuse("{}: cannot write in {}: {}", path.string(), folder.string(), std::strerror(errno));
-  }
-}
 
 void Writer::check(const Path& path, Kind kind) {
   if (wants_folder(path, kind)) return check_place(path / "view.png");
@@ -108,28 +80,6 @@ void Writer::check(const Path& path, Kind kind) {
         "{}: the extension picks the format; use .npy, .fits, .tif or .pfm for values, or .png, .jpg, .bmp or .ppm for "
         "a picture",
         path.string());
-  }
-}
-
-void Writer::protect(const Path& path) { protected_.insert(resolved(path)); }
-
-void Writer::stage(const Path& path, const std::function<void(const Path&)>& write) {
-  check_place(path);
-  const Path final = resolved(path);
-  if (!protected_.insert(final).second) {
-    refuse("{}: it is an input or another output, and would be replaced; choose another name", path.string());
-  }
-
-  const Path temporary = final.parent_path() /
-                         fmt::format(".opticl-{}-{:08x}.tmp{}", getpid(), std::random_device()(), extension_of(path));
-  staged_.push_back({temporary, final});
-  try {
-    fs::create_directories(final.parent_path());
-    write(temporary);
-  } catch (const InputError& error) {
-    refuse("{}: {}", path.string(), error.what());
-  } catch (const std::runtime_error& error) {
-    fail("{}: it could not be written: {}", path.string(), error.what());
   }
 }
 
@@ -171,23 +121,6 @@ void Writer::add_survey(const Path& path, const Output& output) {
   add_text(path, epp_text(survey));
   for (int i = 0; i < std::ssize(survey.photographs); ++i)
     add(path.parent_path() / survey.photographs[i].file, {output.array.slice(i), Kind::image});
-}
-
-void Writer::add_text(const Path& path, std::string_view text) {
-  stage(path, [&](const Path& temporary) { write_file(temporary, {text}); });
-}
-
-void Writer::commit() {
-  // The first file comes last, so that it vouches for the others.
-  std::ranges::reverse(staged_);
-  for (const Staged& file : staged_) {
-    std::error_code error;
-    if (const auto old = fs::status(file.final, error); !error)
-      fs::permissions(file.temporary, old.permissions(), error);
-    fs::rename(file.temporary, file.final, error);
-    if (error) fail("{}: it could not be written: {}", file.final.string(), error.message());
-  }
-  staged_.clear();
 }
 
 void write(const Path& path, const Output& output) {

@@ -11,14 +11,6 @@
 namespace opticl {
 namespace {
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result(text);
-  for (auto at = result.find(from); at != std::string::npos; at = result.find(from, at + to.size())) {
-    result.replace(at, from.size(), to);
-  }
-  return result;
-}
-
 template <class T>
 bool parse_number(std::string_view text, T& value) {
   const std::string plain = replaced(trimmed(text), "\u2212", "-");  // the minus sign of typeset text
@@ -133,6 +125,14 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     if (end == text.npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result(text);
+  for (auto at = result.find(from); at != std::string::npos; at = result.find(from, at + to.size())) {
+    result.replace(at, from.size(), to);
+  }
+  return result;
 }
 
 std::string joined(const std::vector<std::string>& pieces, std::string_view separator) {

@@ -33,6 +33,8 @@ std::shared_ptr<const FftPlan> plan_fft(const Device& device, const FftProblem& 
 
 /// The least length from `length` up that the back end has.
 int supported_fft_length(FftBackend backend, int length);
+/// For padding: an even length from `length` up that transforms quickly, 4 to 7 times a power of two where that exists.
+int quick_fft_length(FftBackend backend, int length);
 
 const std::vector<std::string>& fft_backend_names();
 

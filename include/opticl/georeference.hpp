@@ -22,9 +22,4 @@ struct Georeference {
   static std::optional<Georeference> of(const Header& header);
 };
 
-/// The value of the first of these keys that the header has as a number, or as text that is one.
-std::optional<double> header_number(const Header& header, std::initializer_list<std::string_view> keys);
-/// Empty if there is no such text.
-std::string header_text(const Header& header, std::string_view key);
-
 }  // namespace opticl

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <any>
-
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -30,5 +30,10 @@ inline const Card* find_card(const Header& header, std::string_view key) {
   }
   return nullptr;
 }
+
+/// The value of the first of these keys that the header has as a number, or as text that is one.
+std::optional<double> header_number(const Header& header, std::initializer_list<std::string_view> keys);
+/// Empty if there is no such text.
+std::string header_text(const Header& header, std::string_view key);
 
 }  // namespace opticl

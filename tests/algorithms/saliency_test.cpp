@@ -145,6 +145,13 @@ TEST_CASE("the command takes a folder or a video to videos, pictures and a table
   REQUIRE(shell(folder, "opticl saliency in --save overlay=clip.mp4").status == 0);
   CHECK(nlohmann::json::parse(shell(folder, "opticl saliency clip.mp4 --flicker 1 -o maps.avi --json").out)["frames"] ==
         3);
+  CHECK(shell(folder,
+              "mkdir clips; cp clip.mp4 clips/a.mp4; cp clip.mp4 clips/b.mp4; opticl saliency clip.mp4 --flicker 1 -o "
+              "one.npy && "
+              "opticl saliency --each clips --flicker 1 -o 'two/{name}.npy' --save 'overlay=two/{name}.avi' && "
+              "cmp one.npy two/a.npy && cmp one.npy two/b.npy && test -s two/b.avi")
+            .status == 0);
+  CHECK(shell(folder, "opticl saliency camera:x").err.has("'x' is not a whole number"));
   CHECK(shell(folder, "head -c 999 clip.mp4 > cut.mp4; opticl saliency cut.mp4").status == 2);
   CHECK(std::ranges::count(shell(folder, "opticl-camera-example clip.mp4").out, '\n') == 3);
 }

@@ -81,6 +81,19 @@ TEST_CASE("a write that fails exits 1 and leaves no partial file") {
   CHECK(job.names().size() == 5);
 }
 
+TEST_CASE("a run that is stopped leaves no file behind, and dies of its signal") {
+  const Scratch folder;
+  io::write(folder / "a.npy", {random_array(DType::uint8, {48, 64, 3})});
+  for (const auto& [name, number] : {std::pair("INT", 2), {"TERM", 15}, {"HUP", 1}}) {
+    const Outcome run = shell(
+        folder,
+        std::string("mkdir -p out; env --default-signal opticl saliency $(yes a.npy | head -50000) "
+                    "-q -o out/%05d.npy & while [ -z \"$(ls -A out)\" ] && kill -0 $!; do sleep 0.05; done; kill -") +
+            name + " $!; wait $!; echo $?; ls -A out");
+    CHECK(run.out == std::to_string(128 + number) + "\n");
+  }
+}
+
 TEST_CASE("list and help come from the declarations") {
   const Scratch folder;
   const Outcome list = shell(folder, "opticl list");

@@ -72,3 +72,17 @@ TEST_CASE("without a writable home, runs share a temporary cache, even at the sa
   CHECK(later.err.find("compiling") == std::string::npos);
   for (const char* name : {"a.npy", "b.npy", "c.npy"}) CHECK(contents(folder / name) == contents(folder / "d.npy"));
 }
+
+TEST_CASE("a file-size limit is a plain error, even under a driver that takes its signal over") {
+  const Path driver = faulty_driver();
+  if (driver.empty()) return;
+  const Scratch folder;
+  const std::string job = "opticl simulate lightfield --views 16 --size 128 -o a.npy";
+  REQUIRE(shell(folder, job + " && rm a.npy").status == 0);
+  const Outcome run =
+      shell(folder, "mkdir v; cp \"${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}\"/* v; echo '" + driver.string() +
+                        "' > v/faulty.icd; ulimit -f 8000; OCL_ICD_VENDORS=$PWD/v " + job);
+  CHECK(run.status == 1);
+  CHECK(run.err.has("a.npy: it could not be written"));
+  CHECK(folder.names() == std::vector<std::string>{"v"});
+}

@@ -1,7 +1,8 @@
 // An OpenCL driver with two GPUs: one answers no query, and the other looks fine but cannot be opened.
-// With FAULTY_DRIVER_EMPTY set it has none.
+// With FAULTY_DRIVER_EMPTY set it has none. Like drivers built on LLVM, it takes signals over.
 #include <CL/cl_icd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -68,6 +69,7 @@ const cl_icd_dispatch* dispatch() {
 }
 
 cl_int platform_ids(cl_uint, cl_platform_id* out, cl_uint* count) {
+  std::signal(SIGXFSZ, SIG_DFL);
   if (count) *count = 1;
   if (out) *out = reinterpret_cast<cl_platform_id>(&platform);
   return CL_SUCCESS;

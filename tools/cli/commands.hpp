@@ -7,6 +7,9 @@
 
 namespace opticl::cli {
 
+/// The exit status where the user's data or words are at fault.
+constexpr int bad_input = 2;
+
 /// What the command line asked of one algorithm.
 struct Request {
   std::vector<std::string> inputs;
@@ -44,6 +47,9 @@ struct CompareRequest {
   std::string metric = "device";
   std::optional<double> threshold;
 };
+
+/// Parses the words after the program's name, does what they ask, and returns the exit status.
+int run_command(const std::vector<std::string>& words);
 
 void run_algorithm(const Registry::Entry& entry, const Request& request, Session& session);
 /// `text` is a chain or a JSON file's name; `overrides` are each STEP.PARAMETER=VALUE.

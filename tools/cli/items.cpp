@@ -1,5 +1,7 @@
 #include "cli/items.hpp"
 
+#include <opticl/video.hpp>
+
 #include "cli/inputs.hpp"
 #include "io/formats.hpp"
 #include "io/numbering.hpp"
@@ -16,6 +18,7 @@ std::vector<std::string> entries_of(const fs::path& folder, const Job& job, bool
   const auto paths = io::in_natural_order(folder, [&](const fs::directory_entry& entry) {
     if (entry.is_directory()) return takes_folders;
     if (subject_of(job.info())) return io::extension_of(entry.path()) == ".epp";
+    if (job.takes_video() && io::has_video_extension(entry.path())) return true;
     return io::has_data_extension(entry.path()) || (!job.request().shape.empty() && entry.is_regular_file());
   });
   if (paths.empty()) refuse("{}: it holds no inputs", folder.string());
@@ -45,13 +48,7 @@ std::string name_of(const fs::path& input) {
 }
 
 fs::path filled_in(const fs::path& pattern, const std::string& name, std::size_t index) {
-  std::string text = pattern.string();
-  for (const auto& [field, value] :
-       {std::pair<std::string, std::string>("{index}", std::to_string(index)), {"{name}", name}}) {
-    for (auto at = text.find(field); at != text.npos; at = text.find(field, at + value.size()))
-      text.replace(at, field.size(), value);
-  }
-  return text;
+  return replaced(replaced(pattern.string(), "{index}", std::to_string(index)), "{name}", name);
 }
 
 }  // namespace
@@ -59,6 +56,7 @@ fs::path filled_in(const fs::path& pattern, const std::string& name, std::size_t
 std::vector<Item> items_of(const Job& job) {
   const auto& given = job.request().inputs;
   if (job.arity() == 0) refuse("{} takes no input, so there is nothing for --each", job.info().name);
+  if (job.request().show) refuse("--show watches one input, and cannot go with a batch");
   const Kind kind = job.info().inputs.empty() ? Kind::survey : job.info().inputs[0].kind;
   const bool takes_folders = is_series(kind) && kind != Kind::raster;
   std::vector<std::string> inputs;
@@ -76,19 +74,15 @@ std::vector<Item> items_of(const Job& job) {
     refuse("{} takes {} input(s) at a time, and there are {}", job.info().name, job.arity(), inputs.size());
 
   std::map<fs::path, std::string> owners;
-  const auto resolved = [](const fs::path& path) {
-    std::error_code ignored;
-    return fs::weakly_canonical(fs::absolute(path), ignored);
-  };
-  for (const std::string& input : inputs) owners[resolved(input)];
-  for (const fs::path& file : job.files()) owners[resolved(file)];
+  for (const std::string& input : inputs) owners[io::resolved(input)];
+  for (const fs::path& file : job.files()) owners[io::resolved(file)];
   std::vector<Item> items;
   for (auto first = inputs.begin(); first != inputs.end(); first += job.arity()) {
     Item item{{first, first + job.arity()}, job.targets()};
     for (auto& [output, path] : item.targets) {
       path = filled_in(path, name_of(*first), items.size());
-      io::Writer::check(path, job.info().outputs[output].kind);
-      const auto [owner, is_new] = owners.emplace(resolved(path), *first);
+      (job.is_video(item) ? io::Recorder::check : io::Writer::check)(path, job.info().outputs[output].kind);
+      const auto [owner, is_new] = owners.emplace(io::resolved(path), *first);
       if (!is_new && owner->second.empty())
         refuse("{} is an input, and would be replaced; choose another name", path.string());
       if (!is_new)

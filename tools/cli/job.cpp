@@ -1,5 +1,7 @@
 #include "cli/job.hpp"
 
+#include <opticl/video.hpp>
+
 #include "cli/inputs.hpp"
 #include "runtime/fail.hpp"
 
@@ -43,6 +45,12 @@ Job::Job(Registry::Entry entry, Request request)
 }
 
 std::size_t Job::arity() const { return subject_of(info()) ? 1 : info().inputs.size(); }
+
+bool Job::takes_video() const { return info().inputs.size() == 1 && info().inputs[0].kind == Kind::video; }
+
+bool Job::is_video(const Item& item) const {
+  return takes_video() && item.inputs.size() == 1 && io::is_video(item.inputs[0]);
+}
 
 Loaded Job::load(const Item& item, const HostAllocator& allocate) const {
   Loaded loaded;

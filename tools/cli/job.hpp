@@ -54,6 +54,10 @@ class Job {
   /// How many files one run takes, at least.
   std::size_t arity() const;
 
+  bool takes_video() const;
+  /// Whether the item is a video file or a camera, which is not loaded but goes through `run_frames`.
+  bool is_video(const Item& item) const;
+
   Loaded load(const Item& item, const HostAllocator& allocate) const;
   /// Plans only if `kept` does not fit.
   Algorithm& planned(const Device& device, const Loaded& loaded, KeptPlan& kept) const;
@@ -75,8 +79,4 @@ Json summary_of(const AlgorithmInfo& info, const Algorithm& algorithm, const std
                 const Report& report);
 
 void run_batch(const Job& job, Session& session);
-/// Whether the inputs are frames to go through one by one.
-bool is_sequence(const Job& job);
-void run_sequence(const Job& job, Session& session);
-
 }  // namespace opticl::cli

@@ -1,8 +1,10 @@
 #include <opticl/pipeline.hpp>
 #include <opticl/timeline.hpp>
+#include <opticl/video.hpp>
 #include <utility>
 
-#include "cli/job.hpp"
+#include "cli/frames.hpp"
+#include "io/file.hpp"
 #include "io/rows.hpp"
 #include "runtime/fail.hpp"
 
@@ -53,6 +55,23 @@ void run_once(const Job& job, Session& session) {
                records ? "" : ": " + to_string(output.array.spec()), item.targets[i].path.string());
   }
   if (item.targets.empty()) session.note("nothing was saved; -o FILE does that");
+}
+
+bool is_sequence(const Job& job) {
+  const auto& inputs = job.request().inputs;
+  if (!job.takes_video() || inputs.empty()) return false;
+  return job.request().show || inputs.size() > 1 || io::is_video(inputs[0]) || io::is_folder(inputs[0]);
+}
+
+void run_sequence(const Job& job, Session& session) {
+  KeptPlan plan;
+  io::Writer writer;
+  const Json summary =
+      run_frames(job, {job.request().inputs, job.targets()}, std::bind_front(&Session::device, &session), plan, writer);
+  session.finish(writer);
+  if (session.flags().json) return print_json(summary);
+  if (!session.flags().quiet)
+    fmt::print("device: {}\nframes: {}\n", session.device().info().name, summary["frames"].dump());
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <future>
 #include <thread>
 
+#include "cli/frames.hpp"
+
 namespace opticl::cli {
 namespace {
 
@@ -55,6 +57,7 @@ class Worker {
       int item = 0;
       while (reading_.size() < ahead_ && (item = source_.take(number_)) >= 0) {
         reading_.emplace_back(item, std::async(std::launch::async, [this, item] {
+                                if (job_.is_video(items_[item])) return Loaded();
                                 return job_.load(items_[item], std::bind_front(&PinnedPool::take, &pool_));
                               }));
       }
@@ -91,10 +94,23 @@ class Worker {
     }
   }
 
+  /// A video is read, computed and written frame by frame.
+  void play(int item) {
+    const bool played = attempt(item, Verdict::device_failed, [&] {
+      io::Writer writer;
+      const Json summary = run_frames(
+          job_, items_[item], [&]() -> const Device& { return device_; }, plan_, writer);
+      writer.commit();
+      source_.finish(number_, item, Verdict::done, text_of(summary));
+    });
+    if (!played) plan_ = {};
+  }
+
   void compute_next() {
     const int item = reading_.front().first;
     const std::shared_future<Loaded> loaded = std::move(reading_.front().second);
     reading_.pop_front();
+    if (job_.is_video(items_[item])) return play(item);
     if (!attempt(item, Verdict::bad_item, [&] { loaded.get(); })) return;
     ahead_ = !loaded.get().specs.empty() && loaded.get().specs[0].bytes() < large_bytes ? most_ahead : 2;
     prefetch();
@@ -105,7 +121,7 @@ class Worker {
             io::Writer writer;
             job_.stage(items_[item], files, result, writer);
             writer.commit();
-            return result.summary.dump(-1, ' ', false, Json::error_handler_t::replace);
+            return text_of(result.summary);
           }));
     });
     if (!computed) plan_ = {};

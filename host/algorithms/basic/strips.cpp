@@ -34,6 +34,16 @@ struct Need {
 
 }  // namespace
 
+std::vector<RowRange> kept_rows(int axis, int height, int rows, int halo) {
+  std::vector<RowRange> kept;
+  for (int done = 0; done < height; done += kept.back().count) {
+    const int top = std::clamp(done - halo, 0, height - rows);
+    const int end = top + rows == height ? height : top + rows - halo;
+    kept.push_back({axis, done, done - top, end - done});
+  }
+  return kept;
+}
+
 bool Strips::needed(const Device& device, const RowJob& job) { return !Need(job, job.height(), 1).fits(device); }
 
 Strips::Strips(Device device, RowJob job) : device_(std::move(device)), job_(std::move(job)) {
@@ -51,11 +61,7 @@ Strips::Strips(Device device, RowJob job) : device_(std::move(device)), job_(std
          device_.info().name, fewest, format_bytes(need.total), format_bytes(need.largest),
          format_bytes(device_.free_memory()), format_bytes(device_.info().max_buffer_bytes));
   }
-  for (int done = 0; done < height; done += kept_.back().count) {
-    const int top = std::clamp(done - job_.halo, 0, height - rows_);
-    const int end = top + rows_ == height ? height : top + rows_ - job_.halo;
-    kept_.push_back({job_.output_axis, done, done - top, end - done});
-  }
+  kept_ = kept_rows(job_.output_axis, height, rows_, job_.halo);
   for (int i = 0; i < slots; ++i) {
     slots_.push_back({device_.allocate(with_rows(job_.input, job_.input_axis, rows_)),
                       device_.allocate(with_rows(job_.output, job_.output_axis, rows_))});

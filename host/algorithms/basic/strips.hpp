@@ -4,6 +4,9 @@
 
 namespace opticl {
 
+/// Covers `height` rows with strips of `rows`, and gives the part of each that is at least `halo` from a cut edge.
+std::vector<RowRange> kept_rows(int axis, int height, int rows, int halo);
+
 /// A job in which each output row depends only on the input rows near it.
 struct RowJob {
   ArraySpec input;

@@ -79,8 +79,8 @@ Depth::Depth(const Device& device, const ArraySpec& input, const Options& option
   if (!is_stack(input) && LightField(input).grid_rows * input.shape[1] < 2) refuse("depth needs at least two views");
   const ArraySpec picture{DType::float32, {input.shape.begin() + (is_stack(input) ? 1 : 2), input.shape.end()}},
       map{DType::float32, {picture.shape[0], picture.shape[1]}};
-  set_outputs({map, options.all_in_focus ? picture : ArraySpec(), options.confidence ? map : ArraySpec(),
-               options.depth ? map : ArraySpec()});
+  set_outputs({map, if_wanted(options.all_in_focus, picture), if_wanted(options.confidence, map),
+               if_wanted(options.depth, map)});
   reserve_staging();
   plan_->estimator = (options.method == DepthMethod::sweep ? plan_sweep : plan_focus)(device, input, options);
   if (options.depth)
@@ -92,8 +92,7 @@ Depth::~Depth() = default;
 
 void Depth::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const Options& options = plan_->options;
-  plan_->estimator->enqueue(queue, inputs[0], outputs[0], options.all_in_focus ? outputs[1] : DeviceArray(),
-                            options.confidence ? outputs[2] : DeviceArray());
+  plan_->estimator->enqueue(queue, inputs[0], outputs[0], outputs[1], outputs[2]);
   const auto pixels = static_cast<int>(outputs[0].spec().count());
   if (options.depth)
     queue.launch(plan_->metric, {pixels}, outputs[0], pixels, static_cast<float>(*options.disparity_scale),

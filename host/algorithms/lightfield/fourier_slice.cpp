@@ -27,18 +27,12 @@ double roll_off(double share) {
   return 4 * std::sinh(root) / root / std::cyl_bessel_i(0, beta);
 }
 
-/// 4, 5, 6 or 7 times a power of two.
-int quick_length(int least, FftBackend backend) {
-  return supported_fft_length(backend,
-                              round_up(least, std::max(static_cast<int>(std::bit_floor<unsigned>(least) / 4), 2)));
-}
-
 Size padded_size(const LightField& field, const std::vector<double>& disparities, FftBackend backend) {
   const double largest = std::max(std::abs(disparities.front()), std::abs(disparities.back()));
   const auto margin = [&](int views) { return static_cast<int>(std::min(largest * (views - 1), 1e6)) + 8; };
-  return {quick_length(2 * field.grid_rows, backend), quick_length(2 * field.grid_columns, backend),
-          quick_length(field.height + margin(field.grid_rows), backend),
-          quick_length(field.width + margin(field.grid_columns), backend)};
+  return {quick_fft_length(backend, 2 * field.grid_rows), quick_fft_length(backend, 2 * field.grid_columns),
+          quick_fft_length(backend, field.height + margin(field.grid_rows)),
+          quick_fft_length(backend, field.width + margin(field.grid_columns))};
 }
 
 std::vector<float> view_weights(const LightField& field, const Size& padded, double aperture) {

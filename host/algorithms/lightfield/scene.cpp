@@ -82,8 +82,7 @@ LightFieldScene::LightFieldScene(const Device& device, const Options& options)
   const ArraySpec white{DType::uint8, {height * options.views.rows, width * options.views.columns}};
   ArraySpec raw = white;
   if (!options.grey) raw.shape.push_back(3);
-  set_outputs(
-      {views, {DType::float32, {height, width}}, options.raw ? raw : ArraySpec(), options.white ? white : ArraySpec()});
+  set_outputs({views, {DType::float32, {height, width}}, if_wanted(options.raw, raw), if_wanted(options.white, white)});
   layers_ = put_records(device, layers_of(options));
   const Program program = device.program("lightfield/simulate.cl");
   render_views_ = program.kernel("render_views", {32, 4});
@@ -103,8 +102,8 @@ void LightFieldScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, con
   if (!options_.raw && !options_.white) return;
   queue.launch(render_sensor_,
                {std::int64_t{field.width} * field.grid_columns, std::int64_t{field.height} * field.grid_rows},
-               outputs[0], field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
-               options_.raw ? outputs[2] : DeviceArray(), options_.white ? outputs[3] : DeviceArray());
+               outputs[0], field.grid_rows, field.grid_columns, field.height, field.width, field.channels, outputs[2],
+               outputs[3]);
 }
 
 }  // namespace opticl

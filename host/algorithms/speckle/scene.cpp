@@ -38,11 +38,8 @@ HostArray checked_truth(const SpeckleSceneOptions& options) {
   return truth;
 }
 
-/// Room for the halo, in a length that transforms quickly.
-int canvas_length(int length, FftBackend backend) {
-  const int least = length + point_side / 2;
-  return supported_fft_length(backend, round_up(least, static_cast<int>(std::bit_floor<unsigned>(least) / 2)));
-}
+/// With room for the halo.
+int canvas_length(int length, FftBackend backend) { return quick_fft_length(backend, length + point_side / 2); }
 
 }  // namespace
 

@@ -150,8 +150,7 @@ struct Speckle::Plan {
       }
     }
     seeing.settle(queue, tiles, options.r0 ? *options.diameter / *options.r0 : 0);
-    mosaic.enqueue(queue, reconstructor->transforms(), tiles, outputs[0], options.r0_map ? outputs[1] : DeviceArray(),
-                   options.mean ? outputs[2] : DeviceArray());
+    mosaic.enqueue(queue, reconstructor->transforms(), tiles, outputs[0], outputs[1], outputs[2]);
     has_run = true;
   }
 
@@ -179,10 +178,9 @@ struct Speckle::Plan {
 Speckle::Speckle(const Device& device, const ArraySpec& burst, const Options& options)
     : Algorithm(device, declaration().info(), {burst}),
       plan_(std::make_unique<Plan>(device, burst, declaration().checked(options))) {
-  const auto picture = [&](bool wanted) {
-    return ArraySpec{DType::float32, wanted ? Shape{burst.shape[1], burst.shape[2]} : Shape{}};
-  };
-  set_outputs({picture(true), picture(options.r0_map), picture(options.mean), picture(options.best)});
+  const ArraySpec picture{DType::float32, {burst.shape[1], burst.shape[2]}};
+  set_outputs({picture, if_wanted(options.r0_map, picture), if_wanted(options.mean, picture),
+               if_wanted(options.best, picture)});
 }
 
 Speckle::~Speckle() = default;

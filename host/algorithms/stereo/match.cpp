@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "algorithms/basic/strips.hpp"
 #include "algorithms/stereo/matcher.hpp"
 #include "runtime/integers.hpp"
 
@@ -93,10 +94,10 @@ struct Match::Plan {
     has_run = true;
     if (!fill) return;
     const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
-    matcher->close_holes(queue, outputs[0], [&] {
-      queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1, range);
-      queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width, range);
-    });
+
+    queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1, range);
+    queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width, range);
+    matcher->tidy_filling(queue, outputs[0]);
   }
 
   bool fill, has_run = false;
@@ -113,7 +114,7 @@ Match::Match(const Device& device, const std::vector<ArraySpec>& pictures, const
     : Algorithm(device, declaration().info(), pictures),
       plan_(std::make_unique<Plan>(device, pictures, declaration().checked(options))) {
   const ArraySpec map{DType::float32, {plan_->shape.height, plan_->shape.width}};
-  set_outputs({map, options.confidence ? map : ArraySpec(), options.parallax ? map : ArraySpec()});
+  set_outputs({map, if_wanted(options.confidence, map), if_wanted(options.parallax, map)});
 }
 
 Match::~Match() = default;
@@ -130,17 +131,16 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
   Queue& queue = device().compute();
   const int height = plan.shape.height;
   queue.fill(plan.matched);
-  for (int done = 0; done < height;) {
-    const int first = std::clamp(done - strip_margin, 0, height - plan.rows),
-              end = first + plan.rows == height ? height : first + plan.rows - strip_margin;
+  for (const RowRange& kept : kept_rows(0, height, plan.rows, strip_margin)) {
+    const int first = kept.host_first - kept.device_first;
     for (int i = 0; i < 2; ++i) queue.upload(inputs[i], plan.staged[i], {0, first, 0, plan.staged[i].shape()[0]});
-    plan.enqueue(queue, plan.staged, plan.results, done - first, end - done);
+    plan.enqueue(queue, plan.staged, plan.results, kept.device_first, kept.count);
     Event last;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i].empty()) last = queue.download(plan.results[i], outputs[i], {0, done, done - first, end - done});
+      if (!outputs[i].empty()) last = queue.download(plan.results[i], outputs[i], kept);
     }
     queue.wait(last);
-    device().progress("rows", done = end, height);
+    device().progress("rows", kept.host_first + kept.count, height);
   }
 }
 

@@ -29,10 +29,8 @@ class Matcher {
  public:
   virtual ~Matcher() = default;
   virtual void enqueue(Queue& queue, const DeviceArray& left, const DeviceArray& right, const Matches& matches) = 0;
-  /// Runs `fill` on the last run's disparity, and tidies what that made.
-  virtual void close_holes(Queue& /*queue*/, const DeviceArray& /*disparity*/, const std::function<void()>& fill) {
-    fill();
-  }
+  /// After the holes of the last run's disparity have been filled.
+  virtual void tidy_filling(Queue& /*queue*/, const DeviceArray& /*disparity*/) {}
 };
 
 /// About what a matcher needs for each pixel, beside its cost volumes.

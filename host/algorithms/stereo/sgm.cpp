@@ -64,8 +64,7 @@ class Sgm : public Matcher {
     if (!matches.parallax.empty()) queue.fill(matches.parallax);
   }
 
-  void close_holes(Queue& queue, const DeviceArray& disparity, const std::function<void()>& fill) override {
-    fill();
+  void tidy_filling(Queue& queue, const DeviceArray& disparity) override {
     queue.launch(far_, {shape_.width, shape_.height}, disparity, winners_, right_.grey(), shape_.width, shape_.height,
                  left_.grey());
     queue.launch(settle_, {shape_.width, shape_.height}, left_.grey(), winners_, shape_.width, shape_.height,

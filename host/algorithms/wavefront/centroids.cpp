@@ -78,7 +78,7 @@ Centroids::Centroids(const Device& device, const ArraySpec& frames, const Option
   const SlopeGrid& grid = plan_->calibration.grid;
   const Shape overlay{plan_->frames.height * plan_->zoom, plan_->frames.width * plan_->zoom, 3};
   set_outputs({{DType::float32, plan_->frames.each({2, grid.height, grid.width})},
-               {DType::uint8, options.overlay ? overlay : Shape{}}});
+               if_wanted(options.overlay, {DType::uint8, overlay})});
 }
 
 Centroids::~Centroids() = default;
@@ -90,7 +90,7 @@ void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
     const int count = std::min(plan.batch, plan.frames.count - first);
     plan.cleaner.enqueue(queue, inputs[0], first, count, plan.cleaned);
     plan.meter.enqueue(queue, plan.cleaned, first, count);
-    if (first > 0 || this->outputs()[1].empty()) continue;
+    if (first > 0 || outputs[1].empty()) continue;
     queue.launch(plan.find_range, plan.find_range.group, plan.cleaned, sensor.cells, sensor.places, plan.meter.shifts(),
                  plan.range);
     queue.launch(plan.draw_overlay, {outputs[1].shape()[1], outputs[1].shape()[0]}, plan.cleaned, sensor.cells,

@@ -72,10 +72,8 @@ WavefrontScene::WavefrontScene(const Device& device, const Options& options)
     return ArraySpec{DType::float32, shape};
   };
   const Shape sensor{lenslets.height, lenslets.width};
-  set_outputs({frames_of({2, options.size, options.size}),
-               frames_of({options.size, options.size}),
-               options.spots ? frames_of(sensor) : ArraySpec{},
-               {DType::float32, options.spots ? sensor : Shape{}}});
+  set_outputs({frames_of({2, options.size, options.size}), frames_of({options.size, options.size}),
+               if_wanted(options.spots, frames_of(sensor)), if_wanted(options.spots, {DType::float32, sensor})});
   for (const ArraySpec& output : outputs()) check_fits_host(output);
   const Program program = device.program("wavefront/simulate.cl", {{"GROUP", device.group_size("reduce.group")}});
   plan_ = std::make_unique<Plan>(Plan{options, screens_of(device, options), lenslets, program.kernel("sense"),

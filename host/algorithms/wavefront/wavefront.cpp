@@ -107,7 +107,7 @@ void Wavefront::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
   plan_->last_phase = outputs[0];
   plan_->solver.enqueue(queue, inputs[0], outputs[0], plan_->iterations);
   if (plan_->zernike) plan_->zernike->enqueue(queue, outputs[0]);
-  if (!this->outputs()[1].empty()) plan_->quality.enqueue_psf(queue, outputs[0], outputs[1]);
+  if (!outputs[1].empty()) plan_->quality.enqueue_psf(queue, outputs[0], outputs[1]);
 }
 
 void Wavefront::stream(const HostArrays& inputs, const HostArrays& outputs) {

@@ -15,11 +15,9 @@ cv::Mat bgr_of(const HostArray& picture) {
   return bgr;
 }
 
-Video open_capture(const Path& path) {
-  const std::string name = path.string();
+Video open_capture(const Path& path, std::optional<int> camera) {
   const auto capture = std::make_shared<cv::VideoCapture>();
-  const bool camera = name.starts_with("camera:") || name.starts_with("/dev/video");
-  if (camera) capture->open(parsed<int>(name.substr(name.find_last_not_of("0123456789") + 1)), cv::CAP_V4L2);
+  if (camera) capture->open(*camera, cv::CAP_V4L2);
   if (!camera) capture->open(std::filesystem::absolute(path).string(), cv::CAP_FFMPEG);
   if (!capture->isOpened())
     refuse("{}",
