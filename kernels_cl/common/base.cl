@@ -9,3 +9,6 @@
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
+
+// As vload, which PoCL splits into small pieces.
+#define LOAD_UNALIGNED(type, address) (((global const struct __attribute__((packed)) { type value; }*)(address))->value)

@@ -23,3 +23,9 @@ INLINE float4 group_reduce(float4 value, local float4* scratch, bool maximum) {
 
 INLINE float4 group_sum(float4 value, local float4* scratch) { return group_reduce(value, scratch, false); }
 INLINE float4 group_max(float4 value, local float4* scratch) { return group_reduce(value, scratch, true); }
+
+// The index that came with the group's largest score; of equals, the last. It must be below 2^24.
+INLINE int best_index(float score, int index, local float4* scratch) {
+  const float best = group_max(score, scratch).x;
+  return (int)group_max(score == best ? index : -1, scratch).x;
+}

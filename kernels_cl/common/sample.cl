@@ -1,6 +1,14 @@
 // Reading a picture at any place. Beyond its edge it repeats the nearest pixel.
 #include "common/base.cl"
 
+// A pixel of any type as RGB; fewer than three channels are grey.
+#define COLOUR_AT(values, pixel, channels)                   \
+  ((channels) < 3 ? (float3)((values)[(pixel) * (channels)]) \
+                  : convert_float3(vload3(0, (values) + (pixel) * (channels))))
+
+// The bilinear weight of corner (k % 2, k / 2) of a square, for a place `part` of the way across it.
+INLINE float corner_weight(float2 part, int k) { return (k % 2 ? part.x : 1 - part.x) * (k / 2 ? part.y : 1 - part.y); }
+
 typedef struct {
   global const float* values;
   int width, height;

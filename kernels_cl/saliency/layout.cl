@@ -1,6 +1,6 @@
 // A pyramid is levels 2 to 8, one after another. Pixel i of level k lies at pixel 2^k i of the picture.
 // There are two sheets of them: (intensity, red-green, blue-yellow, flicker), and the four orientations.
-#include "common/base.cl"
+#include "common/sample.cl"
 
 typedef struct {
   int width, height;
@@ -41,7 +41,6 @@ INLINE float4 enlarged(global const float4* level, int2 size, int2 at, int steps
 }
 
 INLINE float3 colour_at(global const SOURCE* picture, size_t pixel) {
-  const float3 colour =
-      CHANNELS < 3 ? (float3)picture[pixel * CHANNELS] : convert_float3(vload3(0, picture + pixel * CHANNELS));
+  const float3 colour = COLOUR_AT(picture, pixel, CHANNELS);
   return sizeof(SOURCE) < 4 || isfinite(colour.x + colour.y + colour.z) ? colour : 0;
 }

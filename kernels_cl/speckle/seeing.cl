@@ -51,7 +51,8 @@ GROUP_KERNEL void fit_seeing(global const float4* moments, Band band, global con
     trust.x += measured[ring].y;
   }
   const bool seen = group_sum(trust, scratch).x > 0.25f * (rings - 2);
-  float least = INFINITY, best = 0;
+  float least = INFINITY;
+  int best = 0;
   FOR_GROUP (step, (rows - 1) * STEPS) {
     global const float* row = table + step / STEPS * rings;
     float misfit = 0;
@@ -62,9 +63,9 @@ GROUP_KERNEL void fit_seeing(global const float4* moments, Band band, global con
     if (misfit < least) best = step;
     least = fmin(least, misfit);
   }
-  const float overall = -group_max(-least, scratch).x;
-  best = group_max(least == overall ? best : 0, scratch).x;
-  if (get_local_id(0) == 0) tile->fitted = seen ? range.x * powr(range.y / range.x, best / ((rows - 1) * STEPS)) : 0;
+  best = best_index(-least, best, scratch);
+  if (get_local_id(0) == 0)
+    tile->fitted = seen ? range.x * powr(range.y / range.x, (float)best / ((rows - 1) * STEPS)) : 0;
 }
 
 // An edge as strong as the limb leaks through the window and imitates good seeing.

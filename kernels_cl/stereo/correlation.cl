@@ -47,12 +47,12 @@ INLINE void load_template(global const uchar* left, int pitch, int2 corner, loca
   }
 }
 
-// At four places side by side, the first of which starts a word; 0 where they leave the picture.
-INLINE float4 correlate_four(local const uint* words, Patch patch, global const uchar* restrict right,
-                             global const Patch* restrict patches, Size size, int2 place) {
-  global const uint* row = (global const uint*)(right + place.y * size.pitch + place.x);
+// The template's products with the picture, summed at RUN places side by side: 4 in words, or 16 in a CPU's vectors.
+#if RUN == 4
+INLINE uint4 products_at(local const uint* words, global const uchar* restrict corner, int pitch) {
+  global const uint* row = (global const uint*)corner;
   uint4 sums = 0;
-  for (int y = 0; y < SIDE; ++y, row += size.pitch / 4) {
+  for (int y = 0; y < SIDE; ++y, row += pitch / 4) {
     uint low = row[0];
     UNROLL
     for (int i = 0; i < WORDS; ++i) {
@@ -65,9 +65,36 @@ INLINE float4 correlate_four(local const uint* words, Patch patch, global const 
       low = high;
     }
   }
-  patches += place.y * size.pitch + place.x;
-  return (float4)(correlation_of(sums.x, patch, patches[0]), correlation_of(sums.y, patch, patches[1]),
-                  correlation_of(sums.z, patch, patches[2]), correlation_of(sums.w, patch, patches[3]));
+  return sums;
+}
+#else
+// A word holds two products. The even places' sums are what remains of the words' sum without the odd ones.
+INLINE uint16 products_at(local const uint* words, global const uchar* restrict corner, int pitch) {
+  uint8 whole = 0, odd = 0;
+  for (int y = 0; y < SIDE; ++y, corner += pitch) {
+    UNROLL
+    for (int x = 0; x < SIDE; ++x) {
+      const ushort weight = ((local const uchar*)(words + y * WORDS))[x];
+      const uint8 pairs = as_uint8(weight * convert_ushort16(LOAD_UNALIGNED(uchar16, corner + x)));
+      whole += pairs;
+      odd += pairs >> 16;
+    }
+  }
+  uint16 sums;
+  sums.even = whole - (odd << 16);
+  sums.odd = odd;
+  return sums;
+}
+#endif
+
+// Adds the correlations at RUN places, the first of which starts a word; 0 where they leave the picture.
+INLINE void correlate_run(local const uint* words, Patch patch, global const uchar* restrict right,
+                          global const Patch* restrict patches, Size size, int2 place, float* scores) {
+  const int start = place.y * size.pitch + place.x;
+  uint sums[RUN];
+  JOIN(vstore, RUN)(products_at(words, right + start, size.pitch), 0, sums);
+  UNROLL
+  for (int j = 0; j < RUN; ++j) scores[j] += correlation_of(sums[j], patch, patches[start + j]);
 }
 
 kernel void sum_rows(global const uchar* restrict bytes, Size size, global uint2* restrict sums) {

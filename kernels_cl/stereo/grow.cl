@@ -69,16 +69,19 @@ GROUP_KERNEL void grow_wave(Grid grid, int wave, int window, int threshold, glob
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const int2 first = corner + guess - window / 2;
-    const int quads = (window + (first.x & 3) + 3) / 4;
+    const int start = max(first.x, 0) & ~3, runs = (first.x + window - start + RUN - 1) / RUN;
     uint best = 0;
-    FOR_GROUP (i, trust > 0 && patch.scale > 0 ? quads * window : 0) {
-      const int2 place = (int2)((first.x & ~3) + i % quads * 4, first.y + i / quads);
+    FOR_GROUP (i, trust > 0 && patch.scale > 0 ? runs * window : 0) {
+      const int2 place = (int2)(start + i % runs * RUN, first.y + i / runs);
       if (!holds(grid.right, place)) continue;
-      const int4 x = place.x - first.x + (int4)(0, 1, 2, 3);
-      const uint4 scores =
-          convert_uint4_sat(65536 * correlate_four(words, patch, right, right_patches, grid.right, place));
-      const uint4 keys = x >= 0 && x < window ? scores << PLACE_BITS | convert_uint4(i / quads * window + x) : (uint4)0;
-      best = max(best, max(max(keys.x, keys.y), max(keys.z, keys.w)));
+      float scores[RUN] = {0};
+      correlate_run(words, patch, right, right_patches, grid.right, place, scores);
+      UNROLL
+      for (int j = 0; j < RUN; ++j) {
+        const uint x = place.x - first.x + j,
+                   key = convert_uint_sat(65536 * scores[j]) << PLACE_BITS | (i / runs * window + x);
+        best = max(best, x < window ? key : 0);
+      }
     }
     if (best >> PLACE_BITS >= threshold) atomic_max(&peak, best);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

@@ -1,6 +1,7 @@
 // From any pictures to grey, and to bytes with like histograms. A missing pixel is NaN, and then 0.
 #include "common/random.cl"
 #include "common/reduce.cl"
+#include "common/sample.cl"
 
 #define BINS 2048
 #define SAMPLES 32768
@@ -80,8 +81,7 @@ kernel void to_colours(global const SOURCE* restrict picture, int count, int cha
                        global uchar4* restrict colours) {
   const size_t i = get_global_id(0);
   if (i >= count) return;
-  const float3 colour =
-      channels < 3 ? (float3)picture[i * channels] : 3 * convert_float3(vload3(0, picture + i * channels));
+  const float3 colour = (channels < 3 ? 1 : 3) * COLOUR_AT(picture, i, channels);
   colours[i] =
       (uchar4)(table[bin_of(colour.x, *range)], table[bin_of(colour.y, *range)], table[bin_of(colour.z, *range)], 0);
 }

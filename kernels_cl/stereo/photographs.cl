@@ -2,8 +2,8 @@
 #include "stereo/geometry.cl"
 
 INLINE float3 colour_at(global const SOURCE* picture, const Camera* camera, int x, int y) {
-  picture += ((size_t)clamp(y, 0, camera->height - 1) * camera->width + clamp(x, 0, camera->width - 1)) * CHANNELS;
-  return CHANNELS < 3 ? (float3)picture[0] : convert_float3(vload3(0, picture));
+  const size_t pixel = (size_t)clamp(y, 0, camera->height - 1) * camera->width + clamp(x, 0, camera->width - 1);
+  return COLOUR_AT(picture, pixel, CHANNELS);
 }
 
 INLINE float3 cubic_colour(global const SOURCE* picture, const Camera* camera, float2 place) {

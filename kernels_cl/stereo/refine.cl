@@ -1,4 +1,5 @@
 // From the cells' whole-pixel matches to a disparity for each pixel.
+#include "common/sample.cl"
 #include "stereo/correlation.cl"
 
 #define UNKNOWNS 8
@@ -128,7 +129,7 @@ kernel void spread_cells(Grid grid, global const float* restrict disparities, gl
     const int i =
         min((int)inside.y + k / 2, grid.rows - 1) * grid.columns + min((int)inside.x + k % 2, grid.columns - 1);
     if (fabs(disparities[i] - nearest) <= tolerance)
-      sum += (k % 2 ? part.x : 1 - part.x) * (k / 2 ? part.y : 1 - part.y) * (float4)(disparities[i], others[i], 1);
+      sum += corner_weight(part, k) * (float4)(disparities[i], others[i], 1);
   }
   disparity[y * width + x] = factor * sum.x / sum.w;
   if (parallax) parallax[y * width + x] = factor * sum.y / sum.w;

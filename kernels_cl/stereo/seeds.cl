@@ -18,21 +18,21 @@ GROUP_KERNEL void find_seeds(Grid grid, int across, int4 reach, float threshold,
 
   const int2 first = max(corner + reach.xy, (int2)0) & (int2)(~3, ~0);
   const int2 last = min(corner + reach.zw, (int2)(grid.right.width, grid.right.height) - SIDE - extent);
-  const int quads = last.x < first.x ? 0 : (last.x - first.x) / 4 + 1;
+  const int runs = last.x < first.x ? 0 : (last.x - first.x) / RUN + 1;
   float top = 0;
   int2 where = 0;
-  FOR_GROUP (i, quads * (last.y - first.y + 1)) {
-    const int2 place = first + (int2)(i % quads * 4, i / quads);
-    float4 sum = 0;
+  FOR_GROUP (i, runs * (last.y - first.y + 1)) {
+    const int2 place = first + (int2)(i % runs * RUN, i / runs);
+    float sums[RUN] = {0};
     for (int k = 0; k < used; ++k) {
       const int2 shift = apart * (int2)(k % 2, k / 2), from = corner + shift;
-      sum += correlate_four(words[k], left_patches[from.y * grid.left.pitch + from.x], right, right_patches, grid.right,
-                            place + shift) /
-             used;
+      correlate_run(words[k], left_patches[from.y * grid.left.pitch + from.x], right, right_patches, grid.right,
+                    place + shift, sums);
     }
-    const float most = fmax(fmax(sum.x, sum.y), fmax(sum.z, sum.w));
-    if (most > top) where = place + (int2)(sum.x == most ? 0 : sum.y == most ? 1 : sum.z == most ? 2 : 3, 0);
-    top = fmax(top, most);
+    UNROLL
+    for (int j = 0; j < RUN; ++j) {
+      if (place.x + j <= last.x && sums[j] / used > top) where = place + (int2)(j, 0), top = sums[j] / used;
+    }
   }
   const float best = group_max(top, scratch).x;
   const int2 peak = convert_int2(group_max(top == best ? convert_float2(where).xyxy : 0, scratch).xy);

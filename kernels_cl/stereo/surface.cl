@@ -126,7 +126,7 @@ INLINE float height_at(Picture heights, float2 place) {
   float2 sum = 0;
   for (int k = 0; k < 4; ++k) {
     const float height = pixel_at(heights, first.x + k % 2, first.y + k / 2);
-    if (!isnan(height)) sum += (k % 2 ? part.x : 1 - part.x) * (k / 2 ? part.y : 1 - part.y) * (float2)(height, 1);
+    if (!isnan(height)) sum += corner_weight(part, k) * (float2)(height, 1);
   }
   return sum.x / sum.y;
 }

@@ -12,12 +12,6 @@ typedef struct {
   float spots, mean_x, mean_y, rms, largest;
 } Summary;
 
-// The index that came with the group's largest score; of equals, the last.
-INLINE int best_index(float score, int index, local float4* scratch) {
-  const float best = group_max(score, scratch).x;
-  return (int)group_max(score == best ? index : -1, scratch).x;
-}
-
 INLINE float2 expected_place(Cells cells, Drift drift, int cell) {
   return cell_position(cells, cell_indices(cells, cell) + drift_at(drift, cell_indices(cells, cell)));
 }

@@ -75,6 +75,20 @@ TEST_CASE("sweep finds thin occluders, in noise, in grey, and on even grids") {
   }
 }
 
+TEST_CASE("the sweep's shapes for a GPU and for a CPU agree, at any width and with views that leave the picture") {
+  const auto shaped = [](int columns) {
+    return device_with({.tuning = {{"depth.columns", columns}, {"depth.rows", 4}, {"depth.levels", 8}}});
+  };
+  const Device narrow = shaped(1), wide = shaped(8);
+  for (const int width : {3, 8, 21, 64}) {
+    const HostArray views = random_array(DType::uint8, {5, 5, 13, width, 3}, width);
+    const auto found = [&](const Device& on) {
+      return doubles(Depth(on, views.spec(), {.disparities = Interval{-6, 6}}).run({views})[0]);
+    };
+    CHECK(largest_difference(found(narrow), found(wide)) < 1e-4);
+  }
+}
+
 TEST_CASE("the all-in-focus picture is the middle view with less noise, in any scale") {
   const HostArray clean = LightFieldScene(device(), {.size = {96, 96}}).run({})[0].slice(4).slice(4);
   const HostArrays noisy = LightFieldScene(device(), {.size = {96, 96}, .noise = 8}).run({});

@@ -145,8 +145,11 @@ TEST_CASE("grow finds its own seeds in a pair that is not rectified, and repeats
   const Score plain = score(found[0], doubles(pair[2]));
   CHECK(plain.bad < 0.07);
   CHECK(found[2].values<float>()[100 * 260 + 150] == doctest::Approx(6.4).epsilon(0.04));
-  const Device other = device_with({.tuning = {{"grow.group", 64}, {"grow.groups_per_unit", 3}, {"vendor.dp4a", 1}}});
-  CHECK(identical(matched(pair, options, other)[0], found[0]));
+  for (const int run : {4, 16}) {
+    const Device other = device_with(
+        {.tuning = {{"grow.run", run}, {"grow.group", 64}, {"grow.groups_per_unit", 3}, {"vendor.dp4a", 1}}});
+    CHECK(identical(matched(pair, options, other)[0], found[0]));
+  }
   options.least_squares = true;
   const Score fitted = score(matched(pair, options)[0], doubles(pair[2]));
   MESSAGE("rms ", plain.rms, ", with least squares ", fitted.rms);

@@ -27,21 +27,27 @@ class PlaneSweep : public DepthEstimator {
       : field_(spec),
         planes_(planes_for(spec, options.disparities.value_or(Interval{-2, 2}))),
         rows_(std::min(device.tuned("depth.rows", 4), 16)),
+        columns_(device.tuned("depth.columns", 1) < 8 ? 1 : 8),
         scale_(device.allocate(DType::float32, {2})),
-        packed_(device.allocate(DType::uint64, {field_.grid_rows * field_.grid_columns, field_.height, field_.width})),
+        packed_(device.allocate(DType::uint64,
+                                {field_.grid_rows * field_.grid_columns, field_.height, field_.width + 2 * margin()})),
         colours_(device.allocate(DType::float32, {field_.height, field_.width, 4})),
         guide_(device.allocate(DType::uint8, {field_.height, field_.width})),
         picks_(device.allocate(DType::float32, {field_.height, field_.width, 2})) {
     list_views(device);
     volume_.emplace(device, field_.width, field_.height, planes_.count, 8);
-    const Program costs = device.program("lightfield/sweep_costs.cl", {{"SOURCE", spec.dtype},
+    const Program views = device.program("lightfield/sweep_views.cl", {{"SOURCE", spec.dtype},
                                                                        {"CHANNELS", field_.channels},
-                                                                       {"ROWS", rows_},
+                                                                       {"ROWS", 1},
+                                                                       {"COLUMNS", 1},
+                                                                       {"MARGIN", margin()},
                                                                        {"GROUP", device.group_size("depth.group")}});
+    const Program costs =
+        device.program("lightfield/sweep_costs.cl", {{"ROWS", rows_}, {"COLUMNS", columns_}, {"MARGIN", margin()}});
     const Program winners = device.program("lightfield/sweep_winners.cl", volume_->macros());
-    for (const char* name : {"find_scale", "pack_views", "middle_view"}) kernels_[name] = costs.kernel(name, {256});
-    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32, device.tuned("depth.levels", 8)});
-    kernels_["all_in_focus"] = costs.kernel("all_in_focus", {32, 4});
+    for (const char* name : {"find_scale", "pack_views", "middle_view"}) kernels_[name] = views.kernel(name, {64, 4});
+    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 8)});
+    kernels_["all_in_focus"] = views.kernel("all_in_focus", {32, 4});
     for (const char* name : {"pick_levels", "smooth_disparity"}) kernels_[name] = winners.kernel(name, {32, 4});
   }
 
@@ -56,11 +62,11 @@ class PlaneSweep : public DepthEstimator {
     queue.launch(kernels_["find_scale"], {1}, input,
                  field_.grid_rows / 2 * field_.grid_columns + field_.grid_columns / 2, pixels * field_.channels,
                  scale_);
-    queue.launch(kernels_["pack_views"], {pixels, views}, input, pixels, field_.channels, scale_, packed_);
-    queue.launch(kernels_["middle_view"], {pixels}, packed_, views_, middles_, pixels, colours_, guide_);
+    queue.launch(kernels_["pack_views"], {packed_.shape()[2], height, views}, input, width, height, scale_, packed_);
+    queue.launch(kernels_["middle_view"], {width, height}, packed_, views_, middles_, width, height, colours_, guide_);
     for (const auto& [tile, core] : volume_->tiles()) {
-      queue.launch(kernels_["sweep_costs"], {tile.width, stride, divide_up(tile.height, rows_)}, packed_, views_,
-                   starts_, width, height, tile, first, step, planes_.count, stride, volume_->costs());
+      queue.launch(kernels_["sweep_costs"], {divide_up(tile.width, columns_), stride, divide_up(tile.height, rows_)},
+                   packed_, views_, starts_, width, height, tile, first, step, planes_.count, stride, volume_->costs());
       const DeviceArray& paths = volume_->enqueue(queue, tile, guide_, penalties);
       queue.launch(kernels_["pick_levels"], {core.width, core.height}, paths, tile, core, width, first, step,
                    planes_.count, 4, picks_);
@@ -73,6 +79,8 @@ class PlaneSweep : public DepthEstimator {
   }
 
  private:
+  int margin() const { return columns_ - 1; }
+
   /// The middle views, and then each octant's. In an even grid the middle ones are compared too.
   void list_views(const Device& device) {
     std::array<std::vector<View>, 8> octants;
@@ -96,7 +104,7 @@ class PlaneSweep : public DepthEstimator {
 
   LightField field_;
   Sweep planes_;
-  int rows_, middles_ = 0;
+  int rows_, columns_, middles_ = 0;
 
   DeviceArray scale_, packed_, colours_, guide_, picks_, views_, starts_;
   std::optional<SemiGlobal> volume_;

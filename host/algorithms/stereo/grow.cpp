@@ -75,20 +75,18 @@ class Grow : public Matcher {
     if (!job.seeds.empty()) given_ = put_records(device, planted(job.seeds, grid_, options));
     for (HostArray& look : looks_) look = device.pinned(counts_.spec());
 
-    const Macros macros = with_vendor_macros(device, {{"SIDE", options.template_size},
-                                                      {"GROUP", device.group_size("grow.group")},
-                                                      {"LEAST_SQUARES", int{options.least_squares}}});
-    const Program grow = device.program("stereo/grow.cl", macros), refine = device.program("stereo/refine.cl", macros);
+    const auto program = [&](const char* file, const char* group) {
+      return device.program(file, with_vendor_macros(device, {{"SIDE", options.template_size},
+                                                              {"GROUP", device.group_size(group)},
+                                                              {"RUN", device.tuned("grow.run", 4) < 16 ? 4 : 16},
+                                                              {"LEAST_SQUARES", int{options.least_squares}}}));
+    };
+    const Program grow = program("stereo/grow.cl", "grow.group"), refine = program("stereo/refine.cl", "grow.group");
     for (const char* name : {"sum_rows", "measure_patches"}) kernels_[name] = grow.kernel(name, {64, 4});
     for (const char* name : {"clear_cells", "plant_seeds", "grow_wave"}) kernels_[name] = grow.kernel(name);
     kernels_["refine_cells"] = refine.kernel("refine_cells");
     kernels_["spread_cells"] = refine.kernel("spread_cells", {64, 4});
-    if (sought_ > 0)
-      kernels_["find_seeds"] =
-          device
-              .program("stereo/seeds.cl", with_vendor_macros(device, {{"SIDE", options.template_size},
-                                                                      {"GROUP", device.group_size("stereo.group")}}))
-              .kernel("find_seeds");
+    if (sought_ > 0) kernels_["find_seeds"] = program("stereo/seeds.cl", "stereo.group").kernel("find_seeds");
   }
 
   void enqueue(Queue& queue, const DeviceArray& left, const DeviceArray& right, const Matches& matches) override {

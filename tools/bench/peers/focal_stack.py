@@ -4,9 +4,9 @@ Both peers make the very same stack, so the error column is their largest differ
 """
 
 import tempfile
-from typing import Callable
+from functools import cache
+from typing import Any, Callable
 
-import cupy
 import numpy as np
 import torch
 
@@ -15,7 +15,7 @@ from common import DEVICE, measure, opticl, print_beside_opticl
 N, SIDE = 16, 256
 PLANES = 2 * N - 1
 
-KERNEL = cupy.RawKernel(f"constexpr int N = {N}, SIDE = {SIDE};" + r"""
+SOURCE = f"constexpr int N = {N}, SIDE = {SIDE};" + r"""
 extern "C" __global__ void shift_and_add(const unsigned char* __restrict__ views, const int* __restrict__ shifts,
                                          float* stack) {
   const int x = threadIdx.x, y = blockIdx.y, plane = blockIdx.x;
@@ -33,7 +33,7 @@ extern "C" __global__ void shift_and_add(const unsigned char* __restrict__ views
     }
   }
   for (int c = 0; c < 3; ++c) stack[((plane * SIDE + y) * SIDE + x) * 3 + c] = float(sums[c]) / count;
-}""", "shift_and_add")
+}"""
 
 
 def line(n: int, rise: int, u: int) -> int:
@@ -50,9 +50,15 @@ SEEN = ((SOURCES >= 0) & (SOURCES < SIDE)).sum(1)
 COUNTS = SEEN[:, :, None, None] * SEEN[:, None, :, None]
 
 
+@cache
+def kernel() -> Any:
+    import cupy  # only a GPU needs it
+    return cupy.RawKernel(SOURCE, "shift_and_add")
+
+
 def by_kernel(views: torch.Tensor) -> torch.Tensor:
     stack = torch.empty(PLANES, SIDE, SIDE, 3, device=DEVICE)
-    KERNEL((PLANES, SIDE), (SIDE,), (views.data_ptr(), SHIFTS.data_ptr(), stack.data_ptr()))
+    kernel()((PLANES, SIDE), (SIDE,), (views.data_ptr(), SHIFTS.data_ptr(), stack.data_ptr()))
     return stack
 
 
