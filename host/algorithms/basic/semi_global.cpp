@@ -58,7 +58,10 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   for (const Tile& tile : tiles_) pixels = std::max(pixels, tile.whole.width * tile.whole.height);
   costs_ = device.allocate(DType::uint8, {pixels, 16 * chunks_});
   paths_ = device.allocate(DType::uint8, {paths, pixels, 16 * chunks_});
-  aggregate_ = device.program("basic/semi_global.cl", macros_).kernel("aggregate");
+  // One path's sums fit in bytes, though those of all paths do not.
+  Macros one_path = macros_;
+  if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
+  aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
 
 const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,

@@ -112,7 +112,7 @@ void Wavefront::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
 
 void Wavefront::stream(const HostArrays& inputs, const HostArrays& outputs) {
   int& iterations = plan_->iterations;
-  if (plan_->last_phase.empty()) iterations = 12;
+  if (plan_->last_phase.empty()) iterations = 0;  // a full rectangle needs none
   for (;; iterations = std::min(4 * iterations + 12, most_iterations)) {
     enqueue_from_host(inputs, outputs);
     const PhaseSolver::Outcome outcome = plan_->solver.outcome(device().compute());
