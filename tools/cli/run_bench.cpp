@@ -46,11 +46,14 @@ void print_row(const Json& row) {
   if (row.contains("failure"))
     return fmt::print("{:<16} FAILED: {}\n", row["name"].get<std::string>(), row["failure"].get<std::string>());
   const auto value = [&](const char* key) { return row[key].get<double>(); };
+  const auto time = [&](const char* key, int digits) {
+    return value(key) < 99.5 ? fmt::format("{:.{}g}", value(key), digits) : fmt::format("{:.0f}", value(key));
+  };
   fmt::print(
-      "{:<16}{:>10.4g}{:>9.2g}{:>9.4g}{:>10.4g}{:>9.4g}{:>9.3g}{:>9.0f}{:>7.0f}%  {}{}\n",
-      row["name"].get<std::string>(), value("device_ms"), value("device_spread_ms"), value("device_p99_ms"),
-      value("host_to_host_ms"), value("kernel_ms"), value("transfer_ms"), value("compile_ms"),
-      100 * value("share_of_floor"), row["passed"] == true ? "ok" : fmt::format("WRONG by {:.2g}", value("error")),
+      "{:<16}{:>10}{:>9}{:>9}{:>10}{:>9}{:>9}{:>9.0f}{:>7.0f}%  {}{}\n", row["name"].get<std::string>(),
+      time("device_ms", 4), time("device_spread_ms", 2), time("device_p99_ms", 4), time("host_to_host_ms", 4),
+      time("kernel_ms", 4), time("transfer_ms", 3), value("compile_ms"), 100 * value("share_of_floor"),
+      row["passed"] == true ? "ok" : fmt::format("WRONG by {:.2g}", value("error")),
       row["in_flight_ms"].is_null() ? "" : fmt::format(", {:.0f} runs/s in flight", 1e3 / value("in_flight_ms")));
   std::fflush(stdout);
 }
