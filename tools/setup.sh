@@ -35,14 +35,10 @@ need() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-configure() {
-  need "${build_packages[@]}"
-  cmake --preset release --log-level=WARNING ${CI:+-DOPTICL_WERROR=ON} >/dev/null
-}
-
 # Builds the targets, and makes sure of a device to run them on.
 build() {
-  configure
+  need "${build_packages[@]}"
+  cmake --preset release --log-level=WARNING ${CI:+-DOPTICL_WERROR=ON} >/dev/null
   cmake --build --preset release --parallel "$(nproc)" --target "$@"
   if ! build/opticl devices >/dev/null; then
     echo "PoCL will run the kernels on the CPU."
