@@ -8,6 +8,10 @@
 // Macros switch branches off by design, and UNROLL is only a wish.
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
 #pragma clang diagnostic ignored "-Wpass-failed"
+#ifdef __x86_64__
+// Vectors wider than the processor's never leave a program.
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
 #endif
 
 // As vload, which PoCL splits into small pieces.
