@@ -51,7 +51,7 @@ Json run_frames(const Job& job, const Item& item, const std::function<const Devi
   };
 
   // Ctrl-C is how a camera's run ends, so what there is gets saved.
-  if (live && !request.each) defer_interrupt();
+  if (live && !job.is_batch()) defer_interrupt();
   Conveyor conveyor(algorithm, live ? 1 : 3);
   while (!frame.empty() && !closed && !interrupted()) {
     auto next = ++started == request.frames ? std::future<HostArray>() : std::async(std::launch::async, read);

@@ -46,6 +46,11 @@ Job::Job(Registry::Entry entry, Request request)
 
 std::size_t Job::arity() const { return subject_of(info()) ? 1 : info().inputs.size(); }
 
+bool Job::is_batch() const {
+  const auto named = [](const Target& target) { return target.path.string().find("{name}") != std::string::npos; };
+  return request_.each || request_.resume || std::ranges::any_of(targets_, named);
+}
+
 bool Job::takes_video() const { return info().inputs.size() == 1 && info().inputs[0].kind == Kind::video; }
 
 bool Job::is_video(const Item& item) const {

@@ -54,6 +54,8 @@ class Job {
   /// How many files one run takes, at least.
   std::size_t arity() const;
 
+  /// With --each or --resume, or with {name} in an output.
+  bool is_batch() const;
   bool takes_video() const;
   /// Whether the item is a video file or a camera, which is not loaded but goes through `run_frames`.
   bool is_video(const Item& item) const;

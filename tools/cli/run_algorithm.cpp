@@ -78,9 +78,7 @@ void run_sequence(const Job& job, Session& session) {
 
 void run_algorithm(const Registry::Entry& entry, const Request& request, Session& session) {
   const Job job(entry, request);
-  const bool named_each = std::ranges::any_of(
-      job.targets(), [](const Target& target) { return target.path.string().find("{name}") != std::string::npos; });
-  if (request.each || request.resume || named_each) return run_batch(job, session);
+  if (job.is_batch()) return run_batch(job, session);
   is_sequence(job) ? run_sequence(job, session) : run_once(job, session);
 }
 
