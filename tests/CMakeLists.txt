@@ -10,7 +10,7 @@ opticl_link_optional(opticl-tests CLFFT)
 target_link_options(opticl-tests PRIVATE LINKER:--no-as-needed)
 target_link_libraries(opticl-tests PRIVATE opticl-pictures $<TARGET_NAME_IF_EXISTS:opticl-geo> opticl-opencv)
 target_include_directories(opticl-tests PRIVATE .)
-target_compile_options(opticl-tests PRIVATE -O1 $<$<BOOL:${CMAKE_UNITY_BUILD}>:-Wno-shadow>)
+target_compile_options(opticl-tests PRIVATE -O1)
 target_compile_definitions(opticl-tests PRIVATE OPTICL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(opticl-tests PRIVATE opticl-io doctest::doctest nlohmann_json::nlohmann_json)
 

@@ -3,9 +3,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-
 #include "io/series.hpp"
-
 #include "runtime/fail.hpp"
 
 namespace opticl::io {

@@ -1,5 +1,4 @@
 #include <algorithm>
-
 #include <numeric>
 #include <opticl/registry.hpp>
 #include <utility>

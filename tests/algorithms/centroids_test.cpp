@@ -12,7 +12,7 @@ namespace {
 
 using Point = std::complex<double>;
 using Shifts = std::function<Point(Point place)>;
-constexpr int width = 250, height = 230;
+constexpr int sensor_width = 250, sensor_height = 230;
 const Shifts none = [](Point) { return Point(); };
 
 /// A sensor drawn on the host, sharing nothing with the kernels.
@@ -39,14 +39,14 @@ struct Rig {
 
   /// `light` gets the offset from a lenslet's centre, and that lenslet's shift.
   HostArray draw(const Shifts& shifts, const std::function<double(Point, Point)>& light) const {
-    HostArray frame(DType::float32, {height, width});
+    HostArray frame(DType::float32, {sensor_height, sensor_width});
     const auto pixels = frame.values<float>();
     for (const Point lenslet : lenslets()) {
-      for (int y = 0; y < height; ++y) {
-        for (int x = 0; x < width; ++x) {
+      for (int y = 0; y < sensor_height; ++y) {
+        for (int x = 0; x < sensor_width; ++x) {
           const Point away = Point(x, y) - centre - lenslet;
           if (std::norm(away) < pitch * pitch * 2)
-            pixels[y * width + x] += static_cast<float>(light(away, shifts(lenslet)));
+            pixels[y * sensor_width + x] += static_cast<float>(light(away, shifts(lenslet)));
         }
       }
     }
@@ -135,12 +135,12 @@ TEST_CASE("hot pixels, cosmic rays, NaN and a sloping negative background do lit
   const Rig rig;
   const auto spoiled = [](const HostArray& frame, int seed) {
     const auto pixels = frame.values<float>();
-    for (int i = 0; i < width * height; ++i) pixels[i] += -9000 + 20.0F * (i % width) - 0.1F * i;
+    for (int i = 0; i < sensor_width * sensor_height; ++i) pixels[i] += -9000 + 20.0F * (i % sensor_width) - 0.1F * i;
     std::mt19937 random(seed);
     for (int hit = 0; hit < 60; ++hit) {
       const std::array<std::vector<int>, 4> shapes{
-          {{0}, {0, 1, 2, 3}, {0, width + 1, 2 * width + 2}, {0, 1, width, width + 1}}};
-      const auto start = random() % (static_cast<std::size_t>(width) * (height - 4));
+          {{0}, {0, 1, 2, 3}, {0, sensor_width + 1, 2 * sensor_width + 2}, {0, 1, sensor_width, sensor_width + 1}}};
+      const auto start = random() % (static_cast<std::size_t>(sensor_width) * (sensor_height - 4));
       for (const int offset : shapes[hit % 4]) pixels[start + offset] += hit % 12 == 0 ? NAN : 2e5F;
     }
     return frame;
@@ -164,8 +164,8 @@ TEST_CASE("correlation follows an extended scene, and a changing one with a live
 TEST_CASE("a lit pupil without spots is refused, as a frame and as a reference") {
   const Rig rig;
   HostArray plain = Rig{.radius = 0}.spots(none);
-  for (int i = 0; i < width * height; ++i) {
-    const auto [y, x] = std::div(i, width);
+  for (int i = 0; i < sensor_width * sensor_height; ++i) {
+    const auto [y, x] = std::div(i, sensor_width);
     if (std::abs(std::abs(Point(x, y) - rig.centre) - 60) < 35) plain.values<float>()[i] += 3000;
   }
   for (const auto method : {CentroidMethod::gravity, CentroidMethod::correlation}) {

@@ -12,14 +12,6 @@ const std::string small_job = "opticl simulate lightfield --views 2 --size 8 -o 
 const std::string own_drivers =
     "mkdir -p vendors; unset OCL_ICD_FILENAMES OPTICL_DEVICE; export OCL_ICD_VENDORS=$PWD/vendors; ";
 
-/// Empty where the tests were moved away from their build.
-Path faulty_driver() {
-  Path library = build_folder() / "libopticl-faulty-driver.so";
-  if (fs::exists(library)) return library;
-  MESSAGE("skipped: the faulty driver is not beside the tests");
-  return {};
-}
-
 }  // namespace
 
 TEST_CASE("devices lists the limits") {
@@ -79,9 +71,7 @@ TEST_CASE("a file-size limit is a plain error, even under a driver that takes it
   const Scratch folder;
   const std::string job = "opticl simulate lightfield --views 16 --size 128 -o a.npy";
   REQUIRE(shell(folder, job + " && rm a.npy").status == 0);
-  const Outcome run =
-      shell(folder, "mkdir v; cp \"${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}\"/* v; echo '" + driver.string() +
-                        "' > v/faulty.icd; ulimit -f 8000; OCL_ICD_VENDORS=$PWD/v " + job);
+  const Outcome run = shell(folder, with_driver(driver) + "ulimit -f 8000; " + job);
   CHECK(run.status == 1);
   CHECK(run.err.has("a.npy: it could not be written"));
   CHECK(folder.names() == std::vector<std::string>{"v"});

@@ -56,11 +56,10 @@ TEST_CASE("outputs that collide or replace an input are refused, and a full disk
 
 TEST_CASE("devices share a batch, and one that cannot open leaves it to the others") {
   const Batch batch;
-  const std::string faulty = (build_folder() / "libopticl-faulty-driver.so").string();
-  if (!std::filesystem::exists(faulty)) return skip("the faulty driver is not beside the tests");
-  const json result = batch.run("mkdir v; cp \"${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}\"/* v; echo '" + faulty +
-                                "' > v/faulty.icd; OCL_ICD_VENDORS=$PWD/v POCL_DEVICES='basic pthread' opticl blur "
-                                "--each in --device all -o 'out/{name}.npy'");
+  const Path driver = faulty_driver();
+  if (driver.empty()) return;
+  const json result = batch.run(with_driver(driver) +
+                                "POCL_DEVICES='basic pthread' opticl blur --each in --device all -o 'out/{name}.npy'");
   CHECK(result["done"] == Batch::count);
 }
 

@@ -140,6 +140,18 @@ Text failure(const std::function<void()>& action) { return message_of<Error>(act
 
 Path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
+Path faulty_driver() {
+  Path library = build_folder() / "libopticl-faulty-driver.so";
+  if (std::filesystem::exists(library)) return library;
+  skip("the faulty driver is not beside the tests");
+  return {};
+}
+
+std::string with_driver(const Path& library) {
+  return "mkdir v; cp \"${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}\"/* v; echo '" + library.string() +
+         "' > v/added.icd; export OCL_ICD_VENDORS=$PWD/v; ";
+}
+
 Outcome shell(const Scratch& folder, const std::string& line) {
   const Scratch streams;
   const int status =

@@ -94,6 +94,10 @@ struct Outcome {
 
 /// The folder of the built programs.
 Path build_folder();
+/// Empty, with a message that the case was skipped, where the tests were moved away from their build.
+Path faulty_driver();
+/// The start of a shell line that adds a driver to those installed, through a folder `v`.
+std::string with_driver(const Path& library);
 /// Runs a shell line in a folder, with the built `opticl` on the path.
 Outcome shell(const Scratch& folder, const std::string& line);
 

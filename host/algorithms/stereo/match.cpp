@@ -94,7 +94,6 @@ struct Match::Plan {
     has_run = true;
     if (!fill) return;
     const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
-
     queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1, range);
     queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width, range);
     matcher->tidy_filling(queue, outputs[0]);
