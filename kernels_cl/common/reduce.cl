@@ -10,11 +10,15 @@ INLINE float4 group_reduce(float4 value, local float4* scratch, bool maximum) {
   const int self = get_local_id(0);
   barrier(CLK_LOCAL_MEM_FENCE);
   scratch[self] = value;
-  for (int half_size = GROUP / 2; half_size > 0; half_size /= 2) {
+  UNROLL
+  for (int count = GROUP; count > 1; count /= 8) {
+    const int next = max(count / 8, 1);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (self < half_size) {
-      const float4 a = scratch[self], b = scratch[self + half_size];
-      scratch[self] = maximum ? fmax(a, b) : a + b;
+    if (self < next) {
+      UNROLL
+      for (int i = next; i < count; i += next)
+        value = maximum ? fmax(value, scratch[self + i]) : value + scratch[self + i];
+      scratch[self] = value;
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,139 +1,101 @@
-// From the rows' extremes to hulls, in exact integers, and from hulls to pictures.
+// From the rows' extremes to hulls, in exact integers.
+// A chain is convex and runs downwards; on the left side its x is negated. A class has two sheets, which merging reads
+// and writes in turn. Each has both sides' chains, in a slot for every BLOCK rows, or in several once they are merged.
 #include "common/reduce.cl"
 
-// A convex chain that runs downwards, with its last two points at hand. `side` is 1 on the right and -1 on the left.
-typedef struct {
-  global int2* points;
-  int length, side;
-  int2 before, last;
-} Chain;
+// Before a chain's points come its length, and its rows' number of selected pixels as a long.
+#define HEADER 2
+#define SLOT (HEADER + BLOCK)
 
-INLINE void extend(Chain* chain, int2 point) {
-  while (chain->length >= 2) {
-    const int2 a = chain->last - chain->before, b = point - chain->before;
-    if (chain->side * ((long)a.x * b.y - (long)a.y * b.x) > 0) break;
-    chain->last = chain->before;
-    if (--chain->length >= 2) chain->before = chain->points[chain->length - 2];
+INLINE bool turns(int2 from, int2 to) { return (long)from.x * to.y > (long)from.y * to.x; }
+
+// A group has one block. A point is a vertex if even its best ways in and out make a turn.
+GROUP_KERNEL void chain_blocks(global const int4* restrict rows, int height, global int2* restrict chains) {
+  local int xs[2][BLOCK], counts[BLOCK], is_vertex[2][BLOCK];
+  const int top = get_group_id(0) * BLOCK, sheet = get_num_groups(0) * SLOT;
+  chains += get_global_id(1) * 4 * sheet + get_group_id(0) * SLOT;
+  FOR_GROUP (y, BLOCK) {
+    const int4 row = top + y < height ? rows[get_global_id(1) * height + top + y] : 0;
+    xs[0][y] = row.y, xs[1][y] = -row.x, counts[y] = row.z;
   }
-  chain->before = chain->last;
-  chain->points[chain->length++] = chain->last = point;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_GROUP (i, 2 * BLOCK) {
+    const int side = i / BLOCK, y = i % BLOCK;
+    int2 in = (int2)(1, 0), out = (int2)(-1, 0);
+    if (counts[y] > 0) {
+#pragma unroll 8
+      for (int other = 0; other < BLOCK; ++other) {
+        const int2 way = counts[other] > 0 ? (int2)(xs[side][other] - xs[side][y], other - y) : 0;
+        if (way.y < 0 && turns(in, -way)) in = -way;
+        if (way.y > 0 && turns(way, out)) out = way;
+      }
+    }
+    is_vertex[side][y] = counts[y] > 0 && (in.y == 0 || turns(in, out));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_GROUP (i, 2 * BLOCK) {
+    const int side = i / BLOCK, y = i % BLOCK;
+    int place = 0, count = 0;
+    for (int other = 0; other < BLOCK; ++other) place += other < y && is_vertex[side][other], count += counts[other];
+    global int2* chain = chains + side * sheet;
+    if (is_vertex[side][y]) chain[HEADER + place] = (int2)(xs[side][y], top + y);
+    if (y == BLOCK - 1) chain[0] = (int2)(place + is_vertex[side][y], 0), chain[1] = as_int2((long)count);
+  }
 }
 
-// A group has one class, and half of it each side. Each work-item chains a few rows, and then neighbouring chains
-// merge. `hulls` is as polygons_of reads it.
-GROUP_KERNEL void chain_hulls(global const int4* restrict rows, int height, global const int* restrict labels, int room,
-                              global int2* chains, global int2* hulls) {
-  local int lengths[GROUP];
-  local long counts[GROUP];
-  const int slot = get_group_id(0), self = get_local_id(0), half_group = GROUP / 2, part = self % half_group,
-            side = self < half_group ? 1 : -1;
-  const int share = (height + half_group - 1) / half_group;
-  rows += (size_t)slot * height;
-  chains += (size_t)slot * 2 * height;
+// How many points of the upper chain stay, and how many of the lower one go, when their common tangent joins them.
+INLINE int2 bridge(global const int2* upper, int upper_length, global const int2* lower, int lower_length) {
+  int last = upper_length - 1, first = 0;
+  for (bool moved = upper_length > 0 && lower_length > 0; moved;) {
+    const int2 before = upper[max(last - 1, 0)], from = upper[last], to = lower[first],
+               after = lower[min(first + 1, lower_length - 1)];
+    const bool drops_from = last > 0 && !turns(from - before, to - from),
+               drops_to = first + 1 < lower_length && !turns(to - from, after - to);
+    last -= drops_from, first += drops_to, moved = drops_from || drops_to;
+  }
+  return (int2)(last + 1, first);
+}
+
+// `lanes` work-items each find the bridge, and share the copying. There may be no `lower` chain.
+INLINE void merge(global const int2* upper, global const int2* lower, global int2* merged, int lane, int lanes) {
+  const int lower_length = lower ? lower[0].x : 0;
+  const int2 cut = bridge(upper + HEADER, upper[0].x, lower + HEADER, lower_length);
+  const int length = cut.x + lower_length - cut.y;
+  if (lane == 0)
+    merged[0] = (int2)(length, 0), merged[1] = as_int2(as_long(upper[1]) + (lower ? as_long(lower[1]) : 0));
+  for (int i = lane; i < length; i += lanes)
+    merged[HEADER + i] = i < cut.x ? upper[HEADER + i] : lower[HEADER + i - cut.x + cut.y];
+}
+
+// A group has one class. `hulls` is as polygons_of reads it.
+GROUP_KERNEL void merge_chains(global int2* chains, int blocks, global const int* restrict labels, int room,
+                               global int2* restrict hulls) {
+  const int slot = get_group_id(0), sheet = blocks * SLOT;
+  chains += (size_t)slot * 4 * sheet;
   hulls += (size_t)slot * (2 + room);
-  Chain chain = {chains + (side < 0) * height + part * share, 0, side, (int2)0, (int2)0};
-  long count = 0;
-  int4 coming = rows[min(part * share, height - 1)];
-  for (int y = part * share; y < min((part + 1) * share, height); ++y) {
-    const int4 row = coming;
-    coming = rows[min(y + 1, height - 1)];
-    if (row.z > 0) extend(&chain, (int2)(side > 0 ? row.y : row.x, y));
-    count += row.z;
-  }
-  lengths[self] = chain.length;
-  counts[self] = count;
-  for (int apart = 1; apart < half_group; apart *= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (part % (2 * apart) == 0) {
-      const int more = lengths[self + apart];
-      int2 ahead = more > 0 ? chain.points[apart * share] : 0;
-      for (int i = 0; i < more; ++i) {
-        const int2 point = ahead;
-        ahead = chain.points[apart * share + min(i + 1, more - 1)];
-        extend(&chain, point);
-      }
-      lengths[self] = chain.length;
-      counts[self] += counts[self + apart];
+  int from = 0;
+  for (int level = 0; 1 << level < blocks; ++level, from = 2 * sheet - from) {
+    const int merges = 2 * (((blocks - 1) >> (level + 1)) + 1),
+              lane_bits = clamp(clz(merges - 1) - clz(GROUP - 1), 0, 5);
+    FOR_GROUP (i, merges << lane_bits) {
+      const int side = i >> lane_bits & 1, block = i >> (lane_bits + 1) << (level + 1),
+                at = side * sheet + block * SLOT;
+      merge(chains + from + at, block + (1 << level) < blocks ? chains + from + at + (SLOT << level) : 0,
+            chains + 2 * sheet - from + at, i & ((1 << lane_bits) - 1), 1 << lane_bits);
     }
+    barrier(CLK_GLOBAL_MEM_FENCE);
   }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
   // Down the right and up the left, which shares an end with it where a row has one pixel.
-  const int right = lengths[0], left = lengths[half_group];
-  const int skip_top = left > 0 && chains[0].x == chains[height].x,
-            skip_bottom = left > 1 && chains[right - 1].x == chains[height + left - 1].x;
-  const int total = right + left - skip_top - skip_bottom;
+  global const int2 *right = chains + from + HEADER, *left = right + sheet;
+  const int down = right[-HEADER].x, up = left[-HEADER].x;
+  const int skip_top = up > 0 && right[0].x == -left[0].x, skip_bottom = up > 1 && right[down - 1].x == -left[up - 1].x;
+  const int total = down + up - skip_top - skip_bottom;
   FOR_GROUP (i, room)
-    hulls[2 + i] = i < right ? chains[i] : i < total ? chains[height + left - 1 - skip_bottom - (i - right)] : (int2)-1;
-  if (self == 0) {
+    hulls[2 + i] = i < down ? right[i] : i < total ? left[up - 1 - skip_bottom - (i - down)] * (int2)(-1, 1) : (int2)-1;
+  if (get_local_id(0) == 0) {
     hulls[0] = labels ? (int2)(labels[slot], total > 0 ? total : -1) : (int2)(1, total);
-    hulls[1] = (int2)((int)counts[0], (int)(counts[0] >> 32));
+    const long count = as_long(right[1 - HEADER]);
+    hulls[1] = (int2)((int)count, (int)(count >> 32));
   }
-}
-
-INLINE long floor_divided(long value, long divisor) { return (value - (value < 0 ? divisor - 1 : 0)) / divisor; }
-
-// Each row's first and last pixel within its class's hull.
-kernel void span_hulls(global const int2* restrict hulls, int room, int height, global int4* restrict rows) {
-  const int y = get_global_id(0), slot = get_global_id(1);
-  if (y >= height) return;
-  hulls += (size_t)slot * (2 + room);
-  int2 span = (int2)(INT_MAX, -1);
-  for (int i = 0; i < hulls[0].y; ++i) {
-    const int2 from = hulls[2 + i], to = hulls[2 + (i + 1) % hulls[0].y], top = from.y < to.y ? from : to,
-               edge = (from.y < to.y ? to : from) - top;
-    if (y < top.y || y > top.y + edge.y) continue;
-    const long across = (long)edge.x * (y - top.y);
-    const int2 ends = edge.y == 0
-                          ? (int2)from.x
-                          : top.x + (int2)((int)-floor_divided(-across, edge.y), (int)floor_divided(across, edge.y));
-    span = (int2)(min(span.x, ends.x), max(span.y, ends.y));
-  }
-  rows[(size_t)slot * height + y] = (int4)(span, 0, 0);
-}
-
-INLINE bool is_within(global const int4* rows, int height, int x, int y) {
-  return y >= 0 && y < height && x >= rows[y].x && x <= rows[y].y;
-}
-
-kernel void fill_hulls(global const int4* restrict rows, int classes, int width, int height, int first_row,
-                       global uchar* restrict filled) {
-  const int x = get_global_id(0);
-  if (x >= width) return;
-  bool inside = false;
-  for (size_t slot = 0; slot < classes; ++slot)
-    inside |= is_within(rows + slot * height, height, x, first_row + get_global_id(1));
-  filled[get_global_id(1) * width + x] = inside ? 255 : 0;
-}
-
-// The mean and the standard deviation of a sample of the thumbnail.
-GROUP_KERNEL void measure_thumbnail(global const float4* thumbnail, int count, global float2* levels) {
-  local float4 scratch[GROUP];
-  float4 sums = 0;
-  FOR_GROUP (i, (count + 16) / 17) {
-    const float3 colour = thumbnail[17 * i].xyz;
-    if (isfinite(dot(colour, colour))) sums.xyz += (float3)(dot(colour, 1), dot(colour, colour), 3);
-  }
-  sums = group_sum(sums, scratch);
-  if (get_local_id(0) == 0)
-    *levels = (float2)(sums.x / sums.z, sqrt(fmax(sums.y / sums.z - pown(sums.x / sums.z, 2), FLT_MIN)));
-}
-
-// Selected pixels are tinted, and each hull is outlined in a colour of its own.
-kernel void draw_hulls(global const float4* restrict thumbnail, global const float2* restrict levels, int columns,
-                       int step, global const int4* restrict rows, int classes, int height,
-                       global uchar* restrict overlay) {
-  const int x = get_global_id(0) * step, y = get_global_id(1) * step, i = get_global_id(1) * columns + get_global_id(0),
-            pen = step * (1 + columns / 500);
-  if (get_global_id(0) >= columns) return;
-  float3 colour = clamp(115 + 45 * (thumbnail[i].xyz - levels->x) / levels->y, (float3)0, (float3)255);
-  if (classes == 1 && thumbnail[i].w > 0) colour = mix(colour, (float3)(0, 200, 255), 0.5f);
-  for (int slot = 0; slot < classes; ++slot) {
-    int inside = 0;
-    for (int k = 0; k < 5; ++k)
-      inside += is_within(rows + (size_t)slot * height, height, x + pen * ((k == 0) - (k == 1)),
-                          y + pen * ((k == 2) - (k == 3)));
-    if (inside > 0 && inside < 5) colour = 128 + 127 * cospi(2 * (0.618f * slot + (float3)(0, 1 / 3.0f, 2 / 3.0f)));
-  }
-  vstore3(convert_uchar3_sat_rte(colour), i, overlay);
 }

@@ -35,14 +35,19 @@ std::vector<Polygon> hulls(const HostArray& raster, const HullOptions& options, 
 
 TEST_CASE("hulls agree with OpenCV, from no pixel to many, whole or in strips") {
   std::mt19937 random(1);
-  const Device small = device_with({.max_buffer_bytes = 9000, .tuning = {{"hull.group", 16}, {"hull.chains", 32}}});
+  const Device small =
+      device_with({.max_buffer_bytes = 9000, .tuning = {{"hull.group", 16}, {"hull.chains", 32}, {"hull.block", 64}}});
   for (int trial = 0; trial < 200; ++trial) {
-    const int height = 1 + random() % (trial % 5 ? 150 : 3), width = 1 + random() % (trial % 7 ? 200 : 3);
+    const int height = 1 + random() % (trial % 5 == 0  ? 3
+                                       : trial % 4 > 0 ? 150
+                                                       : 1500),
+              width = 1 + random() % (trial % 7 ? 200 : 3);
     const HostArray mask(DType::uint8, {height, width});
     std::vector<cv::Point> points;
     for (int i = 0; i < height * width; ++i) {
       const int x = i % width, y = i / width;
-      const bool shape = trial % 3 == 0   ? std::hypot(x - width / 2.0, y - height / 2.0) < height / 2.2
+      const bool shape = trial % 3 == 0
+                             ? std::hypot(1.0 * x / width - 0.5, 1.0 * y / height - 0.5) < 0.4 + trial % 5 * 0.04
                          : trial % 3 == 1 ? 2 * x == 3 * y
                                           : random() % mask.bytes().size() < trial % 8U;
       if (shape) mask.values<std::uint8_t>()[i] = 9, points.emplace_back(x, y);

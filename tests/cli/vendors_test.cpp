@@ -42,7 +42,7 @@ TEST_CASE("verify fails when a kernel is wrong, and names it") {
 
 TEST_CASE("tune rejects variants that are wrong, keeps other devices' entries, and later runs read its table") {
   const Scratch folder;
-  spoil(folder, "hull/chains.cl", "count += row.z;", "count += row.z + (GROUP == 128);");
+  spoil(folder, "hull/chains.cl", "as_int2((long)count)", "as_int2((long)count + (GROUP == 128))");
   put(folder / "t.json",
       R"({"format": "opticl-tuning", "version": 1, "devices": [{"name": "Another", "values": {"hull.group": 8}}]})");
   const Outcome run = shell(folder, "OPTICL_KERNEL_DIR=k opticl tune hull --size tiny -o t.json --json");

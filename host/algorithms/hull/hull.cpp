@@ -15,6 +15,8 @@ using namespace hull;
 enum Output { hulls_output, mask_output, filled_output, overlay_output };
 
 constexpr int longest_overlay_side = 2048;
+/// With 2^24 pixels to a row, a block's count still fits in 31 bits.
+constexpr int most_block_rows = 64;
 
 /// Sorted rows of a colour and its number.
 HostArray colour_table(const HostArray& colours, const Bands& bands) {
@@ -80,7 +82,7 @@ struct Hull::Plan {
     if (masked && options.mask.spec.shape != Shape{bands.height, bands.width, 1})
       refuse("--mask must be one band of {} x {}, and is {}", bands.width, bands.height,
              to_string(options.mask.spec.shape));
-    if (classes > 65535 || std::int64_t{32} * classes * bands.height > device.free_memory() / 2)
+    if (classes > 65535 || std::int64_t{52} * classes * (bands.height + most_block_rows) > device.free_memory() / 2)
       refuse("{} classes of {} rows are too many for this device's memory", classes, bands.height);
     mask_type = options.mask.spec.dtype == DType::uint8 ? DType::uint8 : DType::float32;
     colours = device.put(colour_table(options.colours, bands));
@@ -99,16 +101,20 @@ struct Hull::Plan {
          {"GROUP", device.group_size("hull.group", 128)}});
     labels = device.allocate(DType::int32, {classes + 1});
     rows = device.allocate(DType::int32, {classes, bands.height, 4});
-    chains = device.allocate(rows.spec());
+    const int block = std::clamp(device.tuned("hull.block", 64), 16, most_block_rows);
+    chains = device.allocate(DType::int32, {classes, 4, divide_up(bands.height, block), 2 + block, 2});
     if (options.overlay)
       thumbnail = device.allocate(DType::float32, {divide_up(bands.height, step), divide_up(bands.width, step), 4}),
       levels = device.allocate(DType::float32, {2});
     const Program select = device.program("hull/select.cl", macros),
-                  chain = device.program("hull/chains.cl", {{"GROUP", std::max(device.group_size("hull.chains"), 2)}});
+                  chain =
+                      device.program("hull/chains.cl", {{"GROUP", device.group_size("hull.chains")}, {"BLOCK", block}}),
+                  pictures = device.program("hull/pictures.cl", {{"GROUP", device.group_size("hull.group", 128)}});
     for (const char* name : {"clear_classes", "select_rows", "sample_strip"})
       kernels[name] = select.kernel(name, {128});
-    for (const char* name : {"chain_hulls", "span_hulls", "fill_hulls", "measure_thumbnail", "draw_hulls"})
-      kernels[name] = chain.kernel(name, {128});
+    for (const char* name : {"chain_blocks", "merge_chains"}) kernels[name] = chain.kernel(name);
+    for (const char* name : {"span_hulls", "fill_hulls", "measure_thumbnail", "draw_hulls"})
+      kernels[name] = pictures.kernel(name, {128});
   }
 
   void start(Queue& queue) {
@@ -143,8 +149,11 @@ struct Hull::Plan {
 
   void finish(Queue& queue, const DeviceArray& output, const DeviceArray& overlay) {
     hulls = output;
-    queue.launch(kernels["chain_hulls"], {classes * kernels["chain_hulls"].group.x}, rows, bands.height,
-                 options.per_class ? labels : DeviceArray(), room, chains, hulls);
+    const Kernel &first = kernels["chain_blocks"], &then = kernels["merge_chains"];
+    const int blocks = chains.shape()[2];
+    queue.launch(first, {blocks * first.group.x, classes}, rows, bands.height, chains);
+    queue.launch(then, {classes * then.group.x}, chains, blocks, options.per_class ? labels : DeviceArray(), room,
+                 hulls);
     if (options.filled || options.overlay)
       queue.launch(kernels["span_hulls"], {bands.height, classes}, hulls, room, bands.height, rows);
     if (!options.overlay) return;
