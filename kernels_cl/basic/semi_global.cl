@@ -44,8 +44,6 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
     const LEVEL least = least_of_lanes(low << 16 | sums[0].s0 << 8 | sums[CHUNKS - 1].sf, words) >> 16;
     LEVEL below = lane > 0 ? words[self - 1] & 255 : 255;
     const LEVEL beyond = lane < LANES - 1 ? words[self + 1] >> 8 & 255 : 255;
-    // The cheaper of a step and a jump, in an order that cannot overflow a byte.
-    const LEVEL small_step = min(p1, jump), ceiling = least + jump - small_step;
     Levels lows = 255;
 #pragma unroll 8
     for (int i = 0; i < CHUNKS; ++i) {
@@ -54,7 +52,9 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
       const LEVEL above = i + 1 < CHUNKS ? sums[min(i + 1, CHUNKS - 1)].s0 : beyond;
       const Levels near = min((Levels)(below, old.s0123, old.s4567, old.s89ab, old.scde),
                               (Levels)(old.s123, old.s4567, old.s89ab, old.scdef, above));
-      sums[i] = unpacked(cost) + min(old, min(near, (Levels)ceiling) + (Levels)small_step) - (Levels)least;
+      // Sums in bytes must not wrap round.
+      const Levels stepped = (sizeof(LEVEL) == 1 ? min(near, (Levels)(255 - p1)) : near) + (Levels)p1;
+      sums[i] = unpacked(cost) + min(min(old, stepped), (Levels)(least + jump)) - (Levels)least;
       below = old.sf;
       lows = min(lows, sums[i]);
       if (active) paths[here + i] = as_uint4(convert_uchar16(sums[i]));
