@@ -29,4 +29,10 @@ int largest_fitting(int low, int high, Predicate fits) {
   return high;
 }
 
+constexpr int smallest_prime_factor(int n) {
+  int factor = 2;
+  while (n % factor != 0) ++factor;
+  return factor;
+}
+
 }  // namespace opticl

@@ -53,7 +53,8 @@ struct WavefrontOptions {
   std::optional<double> wavelength;
   double tolerance = 1e-3;
   bool psf = false;
-  FftBackend fft = FftBackend::vkfft;
+  /// By default, kernels with the transforms inside them where the size allows, and otherwise VkFFT.
+  std::optional<FftBackend> fft;
 };
 
 /// The least-squares phase ([T,] H, W) of slopes over any pupil.

@@ -8,14 +8,17 @@ typedef struct {
 } Grid;
 
 INLINE int fold(int i, int n) { return i & 1 ? n - 1 - i / 2 : i / 2; }
-INLINE int folded(Grid grid, int frame, int x, int y) {
-  return (frame * grid.rows + fold(y, grid.rows)) * grid.columns + fold(x, grid.columns);
+
+INLINE bool is_cell(Grid grid, int2 at) { return (uint)at.x < (uint)grid.width && (uint)at.y < (uint)grid.height; }
+INLINE int cell_index(Grid grid, int frame, int2 at) { return (frame * grid.height + at.y) * grid.width + at.x; }
+
+INLINE float value_at(global const float* values, Grid grid, int frame, int2 at) {
+  return is_cell(grid, at) ? values[cell_index(grid, frame, at)] : NAN;
 }
 
 // Both are NaN outside the pupil.
-INLINE float2 slopes_at(global const float* slopes, Grid grid, int frame, int x, int y) {
-  if (x < 0 || y < 0 || x >= grid.width || y >= grid.height) return NAN;
-  slopes += ((size_t)frame * 2 * grid.height + y) * grid.width + x;
-  const float2 both = (float2)(slopes[0], slopes[grid.width * grid.height]);
+INLINE float2 slopes_at(global const float* slopes, Grid grid, int frame, int2 at) {
+  slopes += (size_t)frame * 2 * grid.height * grid.width;
+  const float2 both = (float2)(value_at(slopes, grid, 0, at), value_at(slopes, grid, 1, at));
   return isfinite(both.x) && isfinite(both.y) ? both : NAN;
 }

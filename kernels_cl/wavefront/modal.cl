@@ -1,11 +1,16 @@
 // The Fourier modal reconstructor: exact least squares on a full rectangle, and a first guess on any other pupil.
-#include "wavefront/grid.cl"
+#include "wavefront/steps.cl"
+
+INLINE int folded(Grid grid, int frame, int x, int y) {
+  return (frame * grid.rows + fold(y, grid.rows)) * grid.columns + fold(x, grid.columns);
+}
 
 // A mirror turns the slope across it round.
 kernel void pack_slopes(global const float* restrict slopes, Grid grid, float scale, global float2* restrict packed) {
   const int x = get_global_id(0), y = get_global_id(1), frame = get_global_id(2);
   if (x >= grid.columns || y >= grid.rows) return;
-  const float2 both = slopes_at(slopes, grid, frame, x, y) * (float2)(x & 1 ? -scale : scale, y & 1 ? -scale : scale);
+  const float2 both =
+      slopes_at(slopes, grid, frame, (int2)(x, y)) * (float2)(x & 1 ? -scale : scale, y & 1 ? -scale : scale);
   packed[folded(grid, frame, x, y)] = isnan(both.x) ? 0 : both;
 }
 
@@ -43,4 +48,42 @@ kernel void filter_modes(global float2* spectrum, Grid grid, int of_slopes) {
   if (x) row[other_x] = unmirrored(q, p, s, r, vx, wy);
   if (y) other_row[x] = unmirrored(r, s, p, q, wx, vy);
   if (x && y) other_row[other_x] = unmirrored(s, r, q, p, vx, vy);
+}
+
+// With a `phase`, the first guess is the answer.
+GROUP_KERNEL void probe(global const float* restrict slopes, global float* restrict phase, global float4* memory,
+                        Step step, global const float2* restrict solved) {
+  local float4 scratch[GROUP];
+  const State state = state_of(memory, step);
+  const Grid grid = step.grid;
+  const int frame = get_global_id(1);
+  float4 sums = 0;
+  FOR_GRID (i, step.index > 0 && state.before->converged ? 0 : grid.width * grid.height) {
+    const int2 at = (int2)(i % grid.width, i / grid.width);
+    float values[5] = {solved[folded(grid, frame, at.x, at.y)].x};
+    if (phase) {
+      sums += accept_cell(values[0], slopes, phase, grid, at);
+      continue;
+    }
+    UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const int2 beside = at + neighbour(k);
+      if (is_cell(grid, beside)) values[1 + k] = solved[folded(grid, frame, beside.x, beside.y)].x;
+    }
+    probe_cell(values, slopes, state, step, at, &sums);
+  }
+  leave_sum(sums, state, scratch);
+}
+
+// Also packs the new residual for the next transform.
+GROUP_KERNEL void advance(global float* restrict phase, global float4* memory, Step step,
+                          global float2* restrict packed) {
+  local float4 scratch[GROUP];
+  const State state = state_of(memory, step);
+  const Grid grid = step.grid;
+  const Progress now = conclude(state, step, scratch);
+  FOR_GRID (i, now.step_length > 0 ? grid.width * grid.height : 0) {
+    advance_cell(now, phase, state, grid, i);
+    packed[folded(grid, get_global_id(1), i % grid.width, i / grid.width)] = (float2)(state.residual[i], 0);
+  }
 }

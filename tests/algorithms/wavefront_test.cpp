@@ -27,9 +27,16 @@ HostArray slopes_of(int n, double hole, const std::function<double(double, doubl
 }  // namespace
 
 TEST_CASE("a full rectangle is solved exactly by the transform alone") {
-  for (const Shape& shape : {Shape{2, 12, 15}, {2, 32, 16}}) {
+  // Left to itself, 67 is too large a prime for the fused kernels, and 61 is not.
+  const std::vector<std::pair<Shape, std::optional<FftBackend>>> trials{{{2, 12, 15}, FftBackend::vkfft},
+                                                                        {{2, 32, 16}, pease},
+                                                                        {{2, 32, 32}, {}},
+                                                                        {{2, 27, 30}, {}},
+                                                                        {{2, 2, 61}, {}},
+                                                                        {{2, 67, 2}, {}}};
+  for (const auto& [shape, backend] : trials) {
     const HostArray slopes = random_array(DType::float32, shape);
-    Wavefront wavefront(device(), slopes.spec(), {.fft = shape[1] == 32 ? pease : FftBackend::vkfft});
+    Wavefront wavefront(device(), slopes.spec(), {.fft = backend});
     for (int run = 0; run < 2; ++run) {
       CHECK(largest_difference(doubles(wavefront.run({slopes})[0]),
                                reference::least_squares_phase(doubles(slopes), shape[1], shape[2])) < 1e-5);
@@ -49,7 +56,13 @@ TEST_CASE("any pupil gives the least-squares phase, frame by frame") {
         slopes.values<float>()[2 * count * frame + i] = slopes.values<float>()[2 * count * frame + count + i] = NAN;
     }
   }
-  Wavefront wavefront(device(), slopes.spec(), {.tolerance = 1e-6, .fft = pease});
+  WavefrontOptions options{.tolerance = 1e-6};
+  SUBCASE ("fused") {
+  }
+  SUBCASE ("through a back end that pads") {
+    options.fft = pease;
+  }
+  Wavefront wavefront(device(), slopes.spec(), options);
   const HostArray phase = wavefront.run({slopes})[0];
   for (int frame = 0; frame < 4; ++frame) {
     CHECK(largest_difference(doubles(phase.slice(frame)),
@@ -62,7 +75,13 @@ TEST_CASE("any pupil gives the least-squares phase, frame by frame") {
 TEST_CASE("a plan follows a change of pupil, and enqueue says when it fell short") {
   const HostArray full = random_array(DType::float32, {2, 32, 32}),
                   ring = slopes_of(32, 0.4, [](double x, double) { return x; });
-  Wavefront wavefront(device(), full.spec(), {.fft = pease});
+  WavefrontOptions options;
+  SUBCASE ("fused") {
+  }
+  SUBCASE ("through a back end") {
+    options.fft = pease;
+  }
+  Wavefront wavefront(device(), full.spec(), options);
   wavefront.run({full});
   wavefront.enqueue({device().put(ring)}, wavefront.allocate_outputs());
   CHECK_FALSE(figure<bool>(wavefront, "converged"));
@@ -72,7 +91,7 @@ TEST_CASE("a plan follows a change of pupil, and enqueue says when it fell short
 
 TEST_CASE("Kolmogorov screens over a 64 x 64 annulus come back within 3 %") {
   const HostArrays scene = WavefrontScene(device(), {.size = 64, .frames = 12, .fft = pease}).run({});
-  const HostArray phase = Wavefront(device(), scene[0].spec(), {.fft = pease}).run({scene[0]})[0];
+  const HostArray phase = Wavefront(device(), scene[0].spec()).run({scene[0]})[0];
   const double residual = relative_rms(doubles(phase), doubles(scene[1]));
   MESSAGE("residual ", residual);
   CHECK(residual < 0.03);

@@ -11,9 +11,12 @@ Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) 
     return WavefrontScene(device, {.size = side, .pupil = pupil, .seed = seed, .fft = backend}).run({});
   };
   const HostArrays scene = screen(1);
+  // At the size that checks kernels, the square covers the other way of solving.
+  WavefrontOptions options;
+  if (size == Size::tiny && pupil == PupilShape::square) options.fft = backend;
   // As in a control loop, an earlier frame has shown how many iterations this pupil takes.
-  const auto plan = [backend, earlier = screen(2)[0]](const Device& on) {
-    auto algorithm = std::make_unique<Wavefront>(on, earlier.spec(), WavefrontOptions{.fft = backend});
+  const auto plan = [options, earlier = screen(2)[0]](const Device& on) {
+    auto algorithm = std::make_unique<Wavefront>(on, earlier.spec(), options);
     algorithm->run({earlier});
     return algorithm;
   };

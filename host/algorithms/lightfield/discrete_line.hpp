@@ -1,12 +1,8 @@
 #pragma once
 
-namespace opticl {
+#include "runtime/integers.hpp"
 
-constexpr int smallest_prime_factor(int n) {
-  int factor = 2;
-  while (n % factor != 0) ++factor;
-  return factor;
-}
+namespace opticl {
 
 /// The height at sample `u` of the line that rises by `rise` over `n` samples. Lines of neighbouring rises share
 /// their pieces, which is what lets a multiscale transform share sums.

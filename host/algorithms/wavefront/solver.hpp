@@ -1,8 +1,6 @@
 #pragma once
 
-#include <opticl/fft.hpp>
-
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/wavefront/passes.hpp"
 
 namespace opticl {
 
@@ -15,31 +13,22 @@ class PhaseSolver {
     bool converged = true;
   };
 
-  /// `scale` multiplies the slopes.
-  PhaseSolver(const Device& device, const Frames& phases, double scale, double tolerance, FftBackend backend);
+  /// `scale` multiplies the slopes. Without a back end, the fused kernels serve where they can.
+  PhaseSolver(const Device& device, const Frames& phases, double scale, double tolerance,
+              std::optional<FftBackend> backend);
 
   void enqueue(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase, int iterations);
   /// Of the last `enqueue`, once the queue has got that far.
   Outcome outcome(Queue& queue) const;
 
  private:
-  struct Grid {
-    int width, height, columns, rows;
-  };
-
-  void filter(Queue& queue, bool of_slopes) const;
-
-  Grid grid_;
-  int frames_;
   float scale_;
   float allowed_;
   int queued_ = 0;
-  Extent shared_;
-  std::shared_ptr<const FftPlan> forward_, inverse_;
-  DeviceArray packed_, spectrum_, solved_, probed_, directions_, pupil_sums_, step_sums_;
-  std::array<DeviceArray, 2> progress_;
-  HostArray host_sums_, host_progress_;
-  Kernel pack_, filter_, unfold_, start_, probe_, advance_;
+  std::unique_ptr<wavefront::Passes> passes_;
+  /// As steps.cl lays it out, and each frame's start of it.
+  DeviceArray state_;
+  HostArray head_;
 };
 
 }  // namespace opticl

@@ -68,7 +68,8 @@ const Declaration<WavefrontOptions>& Wavefront::declaration() {
        parameter(
            &Options::tolerance,
            {"tolerance", "iterate until the fitted slopes are this near the best fit", "of their rms", {1e-6, 0.1}}),
-       fft_parameter(&Options::fft)},
+       choice(&Options::fft, fft_backend_names(),
+              {"fft", "an FFT back end, in place of the quicker fused transforms"})},
       {{"psf", &Options::psf}});
   return declaration;
 }
@@ -92,11 +93,11 @@ Wavefront::Wavefront(const Device& device, const ArraySpec& slopes, const Option
     refuse("--wavelength also needs --focal-length and --pixel-size; without all three, slopes are taken as radians");
   if (options.psf && !scale)
     device.note("the psf takes the slopes as radians per subaperture; for shifts in pixels, give the optics");
-  plan_ = std::make_unique<Plan>(
-      Plan{scale.has_value(),
-           options.wavelength.has_value(),
-           {device, phases, scale.value_or(1), options.tolerance, options.fft},
-           {device, phases, options.wavelength.value_or(2 * std::numbers::pi), options.psf, options.fft}});
+  plan_ = std::make_unique<Plan>(Plan{scale.has_value(),
+                                      options.wavelength.has_value(),
+                                      {device, phases, scale.value_or(1), options.tolerance, options.fft},
+                                      {device, phases, options.wavelength.value_or(2 * std::numbers::pi), options.psf,
+                                       options.fft.value_or(FftBackend::vkfft)}});
   if (options.zernike > 0) plan_->zernike.emplace(device, phases, options.zernike, options.pupil_radius);
   set_outputs({{DType::float32, phases.each({phases.height, phases.width})}, plan_->quality.psf_spec()});
 }
