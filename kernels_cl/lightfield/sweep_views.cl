@@ -8,7 +8,7 @@
 GROUP_KERNEL void find_scale(global const SOURCE* views, uint first, uint count, global float2* scale) {
   local float4 scratch[GROUP];
   float4 extremes = -FLT_MAX;
-  FOR_GROUP (i, 16384) {
+  FOR_GROUP (i, sizeof(SOURCE) == 1 ? 0 : 16384) {
     const float value = views[(size_t)first * count + mul_hi(scramble(i), count)];
     if (isfinite(value)) extremes.xy = fmax(extremes.xy, (float2)(-value, value));
   }
@@ -20,23 +20,28 @@ GROUP_KERNEL void find_scale(global const SOURCE* views, uint first, uint count,
 
 kernel void pack_views(global const SOURCE* restrict views, int width, int height, global const float2* restrict scale,
                        global uint2* restrict packed) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= pitch_of(width) || y >= height) return;
-  const size_t row = get_global_id(2) * height + y;
-  const float3 colour = COLOUR_AT(views, row * width + clamp(x - MARGIN, 0, width - 1), CHANNELS);
-  const uint3 levels = min(convert_uint3_sat_rte((colour - scale->x) * scale->y), (uint3)1023);
-  packed[row * pitch_of(width) + x] = (uint2)(levels.x | levels.y << 16, levels.z);
+  const int x = get_global_id(0) - MARGIN;
+  if (x >= width + MARGIN) return;
+  UNROLL
+  for (int i = 0; i < PACKED_ROWS; ++i) {
+    const int2 at = (int2)(x, get_global_id(1) * PACKED_ROWS + i - MARGIN),
+               from = clamp(at, (int2)0, (int2)(width, height) - 1);
+    const float3 colour = COLOUR_AT(views, (get_global_id(2) * height + from.y) * width + from.x, CHANNELS);
+    const uint3 levels = min(convert_uint3_sat_rte((colour - scale->x) * scale->y), (uint3)1023);
+    if (at.y < height + MARGIN)
+      packed[packed_index(get_global_id(2), width, height, at)] = (uint2)(levels.x | levels.y << 16, levels.z);
+  }
 }
 
 // The mean of the middle views, as colours and as a grey guide.
-kernel void middle_view(global const uint2* restrict packed, constant View* views, int count, int width, int height,
-                        global float4* restrict colours, global uchar* restrict guide) {
+kernel void middle_view(global const uint2* restrict packed, global const View* restrict views, int count, int width,
+                        int height, global float4* restrict colours, global uchar* restrict guide) {
   const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
   if (x >= width || y >= height) return;
   float3 sum = 0;
   for (int k = 0; k < count; ++k) {
     float colour[3];
-    unpack(packed[view_start(views[k].index, width, height) + y * pitch_of(width) + x], colour);
+    unpack(packed[packed_index(views[k].index, width, height, (int2)(x, y))], colour);
     sum += (vload3(0, colour) - BIAS) / (4 * count);
   }
   colours[i] = (float4)(sum, 0);
@@ -45,7 +50,7 @@ kernel void middle_view(global const uint2* restrict packed, constant View* view
 
 // The mean at each pixel's own disparity, over the views that see the colour that the middle does.
 kernel void all_in_focus(global const SOURCE* restrict source, global const uint2* restrict packed,
-                         constant View* views, int middles, int count, int width, int height,
+                         global const View* restrict views, int middles, int count, int width, int height,
                          global const float* restrict disparity, global float* restrict picture) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;
@@ -53,8 +58,8 @@ kernel void all_in_focus(global const SOURCE* restrict source, global const uint
   float3 middle = BIAS;
   float sums[CHANNELS] = {0}, total = 0;
   for (int k = 0; k < count; ++k) {
-    float samples[ROWS][3];
-    sample_rows(packed, views[k], width, height, x, y, d, samples);
+    float samples[ROWS][3] = {{0}};
+    add_samples(packed, views[k], width, height, x, y, d, samples);
     const float3 colour = vload3(0, samples[0]);
     if (k < middles) middle += (colour - BIAS) / middles;
     const float weight = k < middles ? 1 : exp(-dot(colour - middle, colour - middle) / (256 * 256 * 600.0f));

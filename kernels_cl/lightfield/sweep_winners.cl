@@ -11,18 +11,19 @@ INLINE float summed(global const uchar* paths, size_t volume, size_t at) {
 }
 
 // Each pixel's disparity, between levels, and how far it leads the best of those further than `apart` levels from it.
-kernel void pick_levels(global const uint4* restrict paths, Rect tile, Rect core, int width, float first, float step,
-                        int levels, int apart, global float2* restrict picks) {
-  const int x = core.x + get_global_id(0), y = core.y + get_global_id(1);
-  if (x >= core.x + core.width || y >= core.y + core.height) return;
+GROUP_KERNEL void pick_levels(global const uint4* restrict paths, Rect tile, Rect core, int width, float first,
+                              float step, int levels, int apart, global float2* restrict picks) {
+  local int shared[2][GROUP] __attribute__((aligned(16)));
+  const int lane = get_local_id(0) % LANES, column = get_global_id(0) / LANES;
+  const int x = core.x + min(column, core.width - 1), y = core.y + get_global_id(1);
   const size_t pixel = (y - tile.y) * tile.width + x - tile.x, chunks = (size_t)tile.width * tile.height * PIXEL_CHUNKS;
-  int16 lows = INT_MAX;
-  for (int i = 0; i < PIXEL_CHUNKS; ++i) lows = min(lows, keys_of(paths, chunks, pixel, i));
-  const int key = least_int(lows), level = min(key & 0xffff, levels - 1);
+  int16 keys[CHUNKS], lows = INT_MAX;
+  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, keys[i] = keys_of(paths, chunks, pixel, lane * CHUNKS + i));
+  const int key = least_of_lanes(least_int(lows), shared[0]), level = min(key & 0xffff, levels - 1);
   lows = INT_MAX;
-  for (int i = 0; i < PIXEL_CHUNKS; ++i)
-    lows = min(lows, abs(IOTA + 16 * i - level) > apart ? keys_of(paths, chunks, pixel, i) : (int16)INT_MAX);
-  const float best = key >> 16, rival = least_int(lows) >> 16;
+  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, abs((keys[i] & 0xffff) - level) > apart ? keys[i] : (int16)INT_MAX);
+  const float best = key >> 16, rival = least_of_lanes(least_int(lows), shared[1]) >> 16;
+  if (lane > 0 || column >= core.width) return;
   const float before = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + max(level - 1, 0));
   const float after = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + min(level + 1, levels - 1));
   const float fraction =

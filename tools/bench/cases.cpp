@@ -15,7 +15,9 @@ std::vector<Case> cases() {
         {"afst.group_rows", {1, 2, 4, 8}},
         {"afst.views_group", {64, 128, 256}}},
        true},
-      {"depth", depth, {{"depth.columns", {1, 8}}, {"depth.rows", {2, 4, 6, 8}}, {"depth.levels", {1, 2, 4, 8, 64}}}},
+      {"depth",
+       depth,
+       {{"depth.columns", {1, 8}}, {"depth.rows", {2, 3, 4, 5, 6}}, {"depth.levels", {1, 2, 4, 8, 64}}}},
       {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc), {{"wavefront.group", groups}}},
       {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
       {"speckle",
@@ -36,7 +38,7 @@ std::vector<Case> cases() {
        std::bind_front(saliency, 1),
        {{"saliency.group", groups}, {"saliency.levels_group", groups}, {"saliency.attend_group", groups}}},
       {"saliency-4", std::bind_front(saliency, 4)},
-      {"hull", hull, {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {2, 128, 256, 512, 1024}}}, true}};
+      {"hull", hull, {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {1, 128, 256, 512, 1024}}}, true}};
   for (const int side : {128, 1024}) {
     for (const FftBackend backend : {FftBackend::vkfft, FftBackend::clfft, FftBackend::pease}) {
       if (backend == FftBackend::clfft && !OPTICL_WITH_CLFFT) continue;

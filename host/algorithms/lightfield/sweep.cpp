@@ -11,14 +11,14 @@
 namespace opticl {
 namespace {
 
-/// Their list must fit in 64 KiB of constant memory.
-constexpr int most_views = 64 * 64;
+/// What a work-item packs, so that several loads are under way.
+constexpr int packed_rows = 4;
 
 constexpr Penalties penalties{8, 64, 4};
 
 struct View {
   int index;
-  float u, v;
+  float u, v, unused = 0;
 };
 
 class PlaneSweep : public DepthEstimator {
@@ -29,8 +29,8 @@ class PlaneSweep : public DepthEstimator {
         rows_(std::min(device.tuned("depth.rows", 4), 16)),
         columns_(device.tuned("depth.columns", 1) < 8 ? 1 : 8),
         scale_(device.allocate(DType::float32, {2})),
-        packed_(device.allocate(DType::uint64,
-                                {field_.grid_rows * field_.grid_columns, field_.height, field_.width + 2 * margin()})),
+        packed_(device.allocate(DType::uint64, {field_.grid_rows * field_.grid_columns, field_.height + 2 * margin(),
+                                                field_.width + 2 * margin()})),
         colours_(device.allocate(DType::float32, {field_.height, field_.width, 4})),
         guide_(device.allocate(DType::uint8, {field_.height, field_.width})),
         picks_(device.allocate(DType::float32, {field_.height, field_.width, 2})) {
@@ -38,6 +38,7 @@ class PlaneSweep : public DepthEstimator {
     volume_.emplace(device, field_.width, field_.height, planes_.count, 8);
     const Program views = device.program("lightfield/sweep_views.cl", {{"SOURCE", spec.dtype},
                                                                        {"CHANNELS", field_.channels},
+                                                                       {"PACKED_ROWS", packed_rows},
                                                                        {"ROWS", 1},
                                                                        {"COLUMNS", 1},
                                                                        {"MARGIN", margin()},
@@ -46,7 +47,7 @@ class PlaneSweep : public DepthEstimator {
         device.program("lightfield/sweep_costs.cl", {{"ROWS", rows_}, {"COLUMNS", columns_}, {"MARGIN", margin()}});
     const Program winners = device.program("lightfield/sweep_winners.cl", volume_->macros());
     for (const char* name : {"find_scale", "pack_views", "middle_view"}) kernels_[name] = views.kernel(name, {64, 4});
-    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 8)});
+    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 4)});
     kernels_["all_in_focus"] = views.kernel("all_in_focus", {32, 4});
     for (const char* name : {"pick_levels", "smooth_disparity"}) kernels_[name] = winners.kernel(name, {32, 4});
   }
@@ -62,14 +63,15 @@ class PlaneSweep : public DepthEstimator {
     queue.launch(kernels_["find_scale"], {1}, input,
                  field_.grid_rows / 2 * field_.grid_columns + field_.grid_columns / 2, pixels * field_.channels,
                  scale_);
-    queue.launch(kernels_["pack_views"], {packed_.shape()[2], height, views}, input, width, height, scale_, packed_);
+    queue.launch(kernels_["pack_views"], {packed_.shape()[2], divide_up(packed_.shape()[1], packed_rows), views}, input,
+                 width, height, scale_, packed_);
     queue.launch(kernels_["middle_view"], {width, height}, packed_, views_, middles_, width, height, colours_, guide_);
     for (const auto& [tile, core] : volume_->tiles()) {
       queue.launch(kernels_["sweep_costs"], {divide_up(tile.width, columns_), stride, divide_up(tile.height, rows_)},
                    packed_, views_, starts_, width, height, tile, first, step, planes_.count, stride, volume_->costs());
       const DeviceArray& paths = volume_->enqueue(queue, tile, guide_, penalties);
-      queue.launch(kernels_["pick_levels"], {core.width, core.height}, paths, tile, core, width, first, step,
-                   planes_.count, 4, picks_);
+      queue.launch(kernels_["pick_levels"], {std::int64_t{core.width} * volume_->lanes(), core.height}, paths, tile,
+                   core, width, first, step, planes_.count, 4, picks_);
     }
     queue.launch(kernels_["smooth_disparity"], {width, height}, picks_, colours_, width, height, step, disparity,
                  confidence);
@@ -79,7 +81,7 @@ class PlaneSweep : public DepthEstimator {
   }
 
  private:
-  int margin() const { return columns_ - 1; }
+  int margin() const { return std::max(rows_, columns_) + 1; }
 
   /// The middle views, and then each octant's. In an even grid the middle ones are compared too.
   void list_views(const Device& device) {
@@ -99,6 +101,7 @@ class PlaneSweep : public DepthEstimator {
     std::vector<int> starts{middles_};
     for (int k = 0; k < 12; ++k) starts.push_back(starts.back() + static_cast<int>(octants[k % 8].size()));
     for (const auto& octant : octants) views.insert(views.end(), octant.begin(), octant.end());
+    views.push_back({});
     views_ = put_records(device, views), starts_ = put_records(device, starts);
   }
 
@@ -124,9 +127,6 @@ std::unique_ptr<DepthEstimator> plan_sweep(const Device& device, const ArraySpec
   if (is_stack(light_field))
     refuse("sweep needs the views, and {} is a focal stack; use --method contrast or differences",
            to_string(light_field.shape));
-  const LightField field(light_field);
-  if (field.grid_rows * field.grid_columns > most_views)
-    refuse("sweep takes up to {} views, not {}x{}", most_views, field.grid_rows, field.grid_columns);
   return std::make_unique<PlaneSweep>(device, light_field, options);
 }
 
