@@ -1,6 +1,6 @@
 // From pictures to feature maps. The last axis of the work is the frame.
 #include "common/reduce.cl"
-#include "saliency/layout.cl"
+#include "saliency/windows.cl"
 
 kernel void first_level(global const SOURCE* restrict pictures, Size picture, global float4* restrict halves) {
   const int2 size = size_at(picture, 1), at = (int2)(get_global_id(0), get_global_id(1));
@@ -28,13 +28,30 @@ kernel void add_flicker(global float4* restrict halves, int count, int frames, i
   previous[i] = before;
 }
 
-kernel void next_level(global const float4* restrict halves, Size picture, int level, global float4* pyramids) {
+// Levels 2 to 4. Each group stores the pixels of its own tile.
+GROUP_KERNEL void middle_levels(global const float4* restrict halves, Size picture, global float4* restrict pyramids) {
+  local float4 windows[WINDOWS];
+  halves += get_global_id(2) * count_at(picture, 1);
+  pyramids += 2 * get_global_id(2) * start_of(picture, 9);
+  UNROLL
+  for (int level = 2; level <= 4; ++level) {
+    FOR_GROUP (i, SIDE_AT(level) * SIDE_AT(level)) {
+      const int2 at = place_in_level(picture, level, i);
+      const float4 value = level == 2 ? reduced(halves, size_at(picture, 1), at) : reduced_window(windows, level, at);
+      window_of(windows, level)[i] = value;
+      if (is_own(picture, level, i))
+        pyramids[start_of(picture, level) + at.y * size_at(picture, level).x + at.x] = value;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+kernel void next_level(Size picture, int level, global float4* pyramids) {
   const int2 size = size_at(picture, level), at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= size.x || at.y >= size.y) return;
   pyramids += 2 * get_global_id(2) * start_of(picture, 9);
-  global const float4* below =
-      level == 2 ? halves + get_global_id(2) * count_at(picture, 1) : pyramids + start_of(picture, level - 1);
-  pyramids[start_of(picture, level) + at.y * size.x + at.x] = reduced(below, size_at(picture, level - 1), at);
+  pyramids[start_of(picture, level) + at.y * size.x + at.x] =
+      reduced(pyramids + start_of(picture, level - 1), size_at(picture, level - 1), at);
 }
 
 // One group makes the levels that are too small to be worth a launch each.
@@ -94,26 +111,31 @@ kernel void gabor_columns(global const float8* restrict rows, Size picture, cons
   pyramids[(2 * get_global_id(1) + 1) * length + i] = 2 * sqrt(even * even + odd * odd);
 }
 
-// At each level from 2 to 4, the centre-surround differences of that level, after those of finer centres, reduced.
-// For each centre and surround there are three float4: intensity and flicker; each opponent's two signs, since one red
-// bar among green ones differs only in that; and the orientations.
-kernel void contrast_level(global const float4* restrict pyramids, global const float4* restrict finer, Size picture,
-                           int level, global float4* restrict maps) {
-  const int i = get_global_id(0), map = get_global_id(1), frame = get_global_id(2), count = count_at(picture, level),
-            old = 6 * (level - 2);
-  if (i >= count) return;
-  const int2 at = (int2)(i % size_at(picture, level).x, i / size_at(picture, level).x);
-  const int steps = 3 + map / 3 % 2, kind = map % 3;
-  maps += ((size_t)frame * (old + 6) + map) * count;
-  if (map < old) {
-    maps[i] =
-        reduced(finer + ((size_t)frame * old + map) * count_at(picture, level - 1), size_at(picture, level - 1), at);
-    return;
-  }
+// The centre-surround differences of the centres 2 to 4, each reduced to level 4. For each centre and surround there
+// are three float4: intensity and flicker; each opponent's two signs, since one red bar among green ones differs only
+// in that; and the orientations.
+GROUP_KERNEL void contrast(global const float4* restrict pyramids, Size picture, global float4* restrict maps) {
+  local float4 windows[WINDOWS];
+  const int map = get_global_id(2) % 18, frame = get_global_id(2) / 18;
+  const int centre = 2 + map / 6, steps = 3 + map / 3 % 2, kind = map % 3;
   pyramids += (size_t)(2 * frame + kind / 2) * start_of(picture, 9);
-  const float4 difference =
-      pyramids[start_of(picture, level) + i] -
-      enlarged(pyramids + start_of(picture, level + steps), size_at(picture, level + steps), at, steps);
-  maps[i] =
-      kind == 1 ? fmax(difference.yyzz * (float4)(1, -1, 1, -1), 0.0f) : fabs(kind == 0 ? difference.xwxw : difference);
+  global const float4* surround = pyramids + start_of(picture, centre + steps);
+  maps += get_global_id(2) * count_at(picture, 4);
+  UNROLL
+  for (int level = 2; level <= 4; ++level) {
+    FOR_GROUP (i, level < centre ? 0 : SIDE_AT(level) * SIDE_AT(level)) {
+      const int2 at = place_in_level(picture, level, i);
+      float4 value;
+      if (level == 2 || level == centre) {
+        value = pyramids[start_of(picture, level) + at.y * size_at(picture, level).x + at.x] -
+                enlarged(surround, size_at(picture, level + steps), at, steps);
+        value = kind == 1 ? fmax(value.yyzz * (float4)(1, -1, 1, -1), 0.0f) : fabs(kind == 0 ? value.xwxw : value);
+      } else {
+        value = reduced_window(windows, level, at);
+      }
+      window_of(windows, level)[i] = value;
+      if (level == 4 && is_own(picture, 4, i)) maps[at.y * size_at(picture, 4).x + at.x] = value;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
 }

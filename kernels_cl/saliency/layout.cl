@@ -2,6 +2,9 @@
 // There are two sheets of them: (intensity, red-green, blue-yellow, flicker), and the four orientations.
 #include "common/sample.cl"
 
+// At each of six scales: intensity, flicker, four of colour and four of orientation.
+#define MAPS 60
+
 typedef struct {
   int width, height;
 } Size;
@@ -43,4 +46,11 @@ INLINE float4 enlarged(global const float4* level, int2 size, int2 at, int steps
 INLINE float3 colour_at(global const SOURCE* picture, size_t pixel) {
   const float3 colour = COLOUR_AT(picture, pixel, CHANNELS);
   return sizeof(SOURCE) < 4 || isfinite(colour.x + colour.y + colour.z) ? colour : 0;
+}
+
+INLINE float brightness_of(global const float4* pyramids, Size picture, int frame) {
+  float sum = 0;
+  for (int i = start_of(picture, 8); i < start_of(picture, 9); ++i)
+    sum += fabs(pyramids[(size_t)2 * frame * start_of(picture, 9) + i].x);
+  return sum / count_at(picture, 8);
 }

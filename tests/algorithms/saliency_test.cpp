@@ -45,9 +45,15 @@ long resident_pages() {
 
 }  // namespace
 
-TEST_CASE("the map equals the slow reference, at odd sizes") {
+TEST_CASE("the map equals the slow reference, at odd sizes, by the kernels for small pictures and for large") {
   for (const HostArray& picture : {bars({PopOut::colour, {203, 291}}), random_array(DType::uint16, {33, 70, 3})}) {
-    CHECK(largest_difference(doubles(map_of(picture, {.border = 0})), reference::saliency(picture, 3)) < 1e-3);
+    const auto expected = reference::saliency(picture, 3);
+    // With these at 1, a small picture goes the way of a large one.
+    for (const int small : {1, 320}) {
+      Saliency saliency(device_with({.tuning = {{"saliency.local_pixels", small}, {"saliency.small_level", small}}}),
+                        picture.spec(), {.border = 0});
+      CHECK(largest_difference(doubles(saliency.run({picture})[0]), expected) < 1e-3);
+    }
   }
 }
 

@@ -10,8 +10,12 @@
 namespace opticl {
 namespace {
 
-/// As compete.cl lists them.
-constexpr int maps_per_frame = 60;
+/// As layout.cl and features.cl list them.
+constexpr int maps_per_frame = 60, contrast_quads = 18;
+/// A group's share of level 4, each way. Its windows on the finer levels take 12 KiB of local memory.
+constexpr int tile_side = 4;
+/// Such a map and its blurred copies take 18 KiB of local memory.
+constexpr int most_local_pixels = 1536, local_side = 64;
 constexpr int least_side = 32, most_side = 16384;
 
 struct Size {
@@ -36,22 +40,24 @@ std::vector<GaborTap> gabor_taps() {
   return taps;
 }
 
-/// [from][to] of excitation and inhibition along an axis of a map that is `width` wide.
-std::vector<std::array<float, 2>> gaussians(int length, int width) {
-  std::vector<std::array<float, 2>> matrix(static_cast<std::size_t>(length) * length);
-  for (int to = 0; to < length; ++to) {
-    for (const int which : {0, 1}) {
-      const auto bell = [&](int from) {
-        return std::exp(-std::pow((from - to) / ((which ? 0.25 : 0.02) * width), 2) / 2);
-      };
-      double total = 0;
-      for (int from = 0; from < length; ++from) total += bell(from);
-      // Denormal weights are slow on a CPU.
-      for (int from = 0; from < length; ++from)
-        matrix[from * length + to][which] = bell(from) < 1e-9 ? 0 : static_cast<float>(bell(from) / total);
+/// Excitation and inhibition for a map, as compete.cl wants them.
+std::vector<std::array<float, 2>> gaussians_for(Size map, Size padded) {
+  const auto bell = [&](int distance, double sigma) {
+    const double value = std::exp(-std::pow(distance / (sigma * map.width), 2) / 2);
+    return value < 1e-9 ? 0 : static_cast<float>(value);  // denormal weights are slow on a CPU
+  };
+  const auto bells = [&](int distance) { return std::array{bell(distance, 0.02), bell(distance, 0.25)}; };
+  std::vector<std::array<float, 2>> table;
+  for (const auto& [length, room] : {std::pair(map.width, padded.width), {map.height, padded.height}}) {
+    for (int to = 0; to < room; ++to) {
+      float narrow = 0, wide = 0;
+      for (int from = 0; from < length; ++from) narrow += bells(from - to)[0], wide += bells(from - to)[1];
+      table.push_back(to < length ? std::array{1 / narrow, 1 / wide} : std::array{0.0F, 0.0F});
     }
   }
-  return matrix;
+  const int reach = std::max(padded.width, padded.height);
+  for (int distance = -reach; distance < reach; ++distance) table.push_back(bells(distance));
+  return table;
 }
 
 PictureShape shape_of(const ArraySpec& spec) {
@@ -101,38 +107,42 @@ struct Saliency::Plan {
   Plan(const Device& device, const ArraySpec& spec, const Options& chosen)
       : options(chosen),
         size{shape_of(spec).width, shape_of(spec).height},
-        frames(spec.rank() == 4 ? spec.shape[0] : 1) {
+        frames(spec.rank() == 4 ? spec.shape[0] : 1),
+        small_level(device.tuned("saliency.small_level", 1024)) {
     if (options.weights.size() != 3) refuse("--weights is three numbers, for intensity, colour and orientation");
     const double total = std::accumulate(options.weights.begin(), options.weights.end(), options.flicker);
     if (total == 0) refuse("--weights cannot all be 0");
     for (int i = 0; i < 4; ++i) weights[i] = static_cast<float>((i < 3 ? options.weights[i] : options.flicker) / total);
     for (int level = 2; level < 9; ++level) length += size.at(level).count();
-    const Size small = size.at(4);
+    const Size small = size.at(4), padded{round_up(small.width, 4), round_up(small.height, 2)};
     const auto floats = [&](int count, int each) { return device.allocate(DType::float32, {frames, count, each}); };
     halves = floats(size.at(1).count(), 4), previous = device.allocate(DType::float32, {size.at(1).count()});
     pyramids = floats(length, 8), rows = floats(length, 8);
-    for (int level = 2; level <= 4; ++level) contrasts[level - 1] = floats(size.at(level).count(), 24 * (level - 1));
-    maps = floats(small.count(), maps_per_frame), blurred = floats(small.count(), 2 * maps_per_frame);
+    contrasts = floats(small.count(), 4 * contrast_quads), maps = floats(small.count(), maps_per_frame);
+    const int local_pixels = std::min(device.tuned("saliency.local_pixels", most_local_pixels), most_local_pixels);
+    const bool local = padded.count() <= local_pixels && std::max(padded.width, padded.height) <= local_side;
+    if (!local) room = floats(round_up(3 * padded.count(), 16), maps_per_frame);
     summary = floats(small.count(), 4), left = floats(small.count(), 1), path = floats(options.fixations, 4);
-    across = put_records(device, gaussians(small.width, small.width)),
-    down = put_records(device, gaussians(small.height, small.width));
+    gaussians = put_records(device, gaussians_for(small, padded));
     taps = put_records(device, gabor_taps());
     for (const GaborTap& tap : gabor_taps()) leaks[0] += tap[1], leaks[1] += tap[3];
     leaks[1] *= leaks[1];
 
-    const auto program = [&](const char* file, const char* group) {
-      return device.program(file, {{"SOURCE", spec.dtype},
-                                   {"CHANNELS", shape_of(spec).channels},
-                                   {"GROUP", device.group_size(group)},
-                                   {"PEAKS", int{options.normalisation == Normalisation::peaks}}});
+    const auto program = [&](const char* file, const char* group, Macros macros = {}) {
+      macros.insert(
+          {{"SOURCE", spec.dtype}, {"CHANNELS", shape_of(spec).channels}, {"GROUP", device.group_size(group)}});
+      return device.program(file, macros);
     };
-    const Program features = program("saliency/features.cl", "saliency.levels_group"),
-                  compete = program("saliency/compete.cl", "saliency.group");
+    const Program features = program("saliency/features.cl", "saliency.levels_group", {{"TILE", tile_side}}),
+                  attend = program("saliency/attend.cl", "saliency.attend_group");
     for (const char* name : {"first_level", "next_level"}) kernels[name] = features.kernel(name, {32, 4});
-    for (const char* name : {"add_flicker", "last_levels", "gabor_rows", "gabor_columns", "contrast_level"})
+    for (const char* name : {"add_flicker", "middle_levels", "last_levels", "gabor_rows", "gabor_columns", "contrast"})
       kernels[name] = features.kernel(name, {128});
-    kernels["attend"] = program("saliency/compete.cl", "saliency.attend_group").kernel("attend");
-    for (const char* name : {"normalise", "enlarge", "draw_overlay"}) kernels[name] = compete.kernel(name, {64, 4});
+    const Macros competing{{"LOCAL_PIXELS", local ? round_up(local_pixels, 16) : 0},
+                           {"LOCAL_SIDE", local_side},
+                           {"PEAKS", int{options.normalisation == Normalisation::peaks}}};
+    kernels["normalise"] = program("saliency/compete.cl", "saliency.group", competing).kernel("normalise");
+    for (const char* name : {"attend", "enlarge", "draw_overlay"}) kernels[name] = attend.kernel(name, {64, 4});
   }
 
   void make_features(Queue& queue, const DeviceArray& pictures) {
@@ -140,27 +150,25 @@ struct Saliency::Plan {
     if (options.flicker > 0)
       queue.launch(kernels["add_flicker"], {size.at(1).count()}, halves, size.at(1).count(), frames,
                    int{frames_seen > 0}, previous);
-    int level = 2;
-    for (; level == 2 || size.at(level).count() > 2048; ++level)
-      queue.launch(kernels["next_level"], {size.at(level).width, size.at(level).height, frames}, halves, size, level,
-                   pyramids);
+    Extent tiles{divide_up(size.at(4).width, tile_side) * kernels["contrast"].group.x,
+                 divide_up(size.at(4).height, tile_side), frames};
+    queue.launch(kernels["middle_levels"], tiles, halves, size, pyramids);
+    int level = 5;
+    for (; size.at(level).count() > small_level; ++level)
+      queue.launch(kernels["next_level"], {size.at(level).width, size.at(level).height, frames}, size, level, pyramids);
     queue.launch(kernels["last_levels"], {frames * kernels["last_levels"].group.x}, size, level, pyramids);
     queue.launch(kernels["gabor_rows"], {length, frames}, pyramids, size, taps, rows);
     queue.launch(kernels["gabor_columns"], {length, frames}, rows, size, taps, leaks, pyramids);
-    for (level = 2; level <= 4; ++level) {
-      queue.launch(kernels["contrast_level"], {size.at(level).count(), std::int64_t{6} * (level - 1), frames}, pyramids,
-                   contrasts[level - 2], size, level, contrasts[level - 1]);
-    }
+    tiles.z *= contrast_quads;
+    queue.launch(kernels["contrast"], tiles, pyramids, size, contrasts);
   }
 
   Options options;
   Size size;
-  int frames, frames_seen = 0, length = 0;
+  int frames, small_level, frames_seen = 0, length = 0;
   std::array<float, 4> weights{};
   std::array<float, 2> leaks{};
-  DeviceArray halves, previous, pyramids, rows, maps, blurred, summary, left, path, across, down, taps;
-  /// Of levels 2 to 4, after an empty one.
-  std::array<DeviceArray, 4> contrasts;
+  DeviceArray halves, previous, pyramids, rows, contrasts, maps, room, summary, left, path, gaussians, taps;
   std::map<std::string_view, Kernel> kernels;
 };
 
@@ -183,9 +191,9 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   const Extent pixels{plan.size.width, plan.size.height, plan.frames};
   const Kernel &normalise = plan.kernels["normalise"], &attend = plan.kernels["attend"];
   plan.make_features(queue, inputs[0]);
-  queue.launch(normalise, {normalise.group.x * plan.frames * maps_per_frame}, plan.pyramids, plan.contrasts[3],
-               plan.size, static_cast<float>(options.border * std::max(plan.size.width, plan.size.height)),
-               options.iterations, plan.across, plan.down, plan.blurred, plan.maps);
+  queue.launch(normalise, {normalise.group.x * plan.frames * maps_per_frame}, plan.pyramids, plan.contrasts, plan.size,
+               static_cast<float>(options.border * std::max(plan.size.width, plan.size.height)), options.iterations,
+               plan.gaussians, plan.room, plan.maps);
   queue.launch(attend, {plan.frames * attend.group.x}, plan.maps, plan.size, plan.weights,
                static_cast<float>(options.centre_bias), plan.frames_seen, options.fixations, plan.summary, plan.left,
                plan.path);
