@@ -9,7 +9,9 @@ constant int2 directions[8] = {(int2)(1, 0), (int2)(-1, 0),  (int2)(0, 1),  (int
 // falls across an edge of `guide`, to half at `edge` grey levels.
 GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, global const uchar* restrict guide,
                             int pitch, int p1, int p2, int edge, global uint4* restrict paths) {
-  local int shared[2][GROUP] __attribute__((aligned(16)));
+  local int shared[2][GROUP] __attribute__((aligned(16))), jumps[256];
+  FOR_GROUP (change, 256) jumps[change] = p1 + (p2 - p1) * edge / (edge + change);
+  barrier(CLK_LOCAL_MEM_FENCE);
   const int self = get_local_id(0), lane = self % LANES, first = get_group_id(0) * GROUP_PIXELS;
   const int2 direction = directions[get_group_id(1)];
   const int count = direction.y ? tile.width : tile.height, steps = first >= count ? 0
@@ -30,7 +32,7 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
   uint4 next_cost = costs[(size_t)(y * tile.width + x) * PIXEL_CHUNKS];
   for (int step = 0; step < steps; ++step) {
     const size_t here = (size_t)(y * tile.width + x) * PIXEL_CHUNKS;
-    const int jump = x == entry ? 0 : p1 + (p2 - p1) * edge / (edge + (int)abs(next_grey - grey));
+    const int jump = x == entry ? 0 : jumps[abs(next_grey - grey)];
     uint4 cost = next_cost;
     grey = next_grey;
     // The next step's loads are under way during this one.
