@@ -2,13 +2,16 @@
 #include "wavefront/cosines.cl"
 #include "wavefront/steps.cl"
 
-// A group has two columns. It first concludes the step before. Steps 0 and 1 are posed their whole right-hand side.
+// A group has two columns. It first concludes the step before. Steps 0 and 1 are posed their whole right-hand side,
+// and later ones a Laplacian, from which the direction and the residual follow as in advance_cell.
 GROUP_KERNEL void solve_columns(global float4* memory, Step step, global const float2* restrict turns,
                                 global float* restrict spectra) {
   local float2 line[2 * LENGTH];
   local float4 scratch[GROUP];
   Progress before = {0};
-  if (step.index-- > 0) before = conclude(state_of(memory, step), step, scratch);
+  Step last = step;
+  last.index -= 1;
+  if (step.index > 0) before = conclude(state_of(memory, last), last, scratch);
   if (before.converged) return;
   const Coefficients coefficients = coefficients_of(spectra, step.grid);
   const int pitch = get_num_groups(0);
@@ -19,7 +22,7 @@ GROUP_KERNEL void solve_columns(global float4* memory, Step step, global const f
       both.lo = both.hi + before.kept * carried[y].lo;
       both.hi = carried[y].hi - before.step_length * both.lo;
     }
-    if (step.index >= 0) carried[y] = both;
+    if (step.index > 0) carried[y] = both;
     line[fold(y, LENGTH)] = both.hi;
   }
   const float2 sines = sinpi((get_group_id(0) + (float2)(0, 0.5f)) / step.grid.width);

@@ -4,11 +4,17 @@
 
 namespace opticl::bench {
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) {
-  // The simulator ends at 2048.
-  side = std::min(side_for(size, 32, side / 2, side) / 2 * 2, 2048);
+  // The simulator's screens end at 2048, so beyond that the work grows by frames.
+  const bool cube = side_for(size, 32, side / 2, side) > 2048;
+  if (!cube) side = side_for(size, 32, side / 2, side) / 2 * 2;
   const FftBackend backend = size == Size::tiny ? FftBackend::pease : FftBackend::vkfft;
   const auto screen = [&](int seed) {
-    return WavefrontScene(device, {.size = side, .pupil = pupil, .seed = seed, .fft = backend}).run({});
+    return WavefrontScene(device, {.size = side,
+                                   .frames = cube ? std::optional(10) : std::nullopt,
+                                   .pupil = pupil,
+                                   .seed = seed,
+                                   .fft = backend})
+        .run({});
   };
   const HostArrays scene = screen(1);
   // At the size that checks kernels, the square covers the other way of solving.
@@ -20,7 +26,7 @@ Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) 
     algorithm->run({earlier});
     return algorithm;
   };
-  return {fmt::format("{0} x {0} slopes of a Kolmogorov screen, {1}", side,
+  return {fmt::format("{0} x {0} slopes of {1}, {2}", side, cube ? "ten Kolmogorov screens" : "a Kolmogorov screen",
                       pupil == PupilShape::disc ? "annular pupil" : "full square"),
           plan,
           {scene[0]},
