@@ -6,31 +6,45 @@
 // Before a chain's points come its length, and its rows' number of selected pixels as a long.
 #define HEADER 2
 #define SLOT (HEADER + BLOCK)
+// The work-items that share a point's comparisons.
+#define SHARES 4
 
 INLINE bool turns(int2 from, int2 to) { return (long)from.x * to.y > (long)from.y * to.x; }
 
-// A group has one block. A point is a vertex if even its best ways in and out make a turn.
+// `ways` holds the best ways into and out of a point so far. A way that keeps its row changes neither.
+INLINE int4 with_way(int4 ways, int2 way) {
+  return (int4)(way.y < 0 && turns(ways.lo, -way) ? -way : ways.lo, way.y > 0 && turns(way, ways.hi) ? way : ways.hi);
+}
+
+// A group has one block. A point can be a vertex if even its best ways in and out make a turn. It is held against the
+// block's rows, and against as many from all over the raster, which leave the merges little to do.
 GROUP_KERNEL void chain_blocks(global const int4* restrict rows, int height, global int2* restrict chains) {
-  local int xs[2][BLOCK], counts[BLOCK], is_vertex[2][BLOCK];
-  const int top = get_group_id(0) * BLOCK, sheet = get_num_groups(0) * SLOT;
+  local int2 points[2][2 * BLOCK];
+  local int4 best[SHARES][2 * BLOCK];
+  local int counts[2 * BLOCK], is_vertex[2][BLOCK];
+  const int sheet = get_num_groups(0) * SLOT;
   chains += get_global_id(1) * 4 * sheet + get_group_id(0) * SLOT;
-  FOR_GROUP (y, BLOCK) {
-    const int4 row = top + y < height ? rows[get_global_id(1) * height + top + y] : 0;
-    xs[0][y] = row.y, xs[1][y] = -row.x, counts[y] = row.z;
+  FOR_GROUP (i, 2 * BLOCK) {
+    const int y = i < BLOCK ? get_group_id(0) * BLOCK + i : (i - BLOCK) * get_num_groups(0);
+    const int4 row = y < height ? rows[get_global_id(1) * height + y] : 0;
+    points[0][i] = (int2)(row.y, y), points[1][i] = (int2)(-row.x, y), counts[i] = row.z;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_GROUP (i, SHARES * 2 * BLOCK) {
+    const int share = i / (2 * BLOCK), side = i / BLOCK % 2, y = i % BLOCK;
+    int4 ways = (int4)(1, 0, -1, 0);
+    if (counts[y] > 0) {
+#pragma unroll 8
+      for (int k = 0; k < 2 * BLOCK; k += SHARES)
+        ways = with_way(ways, counts[k + share] > 0 ? points[side][k + share] - points[side][y] : 0);
+    }
+    best[share][i % (2 * BLOCK)] = ways;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_GROUP (i, 2 * BLOCK) {
-    const int side = i / BLOCK, y = i % BLOCK;
-    int2 in = (int2)(1, 0), out = (int2)(-1, 0);
-    if (counts[y] > 0) {
-#pragma unroll 8
-      for (int other = 0; other < BLOCK; ++other) {
-        const int2 way = counts[other] > 0 ? (int2)(xs[side][other] - xs[side][y], other - y) : 0;
-        if (way.y < 0 && turns(in, -way)) in = -way;
-        if (way.y > 0 && turns(way, out)) out = way;
-      }
-    }
-    is_vertex[side][y] = counts[y] > 0 && (in.y == 0 || turns(in, out));
+    int4 ways = best[0][i];
+    for (int share = 1; share < SHARES; ++share) ways = with_way(with_way(ways, -best[share][i].lo), best[share][i].hi);
+    is_vertex[i / BLOCK][i % BLOCK] = counts[i % BLOCK] > 0 && (ways.y == 0 || turns(ways.lo, ways.hi));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_GROUP (i, 2 * BLOCK) {
@@ -38,7 +52,7 @@ GROUP_KERNEL void chain_blocks(global const int4* restrict rows, int height, glo
     int place = 0, count = 0;
     for (int other = 0; other < BLOCK; ++other) place += other < y && is_vertex[side][other], count += counts[other];
     global int2* chain = chains + side * sheet;
-    if (is_vertex[side][y]) chain[HEADER + place] = (int2)(xs[side][y], top + y);
+    if (is_vertex[side][y]) chain[HEADER + place] = points[side][y];
     if (y == BLOCK - 1) chain[0] = (int2)(place + is_vertex[side][y], 0), chain[1] = as_int2((long)count);
   }
 }

@@ -101,7 +101,7 @@ struct Hull::Plan {
          {"GROUP", device.group_size("hull.group", 128)}});
     labels = device.allocate(DType::int32, {classes + 1});
     rows = device.allocate(DType::int32, {classes, bands.height, 4});
-    const int block = std::clamp(device.tuned("hull.block", 64), 16, most_block_rows);
+    const int block = std::clamp(device.group_size("hull.block", 64), 16, most_block_rows);
     chains = device.allocate(DType::int32, {classes, 4, divide_up(bands.height, block), 2 + block, 2});
     if (options.overlay)
       thumbnail = device.allocate(DType::float32, {divide_up(bands.height, step), divide_up(bands.width, step), 4}),
