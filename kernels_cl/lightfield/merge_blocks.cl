@@ -19,7 +19,8 @@ typedef struct {
 } Merge;
 
 // The sum over a column of blocks, which all have the same shift along x. `start` counts values from the row's start.
-INLINE Sums column_sum(global const Word* planes, long step, Layout from, global const int* shifts, int y, int start) {
+INLINE Sums column_sum(global const Word* planes, Index first, Index step, Layout from, global const int* shifts, int y,
+                       int start) {
   const int lanes = start & (LANES - 1);
   const int x = (start - lanes) / LANES;
   Tally tally = empty_tally();
@@ -28,7 +29,7 @@ INLINE Sums column_sum(global const Word* planes, long step, Layout from, global
   for (int v = 0; v < RADIX; ++v) {
     const int row = y - shifts[v];
     const uint words = (uint)row < (uint)from.rows ? from.words : 0;
-    global const Word* at = planes + v * step + (row * from.words + x);
+    global const Word* at = planes + (INDEX)(first + v * step + (Index)row * from.words + x);
     const Word low = (uint)x < words ? at[0] : 0;
     const Word high = (uint)(x + 1) < words ? at[1] : 0;
     if (COLUMN_FITS_LANE) {
@@ -53,19 +54,19 @@ kernel void merge_blocks(global const Word* restrict source, global Stored* rest
   const int from_slope = (slope - merge.to_slopes / 2) / RADIX + merge.from_slopes / 2;
   const int across = merge.blocks_across * RADIX;
   const int first_block = LAST ? 0 : (block / merge.blocks_across * across + block % merge.blocks_across) * RADIX;
-  const long plane_size = from.rows * from.words, block_size = plane_size * merge.from_slopes;
-  source += first_block * block_size + from_slope * plane_size;
+  const Index plane_size = from.rows * from.words, block_size = plane_size * merge.from_slopes;
+  const Index first = first_block * block_size + from_slope * plane_size;
   shifts += slope * RADIX;
 
   Sums sums = 0;
   EACH_BLOCK
   for (int u = 0; u < RADIX; ++u) {
-    sums +=
-        column_sum(source + u * block_size, across * block_size, from, shifts, y - to.margin_rows + from.margin_rows,
-                   (x - to.margin_words + from.margin_words) * LANES - shifts[u] * merge.channels);
+    sums += column_sum(source, first + u * block_size, across * block_size, from, shifts,
+                       y - to.margin_rows + from.margin_rows,
+                       (x - to.margin_words + from.margin_words) * LANES - shifts[u] * merge.channels);
   }
 
-  const long row = (long)plane * to.rows + y;
+  const Index row = (Index)plane * to.rows + y;
 #if LAST
   const Stored means = narrow(sums) / (seen_along_x[plane * to.words + x] * seen_along_y[row]);
   if (merge.row_values % LANES == 0) {

@@ -32,9 +32,9 @@ kernel void merge_views(global const Word* restrict views, global Stored* restri
   if (index >= plane_size) return;
   const int x = (int)(index % to.words) - to.margin_words;
   const int y = (int)(index / to.words) - to.margin_rows;
-  const long view_size = from.rows * from.words;
+  const Index view_size = from.rows * from.words;
   const int views_across = blocks_across * BLOCK;
-  views += (block / blocks_across * views_across + block % blocks_across) * BLOCK * view_size;
+  const Index first = (block / blocks_across * views_across + block % blocks_across) * BLOCK * view_size;
 
   Tally tallies[SLOPES];
   UNROLL
@@ -45,13 +45,13 @@ kernel void merge_views(global const Word* restrict views, global Stored* restri
     for (int dy = -REACH; dy <= REACH; ++dy) {
       // A row beyond the picture has no words, which spares a branch and lets the loads overlap.
       const int words = (uint)(y - dy) < (uint)from.rows ? from.words : 0;
-      global const Word* row = views + v * views_across * view_size + ((y - dy) * from.words + x);
+      const Index row = first + v * views_across * view_size + (Index)(y - dy) * from.words + x;
       UNROLL
-      for (int u = 0; u < BLOCK; ++u) add_row(tallies, row + u * view_size, x, words, v, u, dy);
+      for (int u = 0; u < BLOCK; ++u) add_row(tallies, views + (INDEX)(row + u * view_size), x, words, v, u, dy);
     }
   }
   UNROLL
   for (int slope = 0; slope < SLOPES; ++slope) {
-    planes[(long)(block * SLOPES + slope) * plane_size + index] = narrow(sums_of(tallies[slope]));
+    planes[(Index)(block * SLOPES + slope) * plane_size + index] = narrow(sums_of(tallies[slope]));
   }
 }

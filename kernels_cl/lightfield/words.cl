@@ -2,6 +2,8 @@
 // Every row is a whole number of words, so a word is wholly inside or outside it, and borders need no masks.
 #include "common/base.cl"
 
+// INDEX is int where that will do, since long ones cost a GPU dearly. Unsigned sums keep compilers from widening it.
+typedef JOIN(u, INDEX) Index;
 typedef ulong Word;
 typedef JOIN(SUM, LANES) Sums;
 #define LANE_BITS (64 / LANES)

@@ -86,6 +86,7 @@ TEST_CASE("white views stay white: no sum overflows and no border darkens") {
 TEST_CASE("tuning values and small work-groups do not change the result") {
   const HostArray views = random_array(DType::uint8, {16, 16, 12, 40, 3});
   check_against_definition(views, device_with({.max_group_size = 16}));
+  check_against_definition(views, device_with({.tuning = {{"afst.index_bits", 64}}}));
   check_against_definition(
       views, device_with({.tuning = {{"afst.first_radix", 2}, {"afst.radix", 2}, {"afst.group_planes", 4}}}));
 }

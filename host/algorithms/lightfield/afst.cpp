@@ -1,5 +1,6 @@
 #include "algorithms/lightfield/afst.hpp"
 
+#include <limits>
 #include <opticl/text.hpp>
 
 #include "algorithms/lightfield/discrete_line.hpp"
@@ -91,11 +92,14 @@ HostArray views_seeing(int n, int pixels, int channels, int length) {
   return table;
 }
 
-Macros word_macros(const Level& from, DType target) {
-  return {{"SOURCE", from.dtype()},
+Macros word_macros(const Device& device, const Level& from, const Level& to) {
+  const bool narrow = device.tuned("afst.index_bits", 32) <= 32 &&
+                      std::max(from.spec().count(), to.spec().count()) <= std::numeric_limits<int>::max();
+  return {{"INDEX", narrow ? "int" : "long"},
+          {"SOURCE", from.dtype()},
           {"LANES", from.lanes()},
           {"SUM", is_integer(from.dtype()) ? DType::uint32 : DType::float32},
-          {"TARGET", target}};
+          {"TARGET", to.last() ? DType::float32 : to.dtype()}};
 }
 
 Afst::Launch pad_rows(const Device& device, const Level& views) {
@@ -108,7 +112,7 @@ Afst::Launch pad_rows(const Device& device, const Level& views) {
 }
 
 Afst::Launch merge_views(const Device& device, const Level& from, const Level& to) {
-  Macros macros = word_macros(from, to.dtype());
+  Macros macros = word_macros(device, from, to);
   macros.insert({{"BLOCK", to.block}, {"CHANNELS", to.field.channels}, {"SHIFTS", shifts_between(from, to)}});
   const Kernel kernel = device.program("lightfield/merge_views.cl", macros)
                             .kernel("merge_views", {device.tuned("afst.views_group", 128)});
@@ -124,7 +128,7 @@ Afst::Launch merge_views(const Device& device, const Level& from, const Level& t
 Afst::Launch merge_blocks(const Device& device, const Level& from, const Level& to) {
   const LightField& field = to.field;
   const int radix = to.block / from.block;
-  Macros macros = word_macros(from, to.last() ? DType::float32 : to.dtype());
+  Macros macros = word_macros(device, from, to);
   macros.insert({{"RADIX", radix},
                  {"LAST", to.last()},
                  {"COLUMN_FITS_LANE", from.dtype() == DType::uint16 && from.largest_sum() * radix <= 65535},
