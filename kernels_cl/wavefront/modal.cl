@@ -82,8 +82,13 @@ GROUP_KERNEL void advance(global float* restrict phase, global float4* memory, S
   const State state = state_of(memory, step);
   const Grid grid = step.grid;
   const Progress now = conclude(state, step, scratch);
-  FOR_GRID (i, now.step_length > 0 ? grid.width * grid.height : 0) {
-    advance_cell(now, phase, state, grid, i);
-    packed[folded(grid, get_global_id(1), i % grid.width, i / grid.width)] = (float2)(state.residual[i], 0);
+  FOR_GRID (i, grid.columns * grid.rows) {
+    const int2 at = (int2)(i % grid.columns, i / grid.columns);
+    float residual = 0;
+    if (now.step_length > 0 && is_cell(grid, at)) {
+      advance_cell(now, phase, state, grid, cell_index(grid, 0, at));
+      residual = state.residual[cell_index(grid, 0, at)];
+    }
+    packed[folded(grid, get_global_id(1), at.x, at.y)] = (float2)(residual, 0);
   }
 }

@@ -116,12 +116,13 @@ struct Saliency::Plan {
     for (int level = 2; level < 9; ++level) length += size.at(level).count();
     const Size small = size.at(4), padded{round_up(small.width, 4), round_up(small.height, 2)};
     const auto floats = [&](int count, int each) { return device.allocate(DType::float32, {frames, count, each}); };
-    halves = floats(size.at(1).count(), 4), previous = device.allocate(DType::float32, {size.at(1).count()});
+    // Once the pyramids stand, level 1 is room for the maps to compete in.
+    halves = floats(std::max(size.at(1).count(), round_up(3 * padded.count(), 16) * maps_per_frame / 4), 4);
+    previous = device.allocate(DType::float32, {size.at(1).count()});
     pyramids = floats(length, 8), rows = floats(length, 8);
     contrasts = floats(small.count(), 4 * contrast_quads), maps = floats(small.count(), maps_per_frame);
     const int local_pixels = std::min(device.tuned("saliency.local_pixels", most_local_pixels), most_local_pixels);
     const bool local = padded.count() <= local_pixels && std::max(padded.width, padded.height) <= local_side;
-    if (!local) room = floats(round_up(3 * padded.count(), 16), maps_per_frame);
     summary = floats(small.count(), 4), left = floats(small.count(), 1), path = floats(options.fixations, 4);
     gaussians = put_records(device, gaussians_for(small, padded));
     taps = put_records(device, gabor_taps());
@@ -168,7 +169,7 @@ struct Saliency::Plan {
   int frames, small_level, frames_seen = 0, length = 0;
   std::array<float, 4> weights{};
   std::array<float, 2> leaks{};
-  DeviceArray halves, previous, pyramids, rows, contrasts, maps, room, summary, left, path, gaussians, taps;
+  DeviceArray halves, previous, pyramids, rows, contrasts, maps, summary, left, path, gaussians, taps;
   std::map<std::string_view, Kernel> kernels;
 };
 
@@ -193,7 +194,7 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   plan.make_features(queue, inputs[0]);
   queue.launch(normalise, {normalise.group.x * plan.frames * maps_per_frame}, plan.pyramids, plan.contrasts, plan.size,
                static_cast<float>(options.border * std::max(plan.size.width, plan.size.height)), options.iterations,
-               plan.gaussians, plan.room, plan.maps);
+               plan.gaussians, plan.halves, plan.maps);
   queue.launch(attend, {plan.frames * attend.group.x}, plan.maps, plan.size, plan.weights,
                static_cast<float>(options.centre_bias), plan.frames_seen, options.fixations, plan.summary, plan.left,
                plan.path);

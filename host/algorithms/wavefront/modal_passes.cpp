@@ -14,7 +14,7 @@ class ModalPasses final : public Passes {
     const int group = device.group_size("wavefront.modal_group");
     groups_ = std::min(divide_up(phases.pixels(), group), divide_up(8 * device.info().compute_units, phases.count));
     shared_ = {std::int64_t{groups_} * group, phases.count};
-    for (DeviceArray* array : {&packed_, &spectrum_, &solved_})
+    for (DeviceArray* array : {&packed_, &spectrum_})
       *array = device.allocate(DType::complex64, {phases.count, grid_.rows, grid_.columns});
     const Program program = device.program("wavefront/modal.cl", {{"GROUP", group}});
     pack_ = program.kernel("pack_slopes", {64, 4});
@@ -33,8 +33,8 @@ class ModalPasses final : public Passes {
       forward_->enqueue(queue, packed_, spectrum_);
       queue.launch(filter_, {grid_.columns / 2 + 1, grid_.rows / 2 + 1, shared_.y}, spectrum_, grid_,
                    int{step.index == 0});
-      inverse_->enqueue(queue, spectrum_, solved_);
-      queue.launch(probe_, shared_, slopes, iterations == 0 ? phase : DeviceArray(), state, step, solved_);
+      inverse_->enqueue(queue, spectrum_, packed_);
+      queue.launch(probe_, shared_, slopes, iterations == 0 ? phase : DeviceArray(), state, step, packed_);
       if (iterations > 0) queue.launch(advance_, shared_, phase, state, step, packed_);
     }
   }
@@ -44,7 +44,7 @@ class ModalPasses final : public Passes {
   int groups_;
   Extent shared_;
   std::shared_ptr<const FftPlan> forward_, inverse_;
-  DeviceArray packed_, spectrum_, solved_;
+  DeviceArray packed_, spectrum_;
   Kernel pack_, filter_, probe_, advance_;
 };
 

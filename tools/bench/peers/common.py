@@ -69,7 +69,7 @@ def print_beside_opticl(case: str, peers: list[Result]) -> None:
     bench = opticl("bench", case, *(["--repeats=3"] if DEVICE == "cpu" else []))
     own = bench["cases"][0]
     print(f"{case} on {bench['device']['name']}, which copies {bench['device']['copy_gb_per_s']:.0f} GB/s")
-    print(f"{'':<36}{'device ms':>10}{'p99':>10}{'host ms':>10}{'error':>10}")
+    print(f"{'':<38}{'device ms':>12}{'p99':>12}{'host ms':>12}{'error':>10}")
     for row in [Result("opticl", own["device_ms"], own["device_p99_ms"], own["host_to_host_ms"], own["error"]), *peers]:
-        print(f"{row.name:<36}{row.device_ms:>10.4f}{row.device_p99_ms:>10.4f}{row.host_to_host_ms:>10.3f}"
+        print(f"{row.name:<38}{row.device_ms:>12.4f}{row.device_p99_ms:>12.4f}{row.host_to_host_ms:>12.3f}"
               f"{row.error:>10.2g}")
