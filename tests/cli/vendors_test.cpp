@@ -63,7 +63,7 @@ TEST_CASE("bench saves versioned JSON and CSV, which compare reads") {
   const json results = json::parse(contents(folder / "a.json")), hull = results["cases"][0];
   CHECK((results["version"] == 1 && results["device"]["name"] == device().info().name &&
          results["device"]["launch_us"] > 0));
-  CHECK((hull["passed"] == true && hull["launches"] == 2 && hull["kernel_ms"] > 0 &&
+  CHECK((hull["passed"] == true && hull["launches"] == 3 && hull["kernel_ms"] > 0 &&
          hull["host_to_host_p99_ms"] >= hull["host_to_host_ms"]));
   CHECK(std::ranges::count(contents(folder / "a.csv"), '\n') == 3);
   CHECK(shell(folder, "opticl compare a.json a.json --metric host --threshold 0").out.has("within the spread"));
