@@ -41,3 +41,10 @@ INLINE int least_of_lanes(int value, local int* shared) {
 #endif
   return value;
 }
+
+// The least sum among a pixel's levels that are further than `apart` from `level`. Its lanes call, as above.
+INLINE int rival_sum(const int16* keys, int level, int apart, local int* shared) {
+  int16 lows = INT_MAX;
+  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, abs((keys[i] & 0xffff) - level) > apart ? keys[i] : (int16)INT_MAX);
+  return least_of_lanes(least_int(lows), shared) >> 16;
+}

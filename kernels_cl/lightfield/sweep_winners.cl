@@ -20,9 +20,7 @@ GROUP_KERNEL void pick_levels(global const uint4* restrict paths, Rect tile, Rec
   int16 keys[CHUNKS], lows = INT_MAX;
   for (int i = 0; i < CHUNKS; ++i) lows = min(lows, keys[i] = keys_of(paths, chunks, pixel, lane * CHUNKS + i));
   const int key = least_of_lanes(least_int(lows), shared[0]), level = min(key & 0xffff, levels - 1);
-  lows = INT_MAX;
-  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, abs((keys[i] & 0xffff) - level) > apart ? keys[i] : (int16)INT_MAX);
-  const float best = key >> 16, rival = least_of_lanes(least_int(lows), shared[1]) >> 16;
+  const float best = key >> 16, rival = rival_sum(keys, level, apart, shared[1]);
   if (lane > 0 || column >= core.width) return;
   const float before = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + max(level - 1, 0));
   const float after = summed((global const uchar*)paths, 16 * chunks, pixel * LEVELS + min(level + 1, levels - 1));

@@ -28,10 +28,7 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
 #endif
     }
     const int best = least_of_lanes(least_int(lows), shared[0]);
-    lows = INT_MAX;
-    for (int i = 0; i < CHUNKS; ++i)
-      lows = min(lows, abs((keys[i] & 0xffff) - (best & 0xffff)) > 1 ? keys[i] : (int16)INT_MAX);
-    const int rival = least_of_lanes(least_int(lows), shared[1]) >> 16;
+    const int rival = rival_sum(keys, best & 0xffff, 1, shared[1]);
     if (lane == 0 && first + get_local_id(0) / LANES < end) {
       winners[y * width + x] =
           (255 * (rival - (best >> 16)) + rival - 1) / max(rival, 1) * (rival > 0) << 16 | (best & 0xffff);
