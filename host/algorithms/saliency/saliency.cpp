@@ -46,17 +46,18 @@ std::vector<std::array<float, 2>> gaussians_for(Size map, Size padded) {
     const double value = std::exp(-std::pow(distance / (sigma * map.width), 2) / 2);
     return value < 1e-9 ? 0 : static_cast<float>(value);  // denormal weights are slow on a CPU
   };
-  const auto bells = [&](int distance) { return std::array{bell(distance, 0.02), bell(distance, 0.25)}; };
-  std::vector<std::array<float, 2>> table;
+  const int reach = std::max(padded.width, padded.height);
+  std::vector<std::array<float, 2>> bells, table;
+  for (int distance = -reach; distance < reach; ++distance)
+    bells.push_back({bell(distance, 0.02), bell(distance, 0.25)});
   for (const auto& [length, room] : {std::pair(map.width, padded.width), {map.height, padded.height}}) {
     for (int to = 0; to < room; ++to) {
       float narrow = 0, wide = 0;
-      for (int from = 0; from < length; ++from) narrow += bells(from - to)[0], wide += bells(from - to)[1];
+      for (const auto& both : std::span(bells).subspan(reach - to, length)) narrow += both[0], wide += both[1];
       table.push_back(to < length ? std::array{1 / narrow, 1 / wide} : std::array{0.0F, 0.0F});
     }
   }
-  const int reach = std::max(padded.width, padded.height);
-  for (int distance = -reach; distance < reach; ++distance) table.push_back(bells(distance));
+  table.insert(table.end(), bells.begin(), bells.end());
   return table;
 }
 
@@ -155,7 +156,7 @@ struct Saliency::Plan {
                  divide_up(size.at(4).height, tile_side), frames};
     queue.launch(kernels["middle_levels"], tiles, halves, size, pyramids);
     int level = 5;
-    for (; size.at(level).count() > small_level; ++level)
+    for (; level < 9 && size.at(level).count() > small_level; ++level)
       queue.launch(kernels["next_level"], {size.at(level).width, size.at(level).height, frames}, size, level, pyramids);
     queue.launch(kernels["last_levels"], {frames * kernels["last_levels"].group.x}, size, level, pyramids);
     queue.launch(kernels["gabor_rows"], {length, frames}, pyramids, size, taps, rows);
