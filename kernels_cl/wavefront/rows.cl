@@ -16,7 +16,6 @@ INLINE void pose_rows(local float2* line, int from, global const float2* turns, 
 INLINE void fetch_rows(local float2* line, int y, global const float2* turns, Coefficients coefficients, int height) {
   global const float *upper = coefficients.solved + clamp(y, 0, height - 1) * coefficients.pitch,
                      *lower = coefficients.solved + min(y + 1, height - 1) * coefficients.pitch;
-
   const int from = STAGES % 2 * LENGTH;
   FOR_GROUP (k, LENGTH) {
     const int opposite = k ? LENGTH - k : 0;

@@ -82,6 +82,7 @@ struct Hull::Plan {
     if (masked && options.mask.spec.shape != Shape{bands.height, bands.width, 1})
       refuse("--mask must be one band of {} x {}, and is {}", bands.width, bands.height,
              to_string(options.mask.spec.shape));
+    // A row takes 16 bytes, and up to 36 more in the chains.
     if (classes > 65535 || std::int64_t{52} * classes * (bands.height + most_block_rows) > device.free_memory() / 2)
       refuse("{} classes of {} rows are too many for this device's memory", classes, bands.height);
     mask_type = options.mask.spec.dtype == DType::uint8 ? DType::uint8 : DType::float32;
