@@ -60,6 +60,9 @@ class Application {
     configuration.FFTdim = problem.lengths.size();
     std::copy(problem.lengths.rbegin(), problem.lengths.rend(), configuration.size);
     configuration.numberBatches = problem.batch;
+    check(clGetDeviceInfo(device_, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform_, nullptr), device_name_,
+          "asking for its platform");
+    configuration.platform = &platform_;  // VkFFT before 1.2.26 insists on it
     configuration.device = &device_;
     configuration.context = &context_;
     configuration.buffer = &output_;
@@ -99,6 +102,7 @@ class Application {
 
   std::string device_name_;
   bool inverse_;
+  cl_platform_id platform_ = nullptr;
   cl_device_id device_;
   cl_context context_;
   std::uint64_t bytes_;

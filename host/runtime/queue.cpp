@@ -221,6 +221,8 @@ void Queue::wait(const Event& event) {
   cl_event handle = event_of(event);
   if (!handle) return;
   if (state_->device.type != DeviceType::cpu) {
+    // A driver need not start a command that is only polled, and rusticl does not.
+    check(clFlush(state_->queue), state_->device.name, "running queued work");
     const auto start = std::chrono::steady_clock::now();
     while (state_->status_of(event) != CL_COMPLETE) {
       const auto waited = std::chrono::steady_clock::now() - start;

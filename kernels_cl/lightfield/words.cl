@@ -21,22 +21,19 @@ INLINE Word window(Word low, Word high, int lanes) {
 #if LANES == 8
 // Bytes are added two to a 32-bit addition, which holds for 257 terms. The even bytes are never split off:
 // their sums are what remains of the whole words' sum without the odd ones.
-typedef struct {
-  uint2 whole;
-  uint2 odd;
-} Tally;
+// It is (whole, odd) in one vector, since Mesa 25 miscompiles a struct of the two.
+typedef uint4 Tally;
 
-INLINE Tally empty_tally(void) { return (Tally){(uint2)0, (uint2)0}; }
+INLINE Tally empty_tally(void) { return 0; }
 
 INLINE void add_word(Tally* tally, Word word) {
-  tally->whole += as_uint2(word);
-  tally->odd += (as_uint2(word) >> 8) & 0x00ff00ffu;
+  *tally += (uint4)(as_uint2(word), (as_uint2(word) >> 8) & 0x00ff00ffu);
 }
 
 INLINE Sums sums_of(Tally tally) {
   Sums sums;
-  sums.even = convert_uint4(as_ushort4(tally.whole - (tally.odd << 8)));
-  sums.odd = convert_uint4(as_ushort4(tally.odd));
+  sums.even = convert_uint4(as_ushort4(tally.lo - (tally.hi << 8)));
+  sums.odd = convert_uint4(as_ushort4(tally.hi));
   return sums;
 }
 #else

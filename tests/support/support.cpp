@@ -1,6 +1,6 @@
 #include "support/support.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

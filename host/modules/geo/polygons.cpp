@@ -20,7 +20,7 @@ std::unique_ptr<OGRGeometry> geometry_of(const Polygon& polygon, const std::opti
   if (polygon.vertices.size() == 2) return std::make_unique<OGRLineString>(ring);
   auto area = std::make_unique<OGRPolygon>();
   ring.closeRings();
-  if (ring.isClockwise()) ring.reverseWindingOrder();
+  if (ring.isClockwise()) ring.reversePoints();
   area->addRing(&ring);
   return area;
 }
