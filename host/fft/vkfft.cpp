@@ -56,6 +56,7 @@ class Application {
         device_(static_cast<cl_device_id>(device.info().handle)),
         context_(static_cast<cl_context>(device.context())),
         bytes_(problem.input().bytes()) {
+    planning_for = &device;
     VkFFTConfiguration configuration{};
     configuration.FFTdim = problem.lengths.size();
     std::copy(problem.lengths.rbegin(), problem.lengths.rend(), configuration.size);
@@ -72,7 +73,6 @@ class Application {
     configuration.normalize = 1;
     configuration.useLUT = 1;  // some drivers' native sines are good to 1e-4 only
     (inverse_ ? configuration.makeInversePlanOnly : configuration.makeForwardPlanOnly) = 1;
-    planning_for = &device;
     build_failure = nullptr;
     const VkFFTResult result = initializeVkFFT(&application_, configuration);
     if (build_failure) std::rethrow_exception(build_failure);
