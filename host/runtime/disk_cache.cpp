@@ -93,13 +93,12 @@ std::string driver_key(const DeviceInfo& device) {
                      device.opencl_version, device.driver_version);
 }
 
-void give_pocl_a_cache() {
-  if (!environment("POCL_CACHE_DIR").empty()) return;
-  const fs::path usual = user_cache("pocl");
+fs::path stand_in_for_cache(const char* name) {
+  const fs::path usual = user_cache(name);
   std::error_code ignored;
-  if (writable(fs::exists(usual, ignored) ? usual : usual.parent_path())) return;
+  if (writable(fs::exists(usual, ignored) ? usual : usual.parent_path())) return {};
   const fs::path folder = private_temporary_folder();
-  if (!folder.empty()) setenv("POCL_CACHE_DIR", (folder / "pocl").c_str(), 1);
+  return folder.empty() ? folder : folder / name;
 }
 
 }  // namespace opticl

@@ -32,7 +32,7 @@ class DiskCache {
 /// The part of a key that changes with the device or its driver.
 std::string driver_key(const DeviceInfo& device);
 
-/// PoCL offers no device when it cannot write its own cache, so it is pointed elsewhere if the home is read-only.
-void give_pocl_a_cache();
+/// A private folder for another program's cache, or nothing if its usual one can be written.
+std::filesystem::path stand_in_for_cache(const char* name);
 
 }  // namespace opticl
