@@ -1,5 +1,4 @@
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <opticl/text.hpp>
 
 #include "runtime/fail.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace opticl {
 namespace {
@@ -66,7 +66,7 @@ std::int64_t ArraySpec::count() const {
 }
 
 void check_fits_host(const ArraySpec& spec) {
-  static const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const std::int64_t memory = host_memory_limit();
   if (spec.bytes() > memory) {
     refuse("an array of {} needs {}, and this machine has {} of memory", to_string(spec), format_bytes(spec.bytes()),
            format_bytes(memory));
