@@ -5,8 +5,10 @@
 
 #include "runtime/disk_cache.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
+#include "runtime/workarounds.hpp"
 
 namespace opticl {
 namespace {
@@ -47,6 +49,7 @@ std::shared_ptr<void> build_program(const Device& device, const std::string& nam
   const DeviceInfo& info = device.info();
   auto* const context = static_cast<cl_context>(device.context());
   auto* const id = static_cast<cl_device_id>(info.handle);
+  check_address_space(0);
   const DiskCache cache = DiskCache::standard();
   const std::string key = driver_key(info) + options + '\n' + source;
   if (const auto binary = cache.load(key)) {
@@ -80,7 +83,8 @@ Kernel Program::kernel(const std::string& name, Extent group) const {
     return value;
   };
 
-  if (const auto bytes = query(CL_KERNEL_LOCAL_MEM_SIZE, std::int64_t{}); bytes > device_.local_memory_bytes) {
+  if (const auto bytes = workarounds::true_local_bytes(device_, query(CL_KERNEL_LOCAL_MEM_SIZE, std::int64_t{}));
+      bytes > device_.local_memory_bytes) {
     fail("{}: {} needs {} of local memory, and the device has {}", device_.name, name, format_bytes(bytes),
          format_bytes(device_.local_memory_bytes));
   }
@@ -90,7 +94,7 @@ Kernel Program::kernel(const std::string& name, Extent group) const {
       fail("{}: {} needs {} work-items in a group, and the device allows {}", device_.name, name, group.count(),
            device_.max_group_size);
     }
-    return {name, group, owner};
+    return {name, group, owner, divisible_};
   }
 
   const auto limit = std::min<std::int64_t>(query(CL_KERNEL_WORK_GROUP_SIZE, std::int64_t{}), device_.max_group_size);
@@ -100,7 +104,7 @@ Kernel Program::kernel(const std::string& name, Extent group) const {
   for (int i = 2; i >= 0; --i) {
     while (group.count() > limit && *axes[i] > 1) *axes[i] /= 2;
   }
-  return {name, group, owner};
+  return {name, group, owner, divisible_};
 }
 
 }  // namespace opticl

@@ -7,6 +7,7 @@
 #include "runtime/compiler.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/host_memory.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
@@ -26,8 +27,11 @@ DeviceInfo limited(DeviceInfo info, const DeviceOptions& options) {
     memory = concerning("OPTICL_MEMORY", [&] { return parse_bytes(text); });
   }
   info.memory_bytes = std::min(info.memory_bytes, memory);
+  if (info.shares_host_memory) info.memory_bytes = std::min(info.memory_bytes, host_memory_limit());
   info.max_buffer_bytes = std::min(info.max_buffer_bytes, options.max_buffer_bytes.value_or(info.max_buffer_bytes));
   info.max_group_size = std::min(info.max_group_size, options.max_group_size.value_or(info.max_group_size));
+  info.max_launch_operations =
+      std::min(info.max_launch_operations, options.max_launch_operations.value_or(info.max_launch_operations));
   return info;
 }
 
@@ -97,7 +101,12 @@ void Device::finish() const {
 
 DeviceArray Device::allocate(const ArraySpec& spec) const {
   if (spec.bytes() > free_memory()) state_->remembered.clear();
-  return state_->pool->allocate(spec, [this] { finish(); });
+  const bool scarce = info().shares_host_memory && !spec.empty() && address_space_left();
+  if (scarce) check_address_space(spec.bytes());
+  DeviceArray array = state_->pool->allocate(spec, [this] { finish(); });
+  // PoCL takes the memory at a buffer's first use, and aborts if there is none by then.
+  if (scarce) uploads().fill(array.viewed_as({DType::uint8, {1}})), uploads().finish();
+  return array;
 }
 
 DeviceArray Device::put(const HostArray& array) const {
@@ -137,7 +146,7 @@ Program Device::program(const std::string& file, const Macros& macros) const {
     if (programs.size() >= most_programs_in_memory) programs.clear();
     programs[source] = std::move(built);
   }
-  return {info(), programs[source]};
+  return {info(), programs[source], is_divisible(source)};
 }
 
 std::shared_ptr<const void> Device::remembered(const std::string& key,

@@ -7,9 +7,9 @@
 #include <opticl/discovery.hpp>
 #include <opticl/text.hpp>
 
-#include "runtime/disk_cache.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/opencl.hpp"
+#include "runtime/workarounds.hpp"
 
 namespace opticl {
 namespace {
@@ -53,6 +53,9 @@ DeviceInfo describe(const cl::Platform& platform, const std::string& platform_na
       .rounds_division = (query<CL_DEVICE_SINGLE_FP_CONFIG>(device, name) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .handle = device(),
   };
+  // Kernels reach about a quarter of the peak, and Intel's driver, the least patient, waits 0.64 s.
+  constexpr double launch_seconds = 0.1;
+  info.max_launch_operations = launch_seconds * operations_per_second(info);
   auto extents = query<CL_DEVICE_MAX_WORK_ITEM_SIZES>(device, name);
   extents.resize(3, 1);
   std::copy(extents.begin(), extents.end(), info.max_group_extent.begin());
@@ -73,6 +76,7 @@ void add_platform(const cl::Platform& platform, Discovery& found) {
     try {
       DeviceInfo info = describe(platform, name, device);
       info.index = static_cast<int>(found.devices.size());
+      workarounds::choose_pocl_method(info);
       found.devices.push_back(std::move(info));
     } catch (const Error& error) {
       found.advice.push_back(fmt::format("Left out {}.", error.what()));
@@ -93,7 +97,7 @@ std::string_view name_of(DeviceType type) {
 }
 
 Discovery discover_devices() {
-  give_pocl_a_cache();
+  workarounds::give_pocl_a_cache();
   Discovery found;
   std::vector<cl::Platform> platforms;
   if (cl::Platform::get(&platforms) != CL_SUCCESS) platforms.clear();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 #include <opticl/queue.hpp>
 #include <opticl/timeline.hpp>
@@ -67,6 +68,8 @@ struct Queue::State {
   cl_command_queue queue = nullptr;
   std::deque<Pending> pending;
   std::optional<double> clock_offset_us;
+  double unflushed_operations = 0;
+  std::vector<Launch>* rehearsed = nullptr;
 
   cl_int status_of(const Event& event) const {
     cl_int state = CL_COMPLETE;
@@ -100,6 +103,7 @@ struct Queue::State {
   template <class Enqueue>
   Event submit(std::string_view name, const char* category, std::int64_t bytes, const HostArray& memory,
                Enqueue enqueue, Event opening = {}) {
+    if (rehearsed) return {};
     if (!timeline && memory.empty()) {
       check(enqueue(nullptr), device.name, name);
       return {};
@@ -113,6 +117,17 @@ struct Queue::State {
     // Another queue may wait for a transfer only once it has been flushed.
     if (!memory.empty()) check(clFlush(queue), device.name, name);
     return event;
+  }
+
+  template <class Enqueue>
+  void launch(const std::string& name, double operations, Enqueue enqueue) {
+    if (rehearsed) return rehearsed->push_back({name, operations});
+    // A driver may hand all that it holds to the device as one job.
+    if ((unflushed_operations += operations) > device.max_launch_operations) {
+      check(clFlush(queue), device.name, name);
+      unflushed_operations = operations;
+    }
+    if (submit(name, "kernel", 0, {}, enqueue).handle) pending.back().span.operations = operations;
   }
 };
 
@@ -137,13 +152,28 @@ void Queue::launch_with(const Kernel& kernel, Extent work, std::initializer_list
     check(clSetKernelArg(handle, index++, each.size, each.value ? each.value : &each.buffer), state_->device.name,
           kernel.name);
   }
+  using Axes = std::array<std::size_t, 3>;
   const Extent& group = kernel.group;
-  const std::array<std::size_t, 3> local{std::size_t(group.x), std::size_t(group.y), std::size_t(group.z)};
-  const std::array<std::size_t, 3> global{round_up(work.x, local[0]), round_up(work.y, local[1]),
-                                          round_up(work.z, local[2])};
-  state_->submit(kernel.name, "kernel", 0, {}, [&](cl_event* event) {
-    return clEnqueueNDRangeKernel(state_->queue, handle, 3, nullptr, global.data(), local.data(), 0, nullptr, event);
-  });
+  const Axes local{std::size_t(group.x), std::size_t(group.y), std::size_t(group.z)},
+      whole{round_up(work.x, local[0]), round_up(work.y, local[1]), round_up(work.z, local[2])};
+  const auto operations = [&](const Axes& size) {
+    return work.cost * static_cast<double>(size[0] * size[1] * size[2]);
+  };
+  const double bound = state_->device.max_launch_operations;
+  Axes piece = whole;
+  for (int axis = 2; axis >= 0 && kernel.divisible && operations(piece) > bound; --axis) {
+    piece[axis] = local[axis];
+    piece[axis] *= std::max<std::size_t>(static_cast<std::size_t>(bound / operations(piece)), 1);
+  }
+  for (Axes first{}; first[2] < whole[2];) {
+    Axes size{};
+    for (int axis = 0; axis < 3; ++axis) size[axis] = std::min(piece[axis], whole[axis] - first[axis]);
+    state_->launch(kernel.name, operations(size), [&](cl_event* event) {
+      return clEnqueueNDRangeKernel(state_->queue, handle, 3, first == Axes{} ? nullptr : first.data(), size.data(),
+                                    local.data(), 0, nullptr, event);
+    });
+    for (int axis = 0; (first[axis] += piece[axis]) >= whole[axis] && axis < 2; ++axis) first[axis] = 0;
+  }
 }
 
 Event Queue::upload(const HostArray& from, const DeviceArray& to) {
@@ -165,6 +195,7 @@ Event Queue::upload(const HostArray& from, const DeviceArray& to, const RowRange
 
 Event Queue::download(const DeviceArray& from, const HostArray& to) {
   check_same(from.spec(), to.spec());
+  if (state_->rehearsed) std::ranges::fill(to.bytes(), std::byte{0});
   return state_->submit("download", "transfer", to.spec().bytes(), to, [&](cl_event* event) {
     return clEnqueueReadBuffer(state_->queue, buffer_of(from), CL_FALSE, 0, to.bytes().size(), to.bytes().data(), 0,
                                nullptr, event);
@@ -241,11 +272,19 @@ void Queue::finish() {
 }
 
 void Queue::record(const std::string& name, const std::function<void()>& enqueue) {
+  if (state_->rehearsed) return;
   if (!state_->timeline) return enqueue();
   Event opening = mark();
   enqueue();
   const auto closing = [&](cl_event* event) { return clEnqueueMarkerWithWaitList(state_->queue, 0, nullptr, event); };
   state_->submit(name, "kernel", 0, {}, closing, std::move(opening));
+}
+
+std::vector<Launch> Queue::rehearse(const std::function<void()>& enqueue) {
+  std::vector<Launch> launches;
+  const std::shared_ptr<void> ending(state_->rehearsed = &launches, [this](void*) { state_->rehearsed = nullptr; });
+  enqueue();
+  return launches;
 }
 
 }  // namespace opticl

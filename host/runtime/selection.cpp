@@ -9,13 +9,11 @@
 namespace opticl {
 namespace {
 
-/// Vendors count compute units differently, so a card with its own memory goes before any integrated one.
+/// A card with its own memory goes before any integrated one.
 bool faster(const DeviceInfo& a, const DeviceInfo& b) {
   const auto rank = [](const DeviceInfo& device) {
     const bool gpu = device.type == DeviceType::gpu;
-    const int lanes = device.vendor.find("Intel") != std::string::npos && gpu ? 8 : 64;
-    return std::tuple(gpu, gpu && !device.shares_host_memory,
-                      std::int64_t{device.compute_units} * lanes * device.clock_mhz);
+    return std::tuple(gpu, gpu && !device.shares_host_memory, operations_per_second(device));
   };
   return rank(a) > rank(b);
 }
@@ -31,6 +29,12 @@ bool matches(const DeviceInfo& device, const std::string& word) {
 }
 
 }  // namespace
+
+double operations_per_second(const DeviceInfo& device) {
+  // Intel counts each execution unit, and the others each multiprocessor. Simulators state no real clock.
+  const bool narrow = device.vendor.find("Intel") != std::string::npos && device.type == DeviceType::gpu;
+  return 1e6 * device.compute_units * (narrow ? 8 : 64) * std::max(device.clock_mhz, 300);
+}
 
 void Discovery::require_device() const {
   if (devices.empty()) fail("no OpenCL device was found. {}", joined(advice, " "));

@@ -58,6 +58,17 @@ void append_file(std::string_view file, std::set<std::string_view>& seen, std::s
   }
 }
 
+/// Further variants of name.cl become name.2.cl and so on.
+void dump(const std::filesystem::path& first, const std::string& source) {
+  create_directories(first.parent_path());
+  std::filesystem::path path = first;
+  for (int variant = 2; exists(path); ++variant) {
+    if (std::ifstream stream(path); std::string(std::istreambuf_iterator<char>(stream), {}) == source) return;
+    path = std::filesystem::path(first).replace_extension(fmt::format("{}.cl", variant));
+  }
+  std::ofstream(path) << source;
+}
+
 }  // namespace
 
 EmbeddedFiles::EmbeddedFiles(std::initializer_list<std::pair<std::string_view, std::string_view>> names_and_texts) {
@@ -90,11 +101,19 @@ std::string assemble_source(const std::string& file, const Macros& macros) {
   for (const auto& [name, value] : macros) source += fmt::format("#define {} {}\n", name, value.text);
   std::set<std::string_view> seen;
   append_file(file, seen, source);
-  if (const std::filesystem::path folder = environment("OPTICL_DUMP_KERNELS"); !folder.empty()) {
-    create_directories((folder / file).parent_path());
-    std::ofstream(folder / file) << source;
-  }
+  if (const std::filesystem::path folder = environment("OPTICL_DUMP_KERNELS"); !folder.empty())
+    dump(folder / file, source);
   return source;
+}
+
+bool is_divisible(const std::string& source) {
+  bool in_base = false;
+  return std::ranges::none_of(split(source, "\n"), [&](std::string_view line) {
+    if (line.starts_with("#line ")) in_base = line.ends_with("\"common/base.cl\"");
+    return !in_base &&
+           std::ranges::any_of(std::array{"get_group_id", "get_num_groups", "get_global_size", "get_global_offset"},
+                               [&](const char* name) { return line.find(name) != line.npos; });
+  });
 }
 
 std::string with_true_lines(std::string log, const std::string& source) {

@@ -75,7 +75,7 @@ std::string Timeline::chrome_trace() const {
                       {"tid", thread->second},
                       {"ts", span.start_us},
                       {"dur", span.duration_us},
-                      {"args", {{"bytes", span.bytes}}}});
+                      {"args", {{"bytes", span.bytes}, {"operations", span.operations}}}});
   }
   const nlohmann::json trace{{"traceEvents", events}, {"displayTimeUnit", "ms"}};
   return trace.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

@@ -19,6 +19,8 @@ struct DeviceOptions {
   /// Hears of things that a person waiting would want to know.
   std::function<void(const std::string& message)> on_note;
   std::function<void(const std::string& task, std::int64_t done, std::int64_t total)> on_progress;
+  /// Lowers the bound on one launch's work.
+  std::optional<double> max_launch_operations;
 };
 
 struct MemoryUse {

@@ -33,7 +33,12 @@ struct DeviceInfo {
   bool rounds_division = false;
   /// The cl_device_id.
   void* handle = nullptr;
+  /// Longer launches run in pieces, so that no watchdog stops them.
+  double max_launch_operations = 1e300;
 };
+
+/// A rough peak, from its compute units and its clock.
+double operations_per_second(const DeviceInfo& device);
 
 struct Discovery {
   std::vector<DeviceInfo> devices;

@@ -8,14 +8,22 @@
 
 namespace opticl {
 
+/// The operations that a work-item is taken to need, unless its launch says otherwise.
+constexpr double light_cost = 1000;
+
 /// A number of work-items along each axis.
 struct Extent {
   std::int64_t x = 1;
   std::int64_t y = 1;
   std::int64_t z = 1;
+  /// About the most operations that one of them takes.
+  double cost = light_cost;
 
   std::int64_t count() const { return x * y * z; }
 };
+
+/// Work whose items each loop through so many operations.
+inline Extent costing(double operations, Extent work) { return {work.x, work.y, work.z, light_cost + operations}; }
 
 /// The text of a macro, written the same in every locale.
 struct Macro {
@@ -40,12 +48,20 @@ struct Kernel {
   Extent group;
   /// The cl_kernel.
   std::shared_ptr<void> handle;
+  /// Its program never asks for a launch's size or for get_group_id, so a long launch may run in pieces.
+  bool divisible = false;
+
+  /// The work of so many groups, each of which shares out `operations`.
+  Extent groups(Extent count, double operations = 0) const {
+    return costing(operations / static_cast<double>(group.count()), {count.x * group.x, count.y, count.z});
+  }
 };
 
 /// A compiled .cl file, made by Device::program.
 class Program {
  public:
-  Program(DeviceInfo device, std::shared_ptr<void> handle) : device_(std::move(device)), handle_(std::move(handle)) {}
+  Program(DeviceInfo device, std::shared_ptr<void> handle, bool divisible = false)
+      : device_(std::move(device)), handle_(std::move(handle)), divisible_(divisible) {}
 
   /// `group` is a wish: it is halved until the device and the kernel allow it. A kernel that declares
   /// `reqd_work_group_size` gets that shape instead.
@@ -54,6 +70,7 @@ class Program {
  private:
   DeviceInfo device_;
   std::shared_ptr<void> handle_;
+  bool divisible_;
 };
 
 }  // namespace opticl

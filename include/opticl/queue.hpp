@@ -21,6 +21,12 @@ struct RowRange {
   int count = 0;
 };
 
+/// One piece of a kernel's work, as the driver gets it.
+struct Launch {
+  std::string kernel;
+  double operations = 0;
+};
+
 /// Commands that a device runs in order. Only `wait`, `finish` and `fetch` block.
 class Queue {
  public:
@@ -30,6 +36,7 @@ class Queue {
   ~Queue();
 
   /// Runs at least `work` work-items: each axis is rounded up to whole groups, so kernels check their bounds.
+  /// Work beyond the device's `max_launch_operations` runs in pieces of whole groups.
   /// Arguments are device arrays (an empty one is a null pointer) and plain values.
   template <class... Arguments>
   void launch(const Kernel& kernel, Extent work, const Arguments&... arguments) {
@@ -56,6 +63,9 @@ class Queue {
 
   /// Runs `enqueue`, which hands work to another library, and shows that work in the timeline under one name.
   void record(const std::string& name, const std::function<void()>& enqueue);
+  /// The launches that `enqueue` would make. None of its commands runs, and what it downloads is zero.
+  std::vector<Launch> rehearse(const std::function<void()>& enqueue);
+
   /// The cl_command_queue.
   void* handle() const;
 

@@ -18,6 +18,7 @@ class Timeline {
     double start_us = 0;
     double duration_us = 0;
     std::int64_t bytes = 0;
+    double operations = 0;  ///< that a launch was expected to take
   };
 
   struct Total {

@@ -27,7 +27,7 @@ kernel void smoothed_power(global float2* spectrum, int n) {
 // A cell's phases along both steps, through a window that reaches to its neighbours and so is blind to a background.
 GROUP_KERNEL void demodulate(global const float* frames, Cells cells, global float4* phases) {
   local float4 scratch[GROUP];
-  const int cell = get_group_id(0), frame = get_global_id(1);
+  const int cell = group_index(0), frame = get_global_id(1);
   const Picture picture = picture_of(frames, cells.width, cells.height, frame);
   const float2 centre = cell_position(cells, cell_indices(cells, cell));
   const int2 reach = convert_int2_rtp(fabs(step_a(cells)) + fabs(step_b(cells))),
@@ -61,7 +61,7 @@ INLINE float4 without_drift(float4 phases, Drift drift, float2 indices) {
 GROUP_KERNEL void fit_drift(global const float4* phases, Cells cells, global Drift* drifts) {
   local float4 scratch[GROUP];
   const int count = cell_count(cells);
-  phases += get_group_id(0) * count;
+  phases += group_index(0) * count;
   float4 moments = 0, along_i = 0, along_j = 0, offset = 0, spread = 0, trend = 0;
   FOR_GROUP (cell, count) {
     const int right = cell_beside(cells, cell, 1, 0), below = cell_beside(cells, cell, 0, 1);
@@ -92,5 +92,5 @@ GROUP_KERNEL void fit_drift(global const float4* phases, Cells cells, global Dri
     drift.along_i += (spread.z * trend.lo - spread.y * trend.hi) / determinant;
     drift.along_j += (spread.x * trend.hi - spread.y * trend.lo) / determinant;
   }
-  if (get_local_id(0) == 0) drifts[get_group_id(0)] = drift;
+  if (get_local_id(0) == 0) drifts[group_index(0)] = drift;
 }

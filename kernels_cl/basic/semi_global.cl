@@ -12,8 +12,8 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
   local int shared[2][GROUP] __attribute__((aligned(16))), jumps[256];
   FOR_GROUP (change, 256) jumps[change] = p1 + (p2 - p1) * edge / (edge + change);
   barrier(CLK_LOCAL_MEM_FENCE);
-  const int self = get_local_id(0), lane = self % LANES, first = get_group_id(0) * GROUP_PIXELS;
-  const int2 direction = directions[get_group_id(1)];
+  const int self = get_local_id(0), lane = self % LANES, first = group_index(0) * GROUP_PIXELS;
+  const int2 direction = directions[group_index(1)];
   const int count = direction.y ? tile.width : tile.height, steps = first >= count ? 0
                                                                     : direction.y  ? tile.height
                                                                                    : tile.width;
@@ -23,7 +23,7 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
                                                                                    : -1;
   int x = direction.y ? path : entry, y = direction.y > 0 ? 0 : direction.y < 0 ? tile.height - 1 : path;
   costs += lane * CHUNKS;
-  paths += (size_t)get_group_id(1) * tile.width * tile.height * PIXEL_CHUNKS + lane * CHUNKS;
+  paths += (size_t)group_index(1) * tile.width * tile.height * PIXEL_CHUNKS + lane * CHUNKS;
   guide += tile.y * pitch + tile.x;
 
   Levels sums[CHUNKS];

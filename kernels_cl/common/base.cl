@@ -14,5 +14,8 @@
 #endif
 #endif
 
+// The host divides a long launch into pieces with offsets. get_global_id counts those, and get_group_id does not.
+INLINE size_t group_index(uint axis) { return get_group_id(axis) + get_global_offset(axis) / get_local_size(axis); }
+
 // As vload, which PoCL splits into small pieces.
 #define LOAD_UNALIGNED(type, address) (((global const struct __attribute__((packed)) { type value; }*)(address))->value)

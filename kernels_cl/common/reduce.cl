@@ -2,9 +2,12 @@
 #include "common/base.cl"
 
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-// A group's share of `count` items, when it is the only one, and when the groups along x share them.
+// A group's share of `count` items, when it is the only one, and when so many groups along x share them.
 #define FOR_GROUP(i, count) for (int i = get_local_id(0); i < (count); i += GROUP)
-#define FOR_GRID(i, count) for (int i = get_global_id(0); i < (count); i += get_global_size(0))
+#define FOR_GRID(i, count, groups) for (int i = get_global_id(0); i < (count); i += (groups)*GROUP)
+// Likewise, when each work-item of a launch takes `each` of them.
+#define FOR_SHARE(i, count, each) \
+  for (int i = group_index(0) * GROUP * (each) + get_local_id(0), n = 0; n < (each) && i < (count); ++n, i += GROUP)
 
 INLINE float4 group_reduce(float4 value, local float4* scratch, bool maximum) {
   const int self = get_local_id(0);

@@ -99,7 +99,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pease_rows(global
                                                                           global float2* restrict out, uint count,
                                                                           float sign, float scale) {
   local float2 tile[PLACE(TILE)];
-  const uint start = get_group_id(0) * TILE;
+  const uint start = group_index(0) * TILE;
   for (uint i = get_local_id(0); i < TILE; i += GROUP) {
     tile[PLACE((i >> BITS << BITS) + reverse_bits(i, BITS))] = start + i < count ? scale * in[start + i] : 0;
   }

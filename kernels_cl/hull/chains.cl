@@ -22,10 +22,10 @@ GROUP_KERNEL void chain_blocks(global const int4* restrict rows, int height, glo
   local int2 points[2][2 * BLOCK];
   local int4 best[SHARES][2 * BLOCK];
   local int counts[2 * BLOCK], is_vertex[2][BLOCK];
-  const int sheet = get_num_groups(0) * SLOT;
-  chains += get_global_id(1) * 4 * sheet + get_group_id(0) * SLOT;
+  const int blocks = (height + BLOCK - 1) / BLOCK, sheet = blocks * SLOT;
+  chains += get_global_id(1) * 4 * sheet + group_index(0) * SLOT;
   FOR_GROUP (i, 2 * BLOCK) {
-    const int y = i < BLOCK ? get_group_id(0) * BLOCK + i : (i - BLOCK) * get_num_groups(0);
+    const int y = i < BLOCK ? group_index(0) * BLOCK + i : (i - BLOCK) * blocks;
     const int4 row = y < height ? rows[get_global_id(1) * height + y] : 0;
     points[0][i] = (int2)(row.y, y), points[1][i] = (int2)(-row.x, y), counts[i] = row.z;
   }
@@ -84,7 +84,7 @@ INLINE void merge(global const int2* upper, global const int2* lower, global int
 // A group has one class. `hulls` is as polygons_of reads it.
 GROUP_KERNEL void merge_chains(global int2* chains, int blocks, global const int* restrict labels, int room,
                                global int2* restrict hulls) {
-  const int slot = get_group_id(0), sheet = blocks * SLOT;
+  const int slot = group_index(0), sheet = blocks * SLOT;
   chains += (size_t)slot * 4 * sheet;
   hulls += (size_t)slot * (2 + room);
   int from = 0;

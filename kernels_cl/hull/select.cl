@@ -65,12 +65,12 @@ kernel void clear_classes(int classes, int height, global int* labels, global in
 
 // A group has one row of a strip. `selected`, if given, gets 255 or 0 for each pixel.
 GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const MASK* restrict mask, int width,
-                              int first_row, int height, global const float* restrict colours, int colour_count,
-                              float tolerance, global int* labels, int classes, global int* rows,
+                              int first_row, int strip_rows, int height, global const float* restrict colours,
+                              int colour_count, float tolerance, global int* labels, int classes, global int* rows,
                               global uchar* restrict selected) {
   local int extremes[3];
-  const int y = first_row + get_group_id(0);
-  const long start = (long)get_group_id(0) * width, total = (long)get_num_groups(0) * width, first_run = start / RUN;
+  const int y = first_row + group_index(0);
+  const long start = (long)group_index(0) * width, total = (long)strip_rows * width, first_run = start / RUN;
   int label = NO_LABEL, first = INT_MAX, last = -1, count = 0;
   if (get_local_id(0) == 0) extremes[0] = INT_MAX, extremes[1] = -1, extremes[2] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);

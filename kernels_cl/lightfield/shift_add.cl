@@ -17,8 +17,8 @@ typedef struct {
 // `shifts` holds each plane's V vertical and U horizontal shifts; `aperture`, each row's range of views.
 kernel void shift_add(global const SOURCE* restrict views, global float* restrict stack,
                       global const Shift* restrict shifts, global const int2* restrict aperture, int grid_rows,
-                      int grid_columns, int height, int row_values, int channels, int first_plane) {
-  const int x = get_global_id(0), y = get_global_id(1) * ROWS, plane = first_plane + get_global_id(2);
+                      int grid_columns, int height, int row_values, int channels) {
+  const int x = get_global_id(0), y = get_global_id(1) * ROWS, plane = get_global_id(2);
   if (x >= row_values || y >= height) return;
   shifts += plane * (grid_rows + grid_columns);
   const long view_size = height * row_values;

@@ -14,7 +14,7 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, float4
                          int fixations, global float4* summary, global float* left, global float4* path) {
   local float4 scratch[GROUP];
   const int2 size = size_at(picture, 4);
-  const int count = size.x * size.y, frame = get_group_id(0);
+  const int count = size.x * size.y, frame = group_index(0);
   const float2 sides = convert_float2(size_at(picture, 0)), centre = (sides - 1) / 2;
   maps += (size_t)frame * MAPS * count;
   summary += frame * count;

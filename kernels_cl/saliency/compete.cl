@@ -74,13 +74,14 @@ INLINE float peak_weight(NEAR const float* sheet, int2 padded, local float4* scr
   return pown(most.x - (peaks.y > 1 ? (peaks.x - most.x) / (peaks.y - 1) : 0), 2);
 }
 
-// A group has one map. `gaussians` is the shares and then the bells.
+// A group has one map. `gaussians` is the shares and then the bells. A `resumed` launch goes on with the sheets
+// that an earlier one left in `room`.
 GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const float* restrict features, Size picture,
-                            float border, int iterations, global const float2* restrict gaussians, global float16* room,
-                            global float* restrict maps) {
+                            float border, int resumed, int iterations, global const float2* restrict gaussians,
+                            global float16* room, global float* restrict maps) {
   local float4 scratch[GROUP];
   const int2 size = size_at(picture, 4), padded = (size + (int2)(3, 1)) & ~(int2)(3, 1);
-  const int count = size.x * size.y, area = padded.x * padded.y, index = get_group_id(0);
+  const int count = size.x * size.y, area = padded.x * padded.y, index = group_index(0);
   const int feature = index % 10, slot = index / 10 * 12 + feature + (feature < 2 ? 0 : 2);
   // An opponent's two signs share a scale.
   const int own = slot % 4, partner = feature >= 2 && feature < 6 ? own ^ 1 : own;
@@ -98,7 +99,7 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
 #endif
   NEAR float* sheet = (NEAR float*)(blurred + area / 8);
   float top = FAINTEST * brightness_of(pyramids, picture, index / MAPS);
-  FOR_GROUP (i, area) {
+  FOR_GROUP (i, resumed ? 0 : area) {
     const int2 at = (int2)(i % padded.x, i / padded.x), from = min(at, size - 1);
     global const float* pixel = features + 4 * (from.y * size.x + from.x);
     const float fade = all(at == from) ? fade_at(picture, at, border) : 0;
@@ -106,7 +107,7 @@ GROUP_KERNEL void normalise(global const float4* restrict pyramids, global const
     top = fmax(top, fmax(pixel[own], pixel[partner]) * fade);
   }
   top = group_max(top, scratch).x;
-  FOR_GROUP (i, area) sheet[i] = isnormal(top) && sheet[i] > 1e-3f * top ? sheet[i] / top : 0;
+  FOR_GROUP (i, resumed ? 0 : area) sheet[i] = isnormal(top) && sheet[i] > 1e-3f * top ? sheet[i] / top : 0;
   for (int i = 0; !PEAKS && i < iterations; ++i)
     compete((NEAR float4*)sheet, padded, bells + reach, gaussians, blurred);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

@@ -56,7 +56,7 @@ kernel void next_level(Size picture, int level, global float4* pyramids) {
 
 // One group makes the levels that are too small to be worth a launch each.
 GROUP_KERNEL void last_levels(Size picture, int first, global float4* pyramids) {
-  pyramids += 2 * get_group_id(0) * start_of(picture, 9);
+  pyramids += 2 * group_index(0) * start_of(picture, 9);
   for (int level = first; level < 9; ++level) {
     const int width = size_at(picture, level).x;
     FOR_GROUP (i, count_at(picture, level)) {

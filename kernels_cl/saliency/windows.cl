@@ -13,7 +13,7 @@ INLINE local float4* window_of(local float4* windows, int level) {
 }
 
 INLINE int2 corner_at(int level) {
-  return (int2)(get_group_id(0), get_group_id(1)) * (TILE << (4 - level)) - MARGIN_AT(level);
+  return (int2)(group_index(0), group_index(1)) * (TILE << (4 - level)) - MARGIN_AT(level);
 }
 INLINE int2 place_in_window(int level, int i) { return (int2)(i % SIDE_AT(level), i / SIDE_AT(level)); }
 INLINE int2 place_in_level(Size picture, int level, int i) {

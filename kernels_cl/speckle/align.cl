@@ -42,7 +42,7 @@ INLINE int2 peak_at(global const float* correlation, int2 lag) {
 // One group searches both frames of a pair, within a quarter of the tile.
 GROUP_KERNEL void find_peaks(global const float2* correlations, global int2* shifts) {
   local float4 scratch[GROUP];
-  correlations += (size_t)get_group_id(0) * N * N;
+  correlations += (size_t)group_index(0) * N * N;
   float2 top = -INFINITY, where = 0;
   FOR_GROUP (i, N * N / 4) {
     const float2 value = correlations[wrapped_index(lag_of(i), N)];
@@ -53,7 +53,7 @@ GROUP_KERNEL void find_peaks(global const float2* correlations, global int2* shi
   where = top == best ? where : (float2)0;
   where = group_max(where.xyxy, scratch).xy;
   FOR_GROUP (part, 2) {
-    shifts[2 * get_group_id(0) + part] +=
+    shifts[2 * group_index(0) + part] +=
         peak_at((global const float*)correlations + part, lag_of((int)(part ? where.y : where.x)));
   }
 }
@@ -62,13 +62,13 @@ GROUP_KERNEL void find_peaks(global const float2* correlations, global int2* shi
 GROUP_KERNEL void centre_shifts(global const Selection* selection, int slots, global int2* shifts, global Tile* tiles,
                                 int first_tile) {
   local float4 scratch[GROUP];
-  shifts += get_group_id(0) * slots;
+  shifts += group_index(0) * slots;
   float4 sum = 0;
   FOR_GROUP (i, selection->used) sum.xy += convert_float2(shifts[i]);
   const float2 mean = group_sum(sum, scratch).xy / max(selection->used, 1);
   FOR_GROUP (i, selection->used) shifts[i] = clamp(shifts[i] - convert_int2_rte(mean), (int2)-N, (int2)N);
   if (tiles && get_local_id(0) == 0) {
-    tiles[first_tile + get_group_id(0)].shift_x = mean.x - rint(mean.x);
-    tiles[first_tile + get_group_id(0)].shift_y = mean.y - rint(mean.y);
+    tiles[first_tile + group_index(0)].shift_x = mean.x - rint(mean.x);
+    tiles[first_tile + group_index(0)].shift_y = mean.y - rint(mean.y);
   }
 }

@@ -50,7 +50,7 @@ GROUP_KERNEL void restore_phases(global const float2* restrict links, global con
                                  global const Tile* restrict tiles, int first_tile,
                                  global const float* restrict noise_shape, global float2* phases,
                                  global float4* restrict restored) {
-  const int member = get_group_id(0), size = band_size(band);
+  const int member = group_index(0), size = band_size(band);
   links += (size_t)member * STEPS * size;
   moments += member * size;
   phases += 2 * member * size;

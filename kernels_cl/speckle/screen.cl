@@ -41,7 +41,7 @@ kernel void typical_blocks(global const float2* blocks, int count, int frames, g
 GROUP_KERNEL void measure_frames(global const float2* blocks, global const float2* typical, int count,
                                  global float4* frames) {
   local float4 scratch[GROUP];
-  blocks += (size_t)get_group_id(0) * count;
+  blocks += (size_t)group_index(0) * count;
   float4 sums = 0;
   FOR_GROUP (i, count) sums.x += fabs(typical[i].x);
   const float usual = group_sum(sums, scratch).x / count;
@@ -53,7 +53,7 @@ GROUP_KERNEL void measure_frames(global const float2* blocks, global const float
     sums += (float4)(block.x, fmax(block.y, 0.0f), dead, block.y >= 0);
   }
   sums = group_sum(sums, scratch);
-  if (get_local_id(0) == 0) frames[get_group_id(0)] = (float4)(sums.x / count, sums.yzw);
+  if (get_local_id(0) == 0) frames[group_index(0)] = (float4)(sums.x / count, sums.yzw);
 }
 
 INLINE bool precedes(float a, int i, float b, int j) { return a > b || (a == b && i < j); }

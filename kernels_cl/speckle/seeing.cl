@@ -10,7 +10,7 @@ GROUP_KERNEL void measure_noise(global const float2* transforms, int side, int p
                                 global const int* bins, int count, float per_count, global Tile* tiles,
                                 int first_tile) {
   local float4 scratch[GROUP];
-  transforms += (size_t)get_group_id(0) * pairs * side * side;
+  transforms += (size_t)group_index(0) * pairs * side * side;
   float4 sum = 0;
   FOR_GROUP (i, count) {
 #pragma unroll 8
@@ -20,7 +20,7 @@ GROUP_KERNEL void measure_noise(global const float2* transforms, int side, int p
     }
   }
   const float measured = group_sum(sum, scratch).x / count / max(selection->used, 1);
-  global Tile* tile = tiles + first_tile + get_group_id(0);
+  global Tile* tile = tiles + first_tile + group_index(0);
   if (get_local_id(0) == 0)
     tile->noise = per_count > 0 ? fmin(per_count * fabs(tile->level) / tile->scale / tile->scale, measured) : measured;
 }
@@ -33,9 +33,9 @@ GROUP_KERNEL void fit_seeing(global const float4* moments, Band band, global con
                              int first_tile) {
   local float4 scratch[GROUP];
   local float2 measured[MOST_RINGS];  // the ratio, and how far to trust it
-  global Tile* tile = tiles + first_tile + get_group_id(0);
+  global Tile* tile = tiles + first_tile + group_index(0);
   const float frames = selection->used;
-  moments += get_group_id(0) * band_size(band);
+  moments += group_index(0) * band_size(band);
   float4 trust = 0;
   FOR_GROUP (ring, rings) {
     float3 sums = 0;

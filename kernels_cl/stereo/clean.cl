@@ -90,7 +90,7 @@ GROUP_KERNEL void count_matches(global const float* restrict disparity, int firs
                                 global float* restrict confidence, global int* matched) {
   local float4 scratch[GROUP];
   float4 sum = 0;
-  FOR_GRID (i, count) {
+  FOR_SHARE (i, count, 32) {
     const bool hole = isnan(disparity[first + i]);
     if (hole && confidence) confidence[first + i] = 0;
     sum.x += !hole;

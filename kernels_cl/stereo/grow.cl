@@ -43,14 +43,14 @@ kernel void plant_seeds(Grid grid, global const int4* seeds, int count, global C
 
 // A group searches `window` x `window` places for one cell at a time. A peak on their rim may be a slope, and is
 // refused.
-GROUP_KERNEL void grow_wave(Grid grid, int wave, int window, int threshold, global const uchar* restrict left,
-                            global const uchar* restrict right, global const Patch* restrict left_patches,
-                            global const Patch* restrict right_patches, global Cell* cells, global int* listed,
-                            global int* lists, global int* counts) {
+GROUP_KERNEL void grow_wave(Grid grid, int groups, int wave, int window, int threshold,
+                            global const uchar* restrict left, global const uchar* restrict right,
+                            global const Patch* restrict left_patches, global const Patch* restrict right_patches,
+                            global Cell* cells, global int* listed, global int* lists, global int* counts) {
   local uint words[SIDE * WORDS], peak;
   const int count = counts[wave % 3];
   if (get_global_id(0) == 0) counts[(wave + 2) % 3] = 0;
-  for (int n = get_group_id(0); n < count; n += get_num_groups(0)) {
+  for (int n = group_index(0); n < count; n += groups) {
     const int index = lists[wave % 2 * grid.columns * grid.rows + n];
     const int2 corner = corner_of(grid, index);
     const Patch patch = left_patches[corner.y * grid.left.pitch + corner.x];

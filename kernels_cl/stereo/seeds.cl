@@ -2,12 +2,13 @@
 #include "stereo/correlation.cl"
 
 // The groups are spread over the grid. `reach` is the least offset in x and y, and then the greatest.
-GROUP_KERNEL void find_seeds(Grid grid, int across, int4 reach, float threshold, global const uchar* restrict left,
-                             global const uchar* restrict right, global const Patch* restrict left_patches,
-                             global const Patch* restrict right_patches, global int4* seeds) {
+GROUP_KERNEL void find_seeds(Grid grid, int across, int down, int4 reach, float threshold,
+                             global const uchar* restrict left, global const uchar* restrict right,
+                             global const Patch* restrict left_patches, global const Patch* restrict right_patches,
+                             global int4* seeds) {
   local uint words[4][SIDE * WORDS];
   local float4 scratch[GROUP];
-  const int seed = get_group_id(0), down = get_num_groups(0) / across, apart = (SIDE + 2) / 4 * 4;
+  const int seed = group_index(0), apart = (SIDE + 2) / 4 * 4;
   const int cell = (2 * (seed / across) + 1) * grid.rows / (2 * down) * grid.columns +
                    (2 * (seed % across) + 1) * grid.columns / (2 * across);
   const int2 corner =

@@ -80,7 +80,7 @@ GROUP_KERNEL void reject_blunders(global const float4* restrict fused, Grid grid
                                   global int* counts) {
   local float4 scratch[GROUP];
   float4 sums = 0;
-  FOR_GRID (i, grid.columns * grid.rows) {
+  FOR_SHARE (i, grid.columns * grid.rows, 8) {
     const float4 cell = fused[i];
     int votes = 0;
     for (int k = 0; k < 25 && cell.y > 0; ++k) {

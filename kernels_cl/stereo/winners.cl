@@ -6,7 +6,7 @@
 GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core, int width, int lowest,
                                global int* restrict winners, global int* right_keys) {
   local int shared[2][GROUP] __attribute__((aligned(16))), seen[SEGMENT + LEVELS];
-  const int lane = get_local_id(0) % LANES, start = core.x + get_group_id(0) * SEGMENT, y = core.y + get_group_id(1);
+  const int lane = get_local_id(0) % LANES, start = core.x + group_index(0) * SEGMENT, y = core.y + group_index(1);
   const int end = min(start + SEGMENT, core.x + core.width);
   FOR_GROUP (i, SEGMENT + LEVELS) seen[i] = INT_MAX;
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -14,10 +14,10 @@ GROUP_KERNEL void solve_columns(global float4* memory, Step step, global const f
   if (step.index > 0) before = conclude(state_of(memory, last), last, scratch);
   if (before.converged) return;
   const Coefficients coefficients = coefficients_of(spectra, step.grid);
-  const int pitch = get_num_groups(0);
-  global float4* carried = coefficients.carried + get_group_id(0) * LENGTH;
+  const int pitch = (step.grid.width + 1) / 2;
+  global float4* carried = coefficients.carried + group_index(0) * LENGTH;
   FOR_GROUP (y, LENGTH) {
-    float4 both = (float4)(0, 0, ((global float2*)coefficients.posed)[y * pitch + get_group_id(0)]);
+    float4 both = (float4)(0, 0, ((global float2*)coefficients.posed)[y * pitch + group_index(0)]);
     if (before.steps > 0) {
       both.lo = both.hi + before.kept * carried[y].lo;
       both.hi = carried[y].hi - before.step_length * both.lo;
@@ -25,7 +25,7 @@ GROUP_KERNEL void solve_columns(global float4* memory, Step step, global const f
     if (step.index > 0) carried[y] = both;
     line[fold(y, LENGTH)] = both.hi;
   }
-  const float2 sines = sinpi((get_group_id(0) + (float2)(0, 0.5f)) / step.grid.width);
+  const float2 sines = sinpi((group_index(0) + (float2)(0, 0.5f)) / step.grid.width);
   const int spectrum = transform(line, 0, turns, 1);
   FOR_GROUP (k, LENGTH) {
     const int opposite = k ? LENGTH - k : 0;
@@ -36,5 +36,5 @@ GROUP_KERNEL void solve_columns(global float4* memory, Step step, global const f
   }
   const int solved = transform(line, LENGTH - spectrum, turns, -1);
   FOR_GROUP (y, LENGTH)
-    ((global float2*)coefficients.solved)[y * pitch + get_group_id(0)] = line[solved + fold(y, LENGTH)];
+    ((global float2*)coefficients.solved)[y * pitch + group_index(0)] = line[solved + fold(y, LENGTH)];
 }

@@ -35,7 +35,7 @@ GROUP_KERNEL void correlate(global const float* frames, Cells cells, global cons
                             global const float* model, int model_cell, global Spot* spots) {
   local float4 scratch[GROUP];
   local float around[9];
-  const int cell = get_group_id(0), frame = get_global_id(1), reach = max((int)(pitch_of(cells) / 4), 2);
+  const int cell = group_index(0), frame = get_global_id(1), reach = max((int)(pitch_of(cells) / 4), 2);
   const Picture picture = picture_of(frames, cells.width, cells.height, frame);
   const float2 model_place = cell_position(cells, cell_indices(cells, model_cell));
   const Template pattern = {picture_of(model ? model : picture.values, cells.width, cells.height, 0),

@@ -50,7 +50,7 @@ INLINE float smoothed(Picture picture, Background background, int2 at) {
 GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, global const Drift* drifts,
                                     float threshold, global Spot* spots) {
   local float4 scratch[GROUP];
-  const int cell = get_group_id(0), frame = get_global_id(1), reach = (int)(0.6f * pitch_of(cells));
+  const int cell = group_index(0), frame = get_global_id(1), reach = (int)(0.6f * pitch_of(cells));
   const Picture picture = picture_of(frames, cells.width, cells.height, frame);
   int2 centre = convert_int2_sat_rte(clamp(expected_place(cells, drifts[frame], cell), (float2)-1e6f, (float2)1e6f));
   Background background = fit_rim(picture, cells, centre, reach, scratch);

@@ -58,7 +58,7 @@ GROUP_KERNEL void probe(global const float* restrict slopes, global float* restr
   const Grid grid = step.grid;
   const int frame = get_global_id(1);
   float4 sums = 0;
-  FOR_GRID (i, step.index > 0 && state.before->converged ? 0 : grid.width * grid.height) {
+  FOR_GRID (i, step.index > 0 && state.before->converged ? 0 : grid.width * grid.height, step.parts) {
     const int2 at = (int2)(i % grid.width, i / grid.width);
     float values[5] = {solved[folded(grid, frame, at.x, at.y)].x};
     if (phase) {
@@ -82,7 +82,7 @@ GROUP_KERNEL void advance(global float* restrict phase, global float4* memory, S
   const State state = state_of(memory, step);
   const Grid grid = step.grid;
   const Progress now = conclude(state, step, scratch);
-  FOR_GRID (i, grid.columns * grid.rows) {
+  FOR_GRID (i, grid.columns * grid.rows, step.parts) {
     const int2 at = (int2)(i % grid.columns, i / grid.columns);
     float residual = 0;
     if (now.step_length > 0 && is_cell(grid, at)) {

@@ -16,7 +16,7 @@ INLINE float without_tilt(Quality quality, float phase, int x, int y) {
 // One group per frame. `turns` is the waves in a unit of phase.
 GROUP_KERNEL void assess(global const float* phase, int width, int height, float turns, global Quality* qualities) {
   local float4 scratch[GROUP];
-  phase += get_group_id(0) * width * height;
+  phase += group_index(0) * width * height;
   float4 sum = 0, extremes = -INFINITY, spread = 0, trend = 0, left = 0;
   FOR_GROUP (i, width * height) {
     if (isnan(phase[i])) continue;
@@ -44,7 +44,7 @@ GROUP_KERNEL void assess(global const float* phase, int width, int height, float
   left = group_sum(left, scratch) / sum.x;
   quality.rms_without_tilt = sqrt(left.z);
   quality.strehl = dot(left.xy, left.xy);
-  if (get_local_id(0) == 0) qualities[get_group_id(0)] = quality;
+  if (get_local_id(0) == 0) qualities[group_index(0)] = quality;
 }
 
 // The alternating sign moves the image to the middle.

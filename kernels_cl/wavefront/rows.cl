@@ -4,7 +4,7 @@
 
 // Transforms the folded rows in the half `from` of `line`, for solve_columns.
 INLINE void pose_rows(local float2* line, int from, global const float2* turns, Coefficients coefficients, int height) {
-  const int y = 2 * get_group_id(0), spectrum = transform(line, from, turns, 1);
+  const int y = 2 * group_index(0), spectrum = transform(line, from, turns, 1);
   FOR_GROUP (k, coefficients.pitch) {
     const float2 both = k < LENGTH ? coefficient(line + spectrum, turns, k) : 0;
     coefficients.posed[y * coefficients.pitch + k] = both.x;
@@ -28,7 +28,7 @@ INLINE void fetch_rows(local float2* line, int y, global const float2* turns, Co
 GROUP_KERNEL void start_rows(global const float* restrict slopes, Step step, global const float2* restrict turns,
                              global float* restrict spectra) {
   local float2 line[2 * LENGTH];
-  const int y = 2 * get_group_id(0);
+  const int y = 2 * group_index(0);
   FOR_GROUP (x, LENGTH) {
     const float below = y + 1 < step.grid.height ? inflow(slopes, step, (int2)(x, y + 1), true) : 0;
     line[fold(x, LENGTH)] = (float2)(inflow(slopes, step, (int2)(x, y), true), below);
@@ -40,7 +40,7 @@ GROUP_KERNEL void accept_rows(global const float* restrict slopes, global float*
                               Step step, global const float2* restrict turns, global float* restrict spectra) {
   local float2 line[2 * LENGTH];
   local float4 scratch[GROUP];
-  const int y = 2 * get_group_id(0);
+  const int y = 2 * group_index(0);
   fetch_rows(line, y, turns, coefficients_of(spectra, step.grid), step.grid.height);
   float4 sums = 0;
   FOR_GROUP (x, LENGTH) {
@@ -51,7 +51,7 @@ GROUP_KERNEL void accept_rows(global const float* restrict slopes, global float*
 }
 
 INLINE void advance_rows(Progress now, global float* phase, State state, Grid grid) {
-  const int y = 2 * get_group_id(0);
+  const int y = 2 * group_index(0);
   FOR_GROUP (i, min(grid.height - y, 2) * LENGTH) advance_cell(now, phase, state, grid, y * LENGTH + i);
 }
 
@@ -67,7 +67,7 @@ GROUP_KERNEL void step_rows(global const float* restrict slopes, global float* r
   if (step.index > 0) before = *state.before;
   advance_rows(before, phase, state, step.grid);
   if (before.converged) return;
-  const int y = 2 * get_group_id(0);
+  const int y = 2 * group_index(0);
   fetch_rows(line, y - 1, turns, coefficients, step.grid.height);
   fetch_rows(line + LENGTH, y + 1, turns, coefficients, step.grid.height);
   local float* values = (local float*)line;

@@ -6,8 +6,8 @@
 GROUP_KERNEL void select_spots(global const Spot* spots, Cells cells, global const float2* reference, float share,
                                global float2* shifts, int first_frame, global Summary* summaries) {
   local float4 scratch[GROUP];
-  const int count = cell_count(cells), frame = first_frame + get_group_id(0);
-  spots += get_group_id(0) * count;
+  const int count = cell_count(cells), frame = first_frame + group_index(0);
+  spots += group_index(0) * count;
   shifts += (size_t)frame * count;
   // Floats that are not negative sort as their bits do, so the median's upper bits come by bisection.
   uint median = 0;

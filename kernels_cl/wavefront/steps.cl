@@ -82,7 +82,7 @@ INLINE float probe_cell(const float* solved, global const float* slopes, State s
 
 INLINE void leave_sum(float4 sum, State state, local float4* scratch) {
   sum = group_sum(sum, scratch);
-  if (get_local_id(0) == 0) state.partial_sums[get_group_id(0)] = sum;
+  if (get_local_id(0) == 0) state.partial_sums[group_index(0)] = sum;
 }
 
 // Works out how far the probed step goes. Once a frame has converged that is nowhere, so spare steps change nothing.

@@ -129,8 +129,8 @@ DriftMeter::DriftMeter(const Device& device, const Cells& cells, int most_frames
       fit_(program_of(device).kernel("fit_drift")) {}
 
 const DeviceArray& DriftMeter::enqueue(Queue& queue, const DeviceArray& frames, int count) const {
-  queue.launch(demodulate_, {cells_.count() * demodulate_.group.x, count}, frames, cells_, phases_);
-  queue.launch(fit_, {count * fit_.group.x}, phases_, cells_, drifts_);
+  queue.launch(demodulate_, demodulate_.groups({cells_.count(), count}, 1500 * cells_.area()), frames, cells_, phases_);
+  queue.launch(fit_, fit_.groups({count}, 600.0 * cells_.count()), phases_, cells_, drifts_);
   return drifts_;
 }
 

@@ -28,6 +28,8 @@ struct Cells {
   Lattice lattice() const { return {origin, a, b, hexagonal != 0}; }
   int cell_at(Point indices) const { return static_cast<int>(indices.imag() * columns + indices.real()); }
   int count() const { return columns * rows; }
+  /// About the pixels of one cell.
+  double area() const { return std::norm(a); }
   Point indices(int cell) const {
     const auto [row, column] = std::div(cell, columns);
     return {1.0 * column, 1.0 * row};

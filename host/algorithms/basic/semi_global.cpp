@@ -66,8 +66,11 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
 
 const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
                                        Penalties penalties) const {
-  queue.launch(aggregate_, {std::int64_t{std::max(tile.width, tile.height)} * lanes_, path_count_}, costs_, tile, guide,
-               guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge, paths_);
+  const std::int64_t longest = std::max(tile.width, tile.height);
+  queue.launch(aggregate_,
+               costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120 * chunks_ / lanes_),
+                       {longest * lanes_, path_count_}),
+               costs_, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge, paths_);
   return paths_;
 }
 

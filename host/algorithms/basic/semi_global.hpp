@@ -32,6 +32,8 @@ class SemiGlobal {
   int lanes() const { return lanes_; }
   /// The runs of 16 levels that a pixel has, which may be more than were asked for.
   int chunks() const { return chunks_; }
+  /// What it takes to add up one pixel's paths, and to search the sums.
+  double search_cost() const { return 50.0 * (path_count_ + 4) * chunks_; }
   const std::vector<Tile>& tiles() const { return tiles_; }
   const DeviceArray& costs() const { return costs_; }
 

@@ -52,9 +52,10 @@ auto resampler(const Device& device, ArraySpec& spec, GridSize size, std::option
   const auto width = [=](const Axis& axis) {
     return sigma.value_or(std::max(static_cast<float>(axis.length) / static_cast<float>(axis.new_length), 1.0F));
   };
+  const auto work = [=](const Axis& axis) { return costing((sigma ? 8 : 2) * width(axis) * 30, {axis.count}); };
   return [=](Queue& queue, const DeviceArray& input, const DeviceArray& output) {
-    queue.launch(first, {down.count}, input, down, width(down), int{sigma.has_value()}, between);
-    queue.launch(second, {across.count}, between, across, width(across), int{sigma.has_value()}, output);
+    queue.launch(first, work(down), input, down, width(down), int{sigma.has_value()}, between);
+    queue.launch(second, work(across), between, across, width(across), int{sigma.has_value()}, output);
   };
 }
 

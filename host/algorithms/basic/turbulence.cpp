@@ -35,7 +35,7 @@ const DeviceArray& PhaseScreens::enqueue(Queue& queue, int seed, int first) cons
   const int side = screens_.shape()[1];
   queue.launch(draw_, {grid_, grid_, count}, modes_, grid_, seed, first);
   fft_->enqueue(queue, modes_, waves_);
-  queue.launch(finish_, {side, side, count}, waves_, screens_, grid_, side, cells, seed, first);
+  queue.launch(finish_, costing(2000, {side, side, count}), waves_, screens_, grid_, side, cells, seed, first);
   return screens_;
 }
 

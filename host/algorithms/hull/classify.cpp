@@ -137,8 +137,11 @@ struct Classify::Plan {
 
   void classify(Queue& queue, const DeviceArray& strip, int rows, const DeviceArray& labels) {
     queue.fill(strip_counts);
-    queue.launch(kernel, {divide_up(bands.width, run_pixels), rows}, strip, bands.width, table, table.shape()[0],
-                 facets, static_cast<float>(options.margin), labels, strip_counts);
+    queue.launch(kernel,
+                 costing(run_pixels * (12.0 * std::ssize(used) + 20) * facets.shape()[0],
+                         {divide_up(bands.width, run_pixels), rows}),
+                 strip, bands.width, table, table.shape()[0], facets, static_cast<float>(options.margin), labels,
+                 strip_counts);
     std::ranges::transform(counts, fetch_records<std::uint32_t>(queue, strip_counts), counts.begin(), std::plus());
   }
 
@@ -175,8 +178,7 @@ void Classify::stream(const HostArrays& inputs, const HostArrays& outputs) {
 void Classify::run_raster(const Raster& raster, const HostArrays& outputs) {
   Queue& queue = device().compute();
   plan_->train(raster);
-  // Each facet costs time for each pixel, so more of them make the strips, and so the launches, shorter.
-  StripFeed feed(device(), plan_->bands, 2 + plan_->facets.shape()[0] / 512);
+  StripFeed feed(device(), plan_->bands, 2);
   const DeviceArray labels = device().allocate(plan_->label_type, {feed.rows(), plan_->bands.width});
   feed.run(raster, [&](const DeviceArray& strip, int first_row, int rows) {
     plan_->classify(queue, strip, rows, labels);

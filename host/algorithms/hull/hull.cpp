@@ -140,9 +140,12 @@ struct Hull::Plan {
       queue.wait(queue.upload(part, mask.viewed_as(part.spec())));
     }
     const Kernel& kernel = kernels["select_rows"];
-    queue.launch(kernel, {count * kernel.group.x}, strip, mask, bands.width, first_row, bands.height, colours,
-                 colours.empty() ? 0 : colours.shape()[0], static_cast<float>(options.tolerance), labels, classes, rows,
-                 bytes);
+    const int listed = colours.empty() ? 0 : colours.shape()[0];
+    // About the listed colours that share a pixel's first band, within the tolerance.
+    const double near = listed * std::min((1 + 2 * options.tolerance) / 256, 1.0);
+    const double pixel_cost = 100 + bands.count * (20 + 10 * near) + 4.0 * options.where.value_or("").size();
+    queue.launch(kernel, kernel.groups({count}, pixel_cost * bands.width), strip, mask, bands.width, first_row, count,
+                 bands.height, colours, listed, static_cast<float>(options.tolerance), labels, classes, rows, bytes);
     if (options.overlay)
       queue.launch(kernels["sample_strip"], {thumbnail.shape()[1], count / step + 1}, strip, bytes, bands.width,
                    first_row, count, step, thumbnail.shape()[1], thumbnail);
@@ -152,21 +155,24 @@ struct Hull::Plan {
     hulls = output;
     const Kernel &first = kernels["chain_blocks"], &then = kernels["merge_chains"];
     const int blocks = chains.shape()[2];
-    queue.launch(first, {blocks * first.group.x, classes}, rows, bands.height, chains);
-    queue.launch(then, {classes * then.group.x}, chains, blocks, options.per_class ? labels : DeviceArray(), room,
-                 hulls);
+    queue.launch(first, first.groups({blocks, classes}, 1e6), rows, bands.height, chains);
+    queue.launch(then, then.groups({classes}, 500.0 * bands.height), chains, blocks,
+                 options.per_class ? labels : DeviceArray(), room, hulls);
     if (options.filled || options.overlay)
-      queue.launch(kernels["span_hulls"], {bands.height, classes}, hulls, room, bands.height, rows);
+      queue.launch(kernels["span_hulls"], costing(60.0 * room, {bands.height, classes}), hulls, room, bands.height,
+                   rows);
     if (!options.overlay) return;
     const int columns = thumbnail.shape()[1];
-    queue.launch(kernels["measure_thumbnail"], {1}, thumbnail, columns * thumbnail.shape()[0], levels);
-    queue.launch(kernels["draw_hulls"], {columns, thumbnail.shape()[0]}, thumbnail, levels, columns, step, rows,
-                 classes, bands.height, overlay);
+    queue.launch(kernels["measure_thumbnail"],
+                 kernels["measure_thumbnail"].groups({1}, 3.0 * columns * thumbnail.shape()[0]), thumbnail,
+                 columns * thumbnail.shape()[0], levels);
+    queue.launch(kernels["draw_hulls"], costing(150.0 * classes, {columns, thumbnail.shape()[0]}), thumbnail, levels,
+                 columns, step, rows, classes, bands.height, overlay);
   }
 
   void fill(Queue& queue, int first_row, int count, const DeviceArray& filled) {
-    queue.launch(kernels["fill_hulls"], {bands.width, count}, rows, classes, bands.width, bands.height, first_row,
-                 filled);
+    queue.launch(kernels["fill_hulls"], costing(20.0 * classes, {bands.width, count}), rows, classes, bands.width,
+                 bands.height, first_row, filled);
   }
 
   template <class Source>

@@ -119,9 +119,10 @@ Afst::Launch merge_views(const Device& device, const Level& from, const Level& t
   const Layout read = from.layout(from.lanes());
   const Layout written = to.layout(from.lanes());
   const std::int64_t across = to.blocks_across();
+  const Extent work =
+      costing(40.0 * to.block * to.block * to.slopes(), {std::int64_t{written.rows} * written.words, across * across});
   return [=](Queue& queue, const DeviceArray& source, const DeviceArray& target) {
-    queue.launch(kernel, {std::int64_t{written.rows} * written.words, across * across}, source, target, read, written,
-                 static_cast<int>(across));
+    queue.launch(kernel, work, source, target, read, written, static_cast<int>(across));
   };
 }
 
@@ -148,7 +149,7 @@ Afst::Launch merge_blocks(const Device& device, const Level& from, const Level& 
     seen_along_x = device.put(views_seeing(to.block, field.width, field.channels, written.words * lanes));
     seen_along_y = device.put(views_seeing(to.block, field.height, 1, field.height));
   }
-  const Extent work{written.words, written.rows, to.planes()};
+  const Extent work = costing(70.0 * radix * radix, {written.words, written.rows, to.planes()});
   return [=](Queue& queue, const DeviceArray& source, const DeviceArray& target) {
     queue.launch(kernel, work, source, target, shifts, seen_along_x, seen_along_y, merge);
   };

@@ -37,13 +37,16 @@ class Focus : public DepthEstimator {
     if (refocus_) refocus_->enqueue({input}, {stack_});
     const DeviceArray& stack = refocus_ ? stack_ : input;
     const int height = measures_.shape()[1], width = measures_.shape()[2], pixels = width * height;
-    const Extent all{width, height, planes_.count};
-    queue.launch(measure_, all, stack, width, height, reach_, measures_);
+    const double window = 2 * reach_ + 1;
+    const Extent all = costing(40 * window, {width, height, planes_.count});
+    queue.launch(measure_, contrast_ ? costing(40 * window * window, all) : all, stack, width, height, reach_,
+                 measures_);
     if (!contrast_) {
       queue.launch(weigh_, all, measures_, width, height, reach_, std::array{1, 0}, spare_);
       queue.launch(weigh_, all, spare_, width, height, reach_, std::array{0, 1}, measures_);
     }
-    queue.launch(pick_, {pixels}, measures_, stack, pixels, planes_.count, static_cast<float>(planes_.first),
+    queue.launch(pick_, costing(20.0 * planes_.count, {pixels}), measures_, stack, pixels, planes_.count,
+                 static_cast<float>(planes_.first),
                  static_cast<float>((planes_.last - planes_.first) / (planes_.count - 1)), disparity, picture,
                  confidence);
   }

@@ -143,9 +143,9 @@ Lenslet::~Lenslet() = default;
 void Lenslet::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const Plan& plan = *plan_;
   const int views = outputs[0].shape()[0];
-  queue.launch(plan.resample, {plan.block.columns, plan.block.rows, std::int64_t{views} * views}, inputs[0], plan.dark,
-               plan.white, plan.peak, *plan.cells, Complex(plan.block.first), Complex(plan.block.down), views,
-               plan.block.columns, plan.block.rows, outputs[0]);
+  queue.launch(plan.resample, costing(8000, {plan.block.columns, plan.block.rows, std::int64_t{views} * views}),
+               inputs[0], plan.dark, plan.white, plan.peak, *plan.cells, Complex(plan.block.first),
+               Complex(plan.block.down), views, plan.block.columns, plan.block.rows, outputs[0]);
 }
 
 Report Lenslet::report() const {

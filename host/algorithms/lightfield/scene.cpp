@@ -94,8 +94,8 @@ void LightFieldScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, con
   const LightField field(outputs[0].spec());
   const int layers = layers_.shape()[0];
   for (int v = 0; v < field.grid_rows; ++v) {
-    queue.launch(render_views_, {field.width, field.height, field.grid_columns}, layers_, layers, outputs[0], v,
-                 field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
+    queue.launch(render_views_, costing(6000, {field.width, field.height, field.grid_columns}), layers_, layers,
+                 outputs[0], v, field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
                  static_cast<float>(options_.noise), options_.seed);
   }
   queue.launch(render_disparity_, {field.width, field.height}, layers_, layers, outputs[1], field.height, field.width);

@@ -10,9 +10,6 @@
 namespace opticl {
 namespace {
 
-/// Keeps a launch well inside a display watchdog's patience on a small GPU.
-constexpr std::int64_t samples_per_launch = std::int64_t{1} << 31;
-
 struct Shift {
   int whole;
   float fraction;
@@ -72,12 +69,10 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, const std::vec
 }
 
 void ShiftAdd::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
-  const auto batch = static_cast<int>(std::clamp<std::int64_t>(samples_per_launch / views.spec().count(), 1, planes_));
-  for (int first = 0; first < planes_; first += batch) {
-    const Extent work{field_.row_values(), divide_up(field_.height, rows_per_item_), std::min(batch, planes_ - first)};
-    queue.launch(kernel_, work, views, stack, shifts_, aperture_, field_.grid_rows, field_.grid_columns, field_.height,
-                 field_.row_values(), field_.channels, first);
-  }
+  const Extent work = costing(40.0 * (rows_per_item_ + 2) * field_.grid_rows * field_.grid_columns,
+                              {field_.row_values(), divide_up(field_.height, rows_per_item_), planes_});
+  queue.launch(kernel_, work, views, stack, shifts_, aperture_, field_.grid_rows, field_.grid_columns, field_.height,
+               field_.row_values(), field_.channels);
 }
 
 int ShiftAdd::halo(const LightField& field, const std::vector<double>& disparities) {

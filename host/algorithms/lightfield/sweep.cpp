@@ -60,24 +60,28 @@ class PlaneSweep : public DepthEstimator {
               stride = 16 * volume_->chunks();
     const auto first = static_cast<float>(planes_.first),
                step = static_cast<float>((planes_.last - planes_.first) / (planes_.count - 1));
-    queue.launch(kernels_["find_scale"], {1}, input,
+    queue.launch(kernels_["find_scale"], kernels_["find_scale"].groups({1}, 5e5), input,
                  field_.grid_rows / 2 * field_.grid_columns + field_.grid_columns / 2, pixels * field_.channels,
                  scale_);
     queue.launch(kernels_["pack_views"], {packed_.shape()[2], divide_up(packed_.shape()[1], packed_rows), views}, input,
                  width, height, scale_, packed_);
     queue.launch(kernels_["middle_view"], {width, height}, packed_, views_, middles_, width, height, colours_, guide_);
     for (const auto& [tile, core] : volume_->tiles()) {
-      queue.launch(kernels_["sweep_costs"], {divide_up(tile.width, columns_), stride, divide_up(tile.height, rows_)},
+      queue.launch(kernels_["sweep_costs"],
+                   costing(60.0 * (rows_ + 2) * columns_ * (views + 8),
+                           {divide_up(tile.width, columns_), stride, divide_up(tile.height, rows_)}),
                    packed_, views_, starts_, width, height, tile, first, step, planes_.count, stride, volume_->costs());
       const DeviceArray& paths = volume_->enqueue(queue, tile, guide_, penalties);
-      queue.launch(kernels_["pick_levels"], {std::int64_t{core.width} * volume_->lanes(), core.height}, paths, tile,
-                   core, width, first, step, planes_.count, 4, picks_);
+      queue.launch(kernels_["pick_levels"],
+                   costing(volume_->search_cost() / volume_->lanes(),
+                           {std::int64_t{core.width} * volume_->lanes(), core.height}),
+                   paths, tile, core, width, first, step, planes_.count, 4, picks_);
     }
-    queue.launch(kernels_["smooth_disparity"], {width, height}, picks_, colours_, width, height, step, disparity,
-                 confidence);
+    queue.launch(kernels_["smooth_disparity"], costing(10'000, {width, height}), picks_, colours_, width, height, step,
+                 disparity, confidence);
     if (!picture.empty())
-      queue.launch(kernels_["all_in_focus"], {width, height}, input, packed_, views_, middles_, views, width, height,
-                   disparity, picture);
+      queue.launch(kernels_["all_in_focus"], costing((300.0 + 40 * field_.channels) * views, {width, height}), input,
+                   packed_, views_, middles_, views, width, height, disparity, picture);
   }
 
  private:

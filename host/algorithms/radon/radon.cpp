@@ -101,7 +101,7 @@ void Radon::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArray
     queue.launch(plan.start, {count}, inputs[0], four_axes(given), four_axes(shape), from);
   }
   for (const Stage& stage : plan.stages) {
-    queue.launch(plan.step, {count}, from, count, stage, to);
+    queue.launch(plan.step, costing(50.0 * stage.base, {count}), from, count, stage, to);
     std::swap(from, to);
   }
   if (plan.adjoint) queue.launch(plan.join, {shape[2], shape[2]}, from, shape[2], outputs[0]);

@@ -123,7 +123,7 @@ struct Saliency::Plan {
     pyramids = floats(length, 8), rows = floats(length, 8);
     contrasts = floats(small.count(), 4 * contrast_quads), maps = floats(small.count(), maps_per_frame);
     const int local_pixels = std::min(device.tuned("saliency.local_pixels", most_local_pixels), most_local_pixels);
-    const bool local = padded.count() <= local_pixels && std::max(padded.width, padded.height) <= local_side;
+    in_local_memory = padded.count() <= local_pixels && std::max(padded.width, padded.height) <= local_side;
     summary = floats(small.count(), 4), left = floats(small.count(), 1), path = floats(options.fixations, 4);
     gaussians = put_records(device, gaussians_for(small, padded));
     taps = put_records(device, gabor_taps());
@@ -140,7 +140,7 @@ struct Saliency::Plan {
     for (const char* name : {"first_level", "next_level"}) kernels[name] = features.kernel(name, {32, 4});
     for (const char* name : {"add_flicker", "middle_levels", "last_levels", "gabor_rows", "gabor_columns", "contrast"})
       kernels[name] = features.kernel(name, {128});
-    const Macros competing{{"LOCAL_PIXELS", local ? round_up(local_pixels, 16) : 0},
+    const Macros competing{{"LOCAL_PIXELS", in_local_memory ? round_up(local_pixels, 16) : 0},
                            {"LOCAL_SIDE", local_side},
                            {"PEAKS", int{options.normalisation == Normalisation::peaks}}};
     kernels["normalise"] = program("saliency/compete.cl", "saliency.group", competing).kernel("normalise");
@@ -150,23 +150,42 @@ struct Saliency::Plan {
   void make_features(Queue& queue, const DeviceArray& pictures) {
     queue.launch(kernels["first_level"], {size.at(1).width, size.at(1).height, frames}, pictures, size, halves);
     if (options.flicker > 0)
-      queue.launch(kernels["add_flicker"], {size.at(1).count()}, halves, size.at(1).count(), frames,
-                   int{frames_seen > 0}, previous);
-    Extent tiles{divide_up(size.at(4).width, tile_side) * kernels["contrast"].group.x,
-                 divide_up(size.at(4).height, tile_side), frames};
+      queue.launch(kernels["add_flicker"], costing(20.0 * frames, {size.at(1).count()}), halves, size.at(1).count(),
+                   frames, int{frames_seen > 0}, previous);
+    Extent tiles = kernels["contrast"].groups(
+        {divide_up(size.at(4).width, tile_side), divide_up(size.at(4).height, tile_side), frames}, 1e6);
     queue.launch(kernels["middle_levels"], tiles, halves, size, pyramids);
     int level = 5;
     for (; level < 9 && size.at(level).count() > small_level; ++level)
       queue.launch(kernels["next_level"], {size.at(level).width, size.at(level).height, frames}, size, level, pyramids);
-    queue.launch(kernels["last_levels"], {frames * kernels["last_levels"].group.x}, size, level, pyramids);
+    queue.launch(kernels["last_levels"], kernels["last_levels"].groups({frames}, 2000.0 * small_level), size, level,
+                 pyramids);
     queue.launch(kernels["gabor_rows"], {length, frames}, pyramids, size, taps, rows);
     queue.launch(kernels["gabor_columns"], {length, frames}, rows, size, taps, leaks, pyramids);
     tiles.z *= contrast_quads;
     queue.launch(kernels["contrast"], tiles, pyramids, size, contrasts);
   }
 
+  /// A launch has as many iterations as one group can do within the device's bound.
+  void normalise(Queue& queue, double bound) {
+    const Size small = size.at(4);
+    const double iteration = small.count() * (100 + 3.0 * (small.width + small.height)), rest = 200.0 * small.count();
+    const int at_once =
+        in_local_memory ? options.iterations : static_cast<int>(std::clamp((bound / 2 - rest) / iteration, 1.0, 100.0));
+    int done = 0;
+    do {
+      const int count = std::min(at_once, options.iterations - done);
+      const Kernel& kernel = kernels["normalise"];
+      queue.launch(kernel, kernel.groups({std::int64_t{frames} * maps_per_frame}, rest + count * iteration), pyramids,
+                   contrasts, size, static_cast<float>(options.border * std::max(size.width, size.height)),
+                   int{done > 0}, count, gaussians, halves, maps);
+      done += count;
+    } while (done < options.iterations);
+  }
+
   Options options;
   Size size;
+  bool in_local_memory = false;
   int frames, small_level, frames_seen = 0, length = 0;
   std::array<float, 4> weights{};
   std::array<float, 2> leaks{};
@@ -191,19 +210,17 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   Plan& plan = *plan_;
   const Options& options = plan.options;
   const Extent pixels{plan.size.width, plan.size.height, plan.frames};
-  const Kernel &normalise = plan.kernels["normalise"], &attend = plan.kernels["attend"];
+  const Kernel& attend = plan.kernels["attend"];
   plan.make_features(queue, inputs[0]);
-  queue.launch(normalise, {normalise.group.x * plan.frames * maps_per_frame}, plan.pyramids, plan.contrasts, plan.size,
-               static_cast<float>(options.border * std::max(plan.size.width, plan.size.height)), options.iterations,
-               plan.gaussians, plan.halves, plan.maps);
-  queue.launch(attend, {plan.frames * attend.group.x}, plan.maps, plan.size, plan.weights,
-               static_cast<float>(options.centre_bias), plan.frames_seen, options.fixations, plan.summary, plan.left,
-               plan.path);
+  plan.normalise(queue, device().info().max_launch_operations);
+  queue.launch(attend, attend.groups({plan.frames}, (1500.0 + 60 * options.fixations) * plan.size.at(4).count()),
+               plan.maps, plan.size, plan.weights, static_cast<float>(options.centre_bias), plan.frames_seen,
+               options.fixations, plan.summary, plan.left, plan.path);
   queue.launch(plan.kernels["enlarge"], pixels, plan.summary, plan.size, outputs[0], outputs[1], outputs[2],
                outputs[3]);
   if (options.overlay)
-    queue.launch(plan.kernels["draw_overlay"], pixels, inputs[0], plan.pyramids, outputs[0], plan.size, plan.path,
-                 options.fixations, outputs[4]);
+    queue.launch(plan.kernels["draw_overlay"], costing(80.0 * options.fixations, pixels), inputs[0], plan.pyramids,
+                 outputs[0], plan.size, plan.path, options.fixations, outputs[4]);
   if (options.scan_path) queue.copy(plan.path, outputs[5]);
   plan.frames_seen += plan.frames;
 }

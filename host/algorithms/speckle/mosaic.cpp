@@ -28,8 +28,8 @@ void Mosaic::enqueue(Queue& queue, const Transforms& transforms, const DeviceArr
     queue.launch(compose_, {area, count}, restored_, band_, tiles, first, tiling_.side, table_, SeeingTables::rows,
                  table_.shape()[1], Complex(SeeingTables::least, SeeingTables::most), transforms.input);
     transforms.run(queue);
-    queue.launch(add_, {tiling_.width, tiling_.height}, transforms.output, restored_, band_, tiles, first, count,
-                 tiling_, window_, hann_, sums_);
+    queue.launch(add_, costing(3000, {tiling_.width, tiling_.height}), transforms.output, restored_, band_, tiles,
+                 first, count, tiling_, window_, hann_, sums_);
   }
   queue.launch(finish_, {pixels}, sums_, pixels, diameter_, image, r0, mean);
 }

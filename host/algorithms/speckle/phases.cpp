@@ -69,12 +69,13 @@ void PhaseRestorer::enqueue(Queue& queue, const TileSpectra& spectra, const Devi
                             const DeviceArray& noise_shape, const DeviceArray& tiles, int first, int count,
                             const DeviceArray& restored) const {
   const int bins = by_row_.shape()[0];
-  queue.launch(bispectrum_, {bins, chunks_, count}, spectra.spectra(), spectra.moments(), spectra.band(),
-               spectra.spectra().shape()[1], selection, by_row_, bins, steps_, couplings_, tiles, first, noise_shape,
-               links_);
-  queue.launch(restore_, {count * restore_.group.x}, links_, spectra.moments(), spectra.band(), steps_, by_ring_,
-               ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_, selection, tiles, first, noise_shape,
-               phases_, restored);
+  const double steps = steps_.shape()[0], slots = spectra.spectra().shape()[1];
+  queue.launch(bispectrum_, costing(50 * steps / chunks_ * (slots + 2), {bins, chunks_, count}), spectra.spectra(),
+               spectra.moments(), spectra.band(), spectra.spectra().shape()[1], selection, by_row_, bins, steps_,
+               couplings_, tiles, first, noise_shape, links_);
+  queue.launch(restore_, restore_.groups({count}, 1500 * steps * bins), links_, spectra.moments(), spectra.band(),
+               steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_, selection, tiles,
+               first, noise_shape, phases_, restored);
 }
 
 }  // namespace opticl::speckle

@@ -139,8 +139,8 @@ void SpeckleScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const 
   const int pixels = plan.width * plan.height;
   if (options.truth.empty()) {
     const auto granule = static_cast<float>(std::clamp(granule_arcsec / options.pixel_scale, 6.0, 64.0));
-    queue.launch(plan.kernels["make_granulation"], {plan.width, plan.height}, plan.scene, plan.width, plan.height,
-                 granule, options.seed * 4U);
+    queue.launch(plan.kernels["make_granulation"], costing(3000, {plan.width, plan.height}), plan.scene, plan.width,
+                 plan.height, granule, options.seed * 4U);
   }
   queue.launch(plan.kernels["spread_scene"], {plan.canvas.x, plan.canvas.y}, plan.scene, plan.width, plan.height,
                plan.canvas, plan.input);

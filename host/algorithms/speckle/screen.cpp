@@ -27,18 +27,19 @@ FrameScreen::FrameScreen(const Device& device, const Frames& frames, const Macro
 void FrameScreen::measure(Queue& queue, const Burst& burst) const {
   const int first = divide_up(burst.slab.first_row, block);
   const int end = (burst.slab.first_row + burst.slab.rows) / block;
-  queue.launch(measure_blocks_, {frames_.width / block, end - first, frames_.count}, burst.frames, burst.correction,
-               burst.slab, first, end, blocks_);
+  queue.launch(measure_blocks_, costing(5000, {frames_.width / block, end - first, frames_.count}), burst.frames,
+               burst.correction, burst.slab, first, end, blocks_);
 }
 
 void FrameScreen::select(Queue& queue, const Burst& burst, const Tiling& tiling, const DeviceArray& tiles) const {
   const int count = typical_.shape()[0];
   const int most_dead = std::min(frames_.width, frames_.height) / block / 2;
-  queue.launch(typical_blocks_, {count}, blocks_, count, frames_.count, typical_);
-  queue.launch(measure_frames_, {frames_.count * measure_frames_.group.x}, blocks_, typical_, count, totals_);
-  queue.launch(select_frames_, select_frames_.group, totals_, frames_.count, most_dead, keep_, scores_, burst.selection,
-               burst.slots);
-  queue.launch(start_tiles_, {tiling.count()}, typical_, tiling, tiles);
+  queue.launch(typical_blocks_, costing(30.0 * frames_.count, {count}), blocks_, count, frames_.count, typical_);
+  queue.launch(measure_frames_, measure_frames_.groups({frames_.count}, 80.0 * count), blocks_, typical_, count,
+               totals_);
+  queue.launch(select_frames_, select_frames_.groups({1}, 80.0 * frames_.count * frames_.count), totals_, frames_.count,
+               most_dead, keep_, scores_, burst.selection, burst.slots);
+  queue.launch(start_tiles_, costing(2.0 * tiling.side * tiling.side, {tiling.count()}), typical_, tiling, tiles);
 }
 
 void FrameScreen::copy_best(Queue& queue, const Burst& burst, const DeviceArray& best) const {

@@ -27,20 +27,21 @@ SeeingMeter::SeeingMeter(const Device& device, const Aperture& aperture, Band ba
 
 void SeeingMeter::measure_noise(Queue& queue, const Transforms& transforms, const DeviceArray& selection,
                                 const DeviceArray& tiles, int first, int count) const {
-  queue.launch(measure_noise_, {count * measure_noise_.group.x}, transforms.output, transforms.side, transforms.pairs,
-               selection, noise_.bins, noise_.bins.shape()[0], noise_.per_count, tiles, first);
+  queue.launch(measure_noise_, measure_noise_.groups({count}, 30.0 * transforms.pairs * noise_.bins.shape()[0]),
+               transforms.output, transforms.side, transforms.pairs, selection, noise_.bins, noise_.bins.shape()[0],
+               noise_.per_count, tiles, first);
 }
 
 void SeeingMeter::fit(Queue& queue, const TileSpectra& hann, const DeviceArray& selection, const DeviceArray& tiles,
                       int first, int count) const {
-  queue.launch(fit_, {count * fit_.group.x}, hann.moments(), hann.band(), selection, noise_.shape, band_, hann_share_,
-               table_, table_.shape()[0], table_.shape()[1], Complex(SeeingTables::least, SeeingTables::most), tiles,
-               first);
+  queue.launch(fit_, fit_.groups({count}, 1e7), hann.moments(), hann.band(), selection, noise_.shape, band_,
+               hann_share_, table_, table_.shape()[0], table_.shape()[1],
+               Complex(SeeingTables::least, SeeingTables::most), tiles, first);
 }
 
 void SeeingMeter::settle(Queue& queue, const DeviceArray& tiles, double given) const {
-  queue.launch(settle_, settle_.group, tiles, tiles.shape()[0], static_cast<float>(given),
-               static_cast<float>(SeeingTables::least), typical_);
+  queue.launch(settle_, settle_.groups({1}, 1000.0 * tiles.shape()[0]), tiles, tiles.shape()[0],
+               static_cast<float>(given), static_cast<float>(SeeingTables::least), typical_);
 }
 
 }  // namespace opticl::speckle

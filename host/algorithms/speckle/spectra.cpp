@@ -65,12 +65,12 @@ void TileSpectra::enqueue(Queue& queue, const Burst& burst, const DeviceArray& t
                           const DeviceArray& shifts) const {
   constexpr int rows_per_item = 4;
   const Transforms& each = transforms_;
-  queue.launch(cut_, {each.side * each.side / rows_per_item, each.pairs, count}, burst.frames, burst.correction,
-               burst.slab, tiling_, first, each.pairs, tiles, burst.selection, burst.slots, shifts, window_,
-               each.input);
+  queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), burst.frames,
+               burst.correction, burst.slab, tiling_, first, each.pairs, tiles, burst.selection, burst.slots, shifts,
+               window_, each.input);
   each.run(queue);
-  queue.launch(gather_, {band_.size(), count}, each.output, each.pairs, burst.selection, leak_, window_sum_, band_,
-               spectra_, moments_);
+  queue.launch(gather_, costing(100.0 * each.pairs, {band_.size(), count}), each.output, each.pairs, burst.selection,
+               leak_, window_sum_, band_, spectra_, moments_);
 }
 
 Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
@@ -89,8 +89,9 @@ void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArra
   queue.launch(cross_, {each.side * each.side / 4, each.pairs, count}, spectra, moments, selection, band_, radius_,
                each.pairs, each.input);
   each.run(queue);
-  queue.launch(find_peaks_, {find_peaks_.group.x * each.pairs * count}, each.output, shifts);
-  queue.launch(centre_, {centre_.group.x * count}, selection, 2 * each.pairs, shifts, tiles, first);
+  queue.launch(find_peaks_, find_peaks_.groups({std::int64_t{each.pairs} * count}, 20.0 * each.side * each.side),
+               each.output, shifts);
+  queue.launch(centre_, centre_.groups({count}, 100.0 * each.pairs), selection, 2 * each.pairs, shifts, tiles, first);
 }
 
 }  // namespace opticl::speckle

@@ -70,8 +70,8 @@ void simulate(const Device& device, const Aperture& aperture, FftBackend backend
                                                                     row / (SeeingTables::rows - 1.0));
     const DeviceArray& transfers = telescope.transfer_functions(queue, d_over_r0);
     const auto measure = [&](Band band, float slope, const DeviceArray& kept) {
-      queue.launch(model, {band.size()}, transfers, side, fine, screens, slope, shifts, aperture.tile, band, kept,
-                   moments);
+      queue.launch(model, costing(100.0 * screens, {band.size()}), transfers, side, fine, screens, slope, shifts,
+                   aperture.tile, band, kept, moments);
     };
     queue.fill(shifts);
     measure(whole, 0, {});

@@ -130,9 +130,10 @@ void AerialScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const D
   const Plan& plan = *plan_;
   const int size = plan.options.size, waves = static_cast<int>(plan.waves.size());
   for (const Photograph& photograph : plan.survey.photographs) {
-    queue.launch(plan.photograph, {size, size}, stereo::DeviceCamera(photograph.camera, size, size, origin),
-                 static_cast<float>(format / size), plan.waves_on_device, waves, static_cast<float>(footprint / size),
-                 plan.options.seed * 32U, photograph.key - 1, outputs[0]);
+    queue.launch(plan.photograph, costing(8000, {size, size}),
+                 stereo::DeviceCamera(photograph.camera, size, size, origin), static_cast<float>(format / size),
+                 plan.waves_on_device, waves, static_cast<float>(footprint / size), plan.options.seed * 32U,
+                 photograph.key - 1, outputs[0]);
   }
   queue.launch(plan.terrain, {plan.grid.columns, plan.grid.rows}, plan.grid, plan.waves_on_device, waves, outputs[1]);
 }

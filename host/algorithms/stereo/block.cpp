@@ -55,9 +55,10 @@ Matches Block::match(const View& left, const View& right, const Epipolar& epipol
   const Epipolar::OnDevice pair = epipolar.on_device(origin_);
   const auto rectified = [&](const View& view, float first_u) {
     DeviceArray grey = device_.allocate(spec);
-    queue.launch(program_for(view).kernel("rectify", {32, 8}), {pair.width, pair.height}, device_.put(view.picture),
-                 DeviceCamera(view, origin_), pair, first_u, static_cast<int>(epipolar.reduction() + 0.25),
-                 options_.border, grey);
+    queue.launch(program_for(view).kernel("rectify", {32, 8}),
+                 costing(sample_cost * std::pow(epipolar.reduction() + 1, 2), {pair.width, pair.height}),
+                 device_.put(view.picture), DeviceCamera(view, origin_), pair, first_u,
+                 static_cast<int>(epipolar.reduction() + 0.25), options_.border, grey);
     return grey;
   };
   job.left = job.right = spec;

@@ -5,6 +5,9 @@
 
 namespace opticl::stereo {
 
+/// The operations that projecting a point and sampling its photograph take.
+constexpr double sample_cost = 600;
+
 struct Pair {
   const View *left, *right;
   Epipolar epipolar;

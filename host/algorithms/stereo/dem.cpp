@@ -147,8 +147,9 @@ struct Dem::Plan {
                       tolerance,
                       static_cast<float>(pair.typical_height)};
     queue.fill(sums);
-    queue.launch(kernels["scatter_points"], {epipolar.width / stride + 1, epipolar.height / stride + 1}, epipolar,
-                 disparity, confidence, parallax, least, stride, grid, layer, sums);
+    queue.launch(kernels["scatter_points"],
+                 costing(60 * std::pow(2 * radius + 1, 2), {epipolar.width / stride + 1, epipolar.height / stride + 1}),
+                 epipolar, disparity, confidence, parallax, least, stride, grid, layer, sums);
     queue.launch(kernels["fuse_layer"], {grid.columns, grid.rows}, sums, grid, layer,
                  DeviceCamera(*pair.left, block.origin()), DeviceCamera(*pair.right, block.origin()), options.border,
                  fused);
@@ -164,9 +165,9 @@ struct Dem::Plan {
               count = grid.columns * grid.rows;
     queue.fill(sums);
     for (const View& view : block.views()) {
-      queue.launch(block.program_for(view).kernel("add_to_ortho", {32, 8}), {grid.columns, grid.rows},
-                   device.put(view.picture), DeviceCamera(view, block.origin()), grid, heights, span, options.border,
-                   sums);
+      queue.launch(block.program_for(view).kernel("add_to_ortho", {32, 8}),
+                   costing(sample_cost * (span + 1) * (span + 1), {grid.columns, grid.rows}), device.put(view.picture),
+                   DeviceCamera(view, block.origin()), grid, heights, span, options.border, sums);
     }
     queue.launch(block.program_for(block.views()[0]).kernel("finish_ortho"), {count}, sums, count, ortho);
   }
@@ -215,10 +216,10 @@ void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArr
   const DeviceArray& heights = outputs[heights_output];
   const DeviceArray &measured = plan.options.fill ? plan.spare : heights,
                     &filled = plan.options.fill ? heights : plan.spare;
-  queue.launch(plan.kernels["reject_blunders"], {cells.count() / 8 + 1}, plan.fused, grid, plan.tolerance, measured,
-               outputs[confidence_output], plan.counts);
+  queue.launch(plan.kernels["reject_blunders"], costing(8 * 1500, {cells.count() / 8 + 1}), plan.fused, grid,
+               plan.tolerance, measured, outputs[confidence_output], plan.counts);
   if (plan.options.fill || plan.options.ortho)
-    queue.launch(plan.kernels["fill_holes"], cells, measured, plan.fused, grid, filled);
+    queue.launch(plan.kernels["fill_holes"], costing(30'000, cells), measured, plan.fused, grid, filled);
   if (points > 0)
     queue.launch(plan.kernels["compare_points"], {points}, measured, grid, outputs[points_output], points,
                  2 * plan.tolerance + grid.cell, DeviceArray());

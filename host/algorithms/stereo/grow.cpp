@@ -56,7 +56,7 @@ class Grow : public Matcher {
         tolerance_(1 + options.step / 2.0F),
         speckles_(device, grid_.columns, grid_.rows, divide_up(4 * options.speckle, options.step * options.step),
                   tolerance_),
-        groups_(device.info().compute_units * device.tuned("grow.groups_per_unit", 8)),
+        groups_(wave_groups(device)),
         across_(std::min(seeds_across, grid_.columns)),
         sought_(job.rise < 0 ? 0 : across_ * std::min(seeds_across, grid_.rows)),
         reach_{-job.highest / options.downsample, -job.rise / options.downsample, -job.lowest / options.downsample,
@@ -95,8 +95,11 @@ class Grow : public Matcher {
     queue.launch(kernels_["clear_cells"], {std::max(grid_.count(), 3)}, grid_, cells_, listed_, counts_);
     if (sought_ > 0) {
       const Kernel& find = kernels_["find_seeds"];
-      queue.launch(find, {sought_ * find.group.x}, grid_, across_, reach_, static_cast<float>(options_.threshold),
-                   left_.bytes(), right_.bytes(), left_patches_, right_patches_, found_);
+      const double places =
+          std::min(reach_[2] - reach_[0] + 1.0, 1.0 * grid_.right.width) * (reach_[3] - reach_[1] + 1);
+      queue.launch(find, find.groups({sought_}, 4 * places * place_cost()), grid_, across_, sought_ / across_, reach_,
+                   static_cast<float>(options_.threshold), left_.bytes(), right_.bytes(), left_patches_, right_patches_,
+                   found_);
     }
     for (const DeviceArray* seeds : {&found_, &given_}) {
       if (!seeds->empty())
@@ -104,8 +107,9 @@ class Grow : public Matcher {
                      lists_, counts_);
     }
     grow(queue);
-    queue.launch(kernels_["refine_cells"], {grid_.count()}, grid_, cells_, left_.bytes(), right_.bytes(), left_patches_,
-                 right_patches_, disparities_, others_);
+    queue.launch(kernels_["refine_cells"],
+                 costing(template_pixels() * (options_.least_squares ? 3000 : 200), {grid_.count()}), grid_, cells_,
+                 left_.bytes(), right_.bytes(), left_patches_, right_patches_, disparities_, others_);
     speckles_.enqueue(queue, disparities_);
     queue.launch(kernels_["spread_cells"], {shape_.width, shape_.height}, grid_, disparities_, others_, tolerance_,
                  options_.downsample, shape_.width, shape_.height, matches.disparity, matches.confidence,
@@ -113,6 +117,17 @@ class Grow : public Matcher {
   }
 
  private:
+  double template_pixels() const { return options_.template_size * options_.template_size; }
+  double place_cost() const { return 50 + 3 * template_pixels(); }
+  double cell_cost() const { return 1e5 + place_cost() * options_.window * (options_.window + 16); }
+
+  /// Enough to fill the device, and to fill it with each piece if a wave through every cell had to be divided.
+  int wave_groups(const Device& device) const {
+    const double pieces = std::ceil(cell_cost() * grid_.count() / device.info().max_launch_operations);
+    return device.info().compute_units * device.tuned("grow.groups_per_unit", 8) *
+           static_cast<int>(std::min(pieces, 1e4));
+  }
+
   void prepare(Queue& queue, const DeviceArray& picture, const Levels& levels, const DeviceArray& patches) {
     const Levels::Size size = levels.size();
     levels.make_grey(queue, picture);
@@ -128,8 +143,9 @@ class Grow : public Matcher {
     Event earlier;
     for (int batch = 0, wave = 0;; ++batch) {
       for (; wave < (batch + 1) * waves_per_look; ++wave) {
-        queue.launch(kernel, {groups_ * kernel.group.x}, grid_, wave, options_.window, threshold, left_.bytes(),
-                     right_.bytes(), left_patches_, right_patches_, cells_, listed_, lists_, counts_);
+        queue.launch(kernel, kernel.groups({groups_}, cell_cost() * divide_up(grid_.count(), groups_)), grid_, groups_,
+                     wave, options_.window, threshold, left_.bytes(), right_.bytes(), left_patches_, right_patches_,
+                     cells_, listed_, lists_, counts_);
       }
       queue.wait(std::exchange(earlier, queue.download(counts_, looks_[batch % 2])));
       if (batch > 0 && looks_[1 - batch % 2].values<int>()[(wave - waves_per_look) % 3] == 0) return;

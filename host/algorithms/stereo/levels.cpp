@@ -25,8 +25,8 @@ Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
 }
 
 void Levels::make_grey(Queue& queue, const DeviceArray& picture) const {
-  queue.launch(to_grey_, {size_.width, size_.height}, picture, source_.width, source_.channels, downsample_,
-               size_.width, size_.height, grey_);
+  queue.launch(to_grey_, costing(30.0 * downsample_ * downsample_, {size_.width, size_.height}), picture, source_.width,
+               source_.channels, downsample_, size_.width, size_.height, grey_);
 }
 
 void Levels::make_colours(Queue& queue, const DeviceArray& picture, const DeviceArray& colours) const {
@@ -34,7 +34,7 @@ void Levels::make_colours(Queue& queue, const DeviceArray& picture, const Device
 }
 
 void Levels::make_bytes(Queue& queue, const Levels& model) const {
-  queue.launch(sample_, {1}, grey_, size_.width * size_.height, range_, cumulative_);
+  queue.launch(sample_, sample_.groups({1}, 5e6), grey_, size_.width * size_.height, range_, cumulative_);
   queue.launch(match_, {bins}, cumulative_, model.cumulative_, table_);
   queue.launch(to_bytes_, {size_.pitch, size_.height}, grey_, size_.width, size_.height, range_, table_, size_.pitch,
                bytes_);

@@ -94,8 +94,8 @@ struct Match::Plan {
     has_run = true;
     if (!fill) return;
     const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
-    queue.launch(fill_lines, {rows}, outputs[0], rows, width, width, 1, range);
-    queue.launch(fill_lines, {width}, outputs[0], width, 1, rows, width, range);
+    queue.launch(fill_lines, costing(100.0 * width, {rows}), outputs[0], rows, width, width, 1, range);
+    queue.launch(fill_lines, costing(100.0 * rows, {width}), outputs[0], width, 1, rows, width, range);
     matcher->tidy_filling(queue, outputs[0]);
   }
 

@@ -31,7 +31,7 @@ StereoScene::StereoScene(const Device& device, const Options& options)
 void StereoScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
   const auto [rows, columns] = options_.size;
   const std::array range{static_cast<float>(options_.disparities.low), static_cast<float>(options_.disparities.high)};
-  queue.launch(render_, {columns, rows}, columns, rows, range,
+  queue.launch(render_, costing(20'000, {columns, rows}), columns, rows, range,
                options_.smooth ? 0 : static_cast<float>(std::max(rows, columns)) / 4, static_cast<float>(options_.rise),
                static_cast<float>(options_.noise), options_.seed * 32U, outputs[0], outputs[1], outputs[2]);
 }

@@ -44,31 +44,33 @@ class Sgm : public Matcher {
     left_.make_bytes(queue, left_);
     for (const auto& [levels, codes] : {std::pair(&left_, left_codes_), std::pair(&right_, right_codes_)}) {
       queue.launch(soften_, {width, height}, levels->grey(), width, height, winners_);
-      queue.launch(census_, {width, height}, winners_, width, height, codes);
+      queue.launch(census_, costing(2000, {width, height}), winners_, width, height, codes);
     }
     queue.fill(right_keys_, 0x7f);
     for (const auto& [tile, core] : volume_.tiles()) {
       queue.launch(costs_, {tile.width, divide_up(volume_.chunks(), 2), tile.height}, left_codes_, right_codes_, width,
                    tile, lowest_, levels_, volume_.chunks(), volume_.costs());
       const DeviceArray& paths = volume_.enqueue(queue, tile, left_.bytes(), penalties_);
-      queue.launch(find_, {std::int64_t{divide_up(core.width, segment)} * volume_.group(), core.height}, paths, tile,
-                   core, width, lowest_, winners_, right_keys_);
+      queue.launch(find_,
+                   find_.groups({divide_up(core.width, segment), core.height}, 2 * segment * volume_.search_cost()),
+                   paths, tile, core, width, lowest_, winners_, right_keys_);
     }
     // The grey pictures and the winners have served, and lend their memory.
-    queue.launch(check_, {width, height}, winners_, right_keys_, left_codes_, right_codes_, width, height, lowest_,
-                 levels_, left_.grey(), matches.confidence.empty() ? right_.grey() : matches.confidence);
+    queue.launch(check_, costing(2000, {width, height}), winners_, right_keys_, left_codes_, right_codes_, width,
+                 height, lowest_, levels_, left_.grey(),
+                 matches.confidence.empty() ? right_.grey() : matches.confidence);
     queue.launch(median_, {width, height}, left_.grey(), width, height, right_.grey());
     speckles_.enqueue(queue, right_.grey());
     left_.make_colours(queue, left, winners_);
-    queue.launch(near_, {width, height}, right_.grey(), winners_, width, height, matches.disparity);
+    queue.launch(near_, costing(15'000, {width, height}), right_.grey(), winners_, width, height, matches.disparity);
     if (!matches.parallax.empty()) queue.fill(matches.parallax);
   }
 
   void tidy_filling(Queue& queue, const DeviceArray& disparity) override {
-    queue.launch(far_, {shape_.width, shape_.height}, disparity, winners_, right_.grey(), shape_.width, shape_.height,
-                 left_.grey());
-    queue.launch(settle_, {shape_.width, shape_.height}, left_.grey(), winners_, shape_.width, shape_.height,
-                 disparity);
+    queue.launch(far_, costing(60'000, {shape_.width, shape_.height}), disparity, winners_, right_.grey(), shape_.width,
+                 shape_.height, left_.grey());
+    queue.launch(settle_, costing(15'000, {shape_.width, shape_.height}), left_.grey(), winners_, shape_.width,
+                 shape_.height, disparity);
   }
 
  private:

@@ -91,8 +91,8 @@ void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
     plan.cleaner.enqueue(queue, inputs[0], first, count, plan.cleaned);
     plan.meter.enqueue(queue, plan.cleaned, first, count);
     if (first > 0 || outputs[1].empty()) continue;
-    queue.launch(plan.find_range, plan.find_range.group, plan.cleaned, sensor.cells, sensor.places, plan.meter.shifts(),
-                 plan.range);
+    queue.launch(plan.find_range, plan.find_range.groups({1}, 40.0 * plan.frames.pixels()), plan.cleaned, sensor.cells,
+                 sensor.places, plan.meter.shifts(), plan.range);
     queue.launch(plan.draw_overlay, {outputs[1].shape()[1], outputs[1].shape()[0]}, plan.cleaned, sensor.cells,
                  sensor.places, plan.meter.shifts(), plan.meter.summaries(), plan.range, plan.zoom, outputs[1]);
   }

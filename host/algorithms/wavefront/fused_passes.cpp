@@ -1,6 +1,7 @@
 #include <bit>
 #include <complex>
 #include <numbers>
+#include <numeric>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/wavefront/passes.hpp"
@@ -18,6 +19,12 @@ std::vector<int> radices_of(int length) {
   std::vector<int> radices;
   for (; length > 1; length /= radices.back()) radices.push_back(length % 4 ? smallest_prime_factor(length) : 4);
   return radices;
+}
+
+/// Of a step's work on a pair of lines, with their two transforms.
+double line_cost(int length) {
+  const std::vector<int> radices = radices_of(length);
+  return length * (2000.0 + 60 * std::accumulate(radices.begin(), radices.end(), 0));
 }
 
 /// The transforms along one axis, as cosines.cl wants them.
@@ -60,8 +67,8 @@ class FusedPasses final : public Passes {
 
   void enqueue(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase, const DeviceArray& state, Step step,
                int iterations) const override {
-    const Extent rows{start_.group.x * parts(), phases_.count},
-        columns{middle_.group.x * divide_up(phases_.width, 2), phases_.count};
+    const Extent rows = start_.groups({parts(), phases_.count}, line_cost(phases_.width)),
+                 columns = middle_.groups({divide_up(phases_.width, 2), phases_.count}, line_cost(phases_.height));
     queue.launch(start_, rows, slopes, step, rows_.turns, coefficients_);
     for (int i = 0; i <= iterations; ++i) {
       step.index = i;

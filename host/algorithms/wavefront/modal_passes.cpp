@@ -13,7 +13,8 @@ class ModalPasses final : public Passes {
         inverse_(plan_fft(device, {{grid_.rows, grid_.columns}, phases.count, true}, backend)) {
     const int group = device.group_size("wavefront.modal_group");
     groups_ = std::min(divide_up(phases.pixels(), group), divide_up(8 * device.info().compute_units, phases.count));
-    shared_ = {std::int64_t{groups_} * group, phases.count};
+    shared_ = costing(800.0 * divide_up(grid_.rows * grid_.columns, groups_ * group),
+                      {std::int64_t{groups_} * group, phases.count});
     for (DeviceArray* array : {&packed_, &spectrum_})
       *array = device.allocate(DType::complex64, {phases.count, grid_.rows, grid_.columns});
     const Program program = device.program("wavefront/modal.cl", {{"GROUP", group}});

@@ -34,7 +34,8 @@ PhaseQuality::PhaseQuality(const Device& device, const Frames& phases, double wa
 ArraySpec PhaseQuality::psf_spec() const { return {DType::float32, side_ ? phases_.each({side_, side_}) : Shape{}}; }
 
 void PhaseQuality::assess(Queue& queue, const DeviceArray& phase) const {
-  queue.launch(assess_, {phases_.count * assess_.group.x}, phase, phases_.width, phases_.height, turns_, qualities_);
+  queue.launch(assess_, assess_.groups({phases_.count}, 150.0 * phases_.pixels()), phase, phases_.width, phases_.height,
+               turns_, qualities_);
 }
 
 void PhaseQuality::enqueue_psf(Queue& queue, const DeviceArray& phase, const DeviceArray& psf) const {

@@ -92,13 +92,14 @@ void WavefrontScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, cons
   const Complex radii(options.pupil == PupilShape::disc ? Point(options.obscuration, 1) * (options.size / 2.0)
                                                         : Point(0, options.size));
   for (int frame = 0; frame < frames; ++frame) {
-    queue.launch(plan_->sense, plan_->sense.group, plan_->screens.enqueue(queue, options.seed, frame), options.size,
-                 fine, scale, radii, outputs[0], outputs[1], frame);
+    queue.launch(plan_->sense, plan_->sense.groups({1}, (100.0 + 40 * fine) * options.size * options.size),
+                 plan_->screens.enqueue(queue, options.seed, frame), options.size, fine, scale, radii, outputs[0],
+                 outputs[1], frame);
   }
   if (!options.spots) return;
   const auto render = [&](const DeviceArray& target, int count, double gain, int seed) {
-    queue.launch(plan_->render, {plan_->lenslets.width, plan_->lenslets.height, count}, outputs[0], plan_->lenslets,
-                 static_cast<float>(gain), static_cast<float>(options.spot_width / 2.3548),
+    queue.launch(plan_->render, costing(3000, {plan_->lenslets.width, plan_->lenslets.height, count}), outputs[0],
+                 plan_->lenslets, static_cast<float>(gain), static_cast<float>(options.spot_width / 2.3548),
                  static_cast<float>(options.photons), seed, target);
   };
   render(outputs[2], frames, options.spot_width / (2 * pi), options.seed ^ 0x40000000);

@@ -34,14 +34,16 @@ SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch,
 void SpotMeter::enqueue(Queue& queue, const DeviceArray& cleaned, int first, int count) const {
   const Cells& cells = sensor_.cells;
   const DeviceArray& drifts = drift_.enqueue(queue, cleaned, count);
-  const Extent work{cells.count() * measure_.group.x, count};
+  // Correlation tries a template of a quarter of the cell at as many places, and then at 18 between pixels.
+  const double quarter = std::max(cells.area() / 4, 25.0);
+  const Extent work = measure_.groups({cells.count(), count}, quarter * (correlates_ ? 60 * quarter + 10'000 : 3000));
   if (correlates_) {
     queue.launch(measure_, work, cleaned, cells, drifts, sensor_.model, sensor_.model_cell, spots_);
   } else {
     queue.launch(measure_, work, cleaned, cells, drifts, threshold_, spots_);
   }
-  queue.launch(select_, {count * select_.group.x}, spots_, cells, sensor_.places, min_signal_, shifts_, first,
-               summaries_);
+  queue.launch(select_, select_.groups({count}, 800.0 * cells.count()), spots_, cells, sensor_.places, min_signal_,
+               shifts_, first, summaries_);
 }
 
 }  // namespace opticl

@@ -19,8 +19,10 @@ ZernikeFit::ZernikeFit(const Device& device, const Frames& phases, int terms, st
       circle_(device.allocate(DType::float32, {4})),
       products_(device.allocate(DType::float32, {phases.count * pieces_, terms + 1, terms + 1})) {
   const std::int64_t room = std::min({device.free_memory() / 2, device.info().max_buffer_bytes, std::int64_t{1} << 30});
-  const auto batch =
-      std::clamp<std::int64_t>(room / 4 / (terms + 1) / piece_cells_, 1, std::min(products_.shape()[0], 65535));
+  const double in_one_launch = device.info().max_launch_operations / (2.0 * (terms + 1) * (terms + 1) * piece_cells_);
+  const auto batch = std::clamp<std::int64_t>(
+      std::min(room / 4 / (terms + 1) / piece_cells_, static_cast<std::int64_t>(std::min(in_one_launch, 1e6))), 1,
+      std::min(products_.shape()[0], 65535));
   design_ = device.allocate(DType::float32, {static_cast<int>(batch), terms + 1, piece_cells_});
   const Program program = device.program("wavefront/zernike.cl", {{"GROUP", device.group_size("reduce.group")}});
   find_circle_ = program.kernel("find_circle");
@@ -48,7 +50,8 @@ void ZernikeFit::multiply(Queue& queue, int first, int count) const {
 }
 
 void ZernikeFit::enqueue(Queue& queue, const DeviceArray& phase) const {
-  queue.launch(find_circle_, find_circle_.group, phase, phases_.width, phases_.height, phases_.count, radius_, circle_);
+  queue.launch(find_circle_, find_circle_.groups({1}, (40 + 15.0 * phases_.count) * phases_.pixels()), phase,
+               phases_.width, phases_.height, phases_.count, radius_, circle_);
   const int matrices = products_.shape()[0];
   for (int first = 0; first < matrices; first += design_.shape()[0]) {
     const int count = std::min(design_.shape()[0], matrices - first);
