@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(opticl VERSION 0.1.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
+project(opticl VERSION 0.2.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
 
 option(OPTICL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPTICL_WERROR "Treat compiler warnings in the source as errors" OFF)
@@ -55,6 +55,7 @@ target_compile_features(opticl PUBLIC cxx_std_20)
 target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json PkgConfig::CLBLAST Eigen3::Eigen
                                      PkgConfig::QHULL ${CMAKE_DL_LIBS})
 target_include_directories(opticl SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+target_compile_definitions(opticl PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
 opticl_link_optional(opticl CLFFT)
 # VkFFT only prints kernels, and optimising its 30,000 lines would take minutes.
 set_source_files_properties(host/fft/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -91,7 +92,6 @@ set_target_properties(opticl-cli PROPERTIES OUTPUT_NAME opticl)
 opticl_sources(opticl-cli tools/cli tools/bench)
 target_compile_definitions(opticl-cli PRIVATE OPTICL_WITH_CLFFT=$<BOOL:${OPTICL_WITH_CLFFT}>)
 target_include_directories(opticl-cli PRIVATE tools)
-target_compile_definitions(opticl-cli PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opticl-cli PRIVATE opticl-io CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::CLBLAST)
 
 add_dependencies(opticl-cli ${opticl_modules})

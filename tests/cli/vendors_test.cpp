@@ -35,7 +35,7 @@ void put_results(const Path& path, const std::string& device, const std::vector<
 TEST_CASE("verify fails when a kernel is wrong, and names it") {
   const Scratch folder;
   spoil(folder, "radon/radon.cl", "shift < room", "shift + 1 < room");
-  const Outcome run = shell(folder, "OPTICL_KERNEL_DIR=k opticl verify radon lenslet");
+  const Outcome run = shell(folder, "OPTICL_CACHE_DIR=c OPTICL_KERNEL_DIR=k opticl verify radon lenslet");
   CHECK(run.status == 1);
   CHECK((run.out.has("radon                  FAIL") && run.out.has("lenslet                pass")));
 }
@@ -54,7 +54,7 @@ TEST_CASE("tune rejects variants that are wrong, keeps other devices' entries, a
   table["devices"][1]["values"]["hull.chains"] = 128;
   std::filesystem::create_directory(folder / "opticl");
   put(folder / "opticl/tuning.json", table.dump());
-  CHECK(shell(folder, "XDG_CONFIG_HOME=$PWD OPTICL_KERNEL_DIR=k opticl verify hull").status == 1);
+  CHECK(shell(folder, "XDG_CONFIG_HOME=$PWD OPTICL_CACHE_DIR=c OPTICL_KERNEL_DIR=k opticl verify hull").status == 1);
 }
 
 TEST_CASE("bench saves versioned JSON and CSV, which compare reads") {

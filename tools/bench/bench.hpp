@@ -40,13 +40,17 @@ struct Knob {
   std::vector<int> values;
 };
 
+/// Which devices must give the same bits.
+enum class Bits { may_differ, same_where_division_is_rounded, same };
+
 struct Case {
   std::string name;
+  /// Those that a failure casts doubt on.
+  std::vector<std::string> algorithms;
   /// The device only makes the inputs.
   std::function<Workload(const Device&, Size)> prepare;
   std::vector<Knob> knobs;
-  /// All devices must give the same bits.
-  bool exact = false;
+  Bits bits = Bits::may_differ;
 };
 
 /// Those that are timed.
@@ -61,7 +65,7 @@ double share_wrong(const HostArray& truth, const HostArray& result, double toler
 /// The rms difference over the rms of the truth, where that is not NaN.
 double relative_error(const HostArray& truth, const HostArray& result);
 
-Workload focal_stack(const Device& device, Size size);
+Workload focal_stack(int views_across, const Device& device, Size size);
 Workload depth(const Device& device, Size size);
 Workload hull(const Device& device, Size size);
 Workload saliency(int frames, const Device& device, Size size);

@@ -10,17 +10,23 @@ std::vector<Case> cases() {
   const std::vector groups{32, 64, 128, 256, 512, 1024};
   std::vector<Case> all{
       {"focal-stack",
-       focal_stack,
+       {"focal-stack"},
+       std::bind_front(focal_stack, 16),
        {{"afst.group_words", {16, 32, 64, 128}},
         {"afst.group_rows", {1, 2, 4, 8}},
         {"afst.views_group", {64, 128, 256}}},
-       true},
+       Bits::same_where_division_is_rounded},
       {"depth",
+       {"depth"},
        depth,
        {{"depth.columns", {1, 8}}, {"depth.rows", {2, 3, 4, 5, 6}}, {"depth.levels", {1, 2, 4, 8, 64}}}},
-      {"wavefront-256", std::bind_front(wavefront, 256, PupilShape::disc), {{"wavefront.group", groups}}},
-      {"wavefront-1024", std::bind_front(wavefront, 1024, PupilShape::square)},
+      {"wavefront-256",
+       {"wavefront"},
+       std::bind_front(wavefront, 256, PupilShape::disc),
+       {{"wavefront.group", groups}}},
+      {"wavefront-1024", {"wavefront"}, std::bind_front(wavefront, 1024, PupilShape::square)},
       {"speckle",
+       {"speckle"},
        speckle,
        {{"speckle.chunk", {4, 6, 8, 12}},
         {"speckle.phase_group", {128, 256, 512, 1024}},
@@ -28,21 +34,30 @@ std::vector<Case> cases() {
         {"speckle.bispectrum_group", {64, 128, 256}},
         {"speckle.cut_group", {64, 128, 256}}}},
       {"match-sgm",
+       {"match", "dem"},
        std::bind_front(match, MatchMethod::sgm),
        {{"sgm.group", {1, 32, 64, 128, 256}}, {"sgm.lanes", {1, 2, 4, 32}}},
-       true},
+       Bits::same_where_division_is_rounded},
       {"match-grow",
+       {"match", "dem"},
        std::bind_front(match, MatchMethod::grow),
        {{"grow.run", {4, 16}}, {"grow.group", {1, 64, 128, 256}}, {"grow.groups_per_unit", {4, 8, 16}}}},
       {"saliency",
+       {"saliency"},
        std::bind_front(saliency, 1),
        {{"saliency.group", groups}, {"saliency.levels_group", groups}, {"saliency.attend_group", groups}}},
-      {"saliency-4", std::bind_front(saliency, 4)},
-      {"hull", hull, {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {1, 128, 256, 512, 1024}}}, true}};
+      {"saliency-4", {"saliency"}, std::bind_front(saliency, 4)},
+      {"hull",
+       {"hull"},
+       hull,
+       {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {1, 128, 256, 512, 1024}}},
+       Bits::same}};
   for (const int side : {128, 1024}) {
     for (const FftBackend backend : {FftBackend::vkfft, FftBackend::clfft, FftBackend::pease}) {
       if (backend == FftBackend::clfft && !OPTICL_WITH_CLFFT) continue;
       all.push_back({fmt::format("fft-{}-{}", side, fft_backend_names()[static_cast<int>(backend)]),
+                     backend == FftBackend::vkfft ? std::vector<std::string>{"fft", "speckle", "centroids", "lenslet"}
+                                                  : std::vector<std::string>{"fft"},
                      std::bind_front(fft, backend, side)});
     }
   }

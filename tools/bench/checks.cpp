@@ -154,21 +154,34 @@ Workload stages(const Device& /*device*/, Size /*size*/) {
           1e-5};
 }
 
+/// Any algorithm's long launches rely on the driver's offsets.
+Workload divided_launches(const Device& device, Size size) {
+  Workload work = hull(device, size);
+  work.description += ", a group at a time";
+  work.plan = [whole = work.plan](const Device& on) { return whole(Device(on.info(), {.max_launch_operations = 1})); };
+  return work;
+}
+
 }  // namespace
 
 std::vector<Case> all_cases() {
   std::vector<Case> all = cases();
-  all.insert(all.end(), {{"shift-add", std::bind_front(refocus, FocalMethod::shift_add)},
-                         {"fourier-slice", std::bind_front(refocus, FocalMethod::fourier_slice)},
-                         {"depth-contrast", std::bind_front(focus, DepthMethod::contrast)},
-                         {"depth-differences", std::bind_front(focus, DepthMethod::differences)},
-                         {"lenslet", lenslet},
-                         {"radon", radon, {}, true},
-                         {"centroids-gravity", std::bind_front(centroids, CentroidMethod::gravity)},
-                         {"centroids-correlation", std::bind_front(centroids, CentroidMethod::correlation)},
-                         {"dem", dem},
-                         {"classify", classify},
-                         {"stages", stages}});
+  std::vector<std::string> names;
+  for (const auto& entry : algorithms().entries()) names.push_back(entry.info.name);
+  all.insert(all.end(),
+             {{"afst-2", {"focal-stack"}, std::bind_front(focal_stack, 2), {}, Bits::same_where_division_is_rounded},
+              {"shift-add", {"focal-stack"}, std::bind_front(refocus, FocalMethod::shift_add)},
+              {"fourier-slice", {"focal-stack"}, std::bind_front(refocus, FocalMethod::fourier_slice)},
+              {"depth-contrast", {"depth"}, std::bind_front(focus, DepthMethod::contrast)},
+              {"depth-differences", {"depth"}, std::bind_front(focus, DepthMethod::differences)},
+              {"lenslet", {"lenslet"}, lenslet},
+              {"radon", {"radon"}, radon, {}, Bits::same},
+              {"centroids-gravity", {"centroids"}, std::bind_front(centroids, CentroidMethod::gravity)},
+              {"centroids-correlation", {"centroids"}, std::bind_front(centroids, CentroidMethod::correlation)},
+              {"dem", {"dem"}, dem},
+              {"classify", {"classify"}, classify},
+              {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},
+              {"divided-launches", names, divided_launches, {}, Bits::same}});
   return all;
 }
 

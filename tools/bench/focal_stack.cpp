@@ -9,10 +9,9 @@
 namespace opticl::bench {
 namespace {
 
-constexpr int n = 16;
-
 /// The largest difference from the definition, over a scattered sample of the values.
 double largest_error(const HostArray& light_field, const HostArray& stack) {
+  const int n = light_field.shape()[0];
   const auto views = light_field.values<std::uint8_t>();
   const auto planes = stack.values<float>();
   if (std::any_of(planes.begin(), planes.end(), [](float value) { return std::isnan(value); })) return NAN;
@@ -36,7 +35,7 @@ double largest_error(const HostArray& light_field, const HostArray& stack) {
 
 }  // namespace
 
-Workload focal_stack(const Device& device, Size size) {
+Workload focal_stack(int n, const Device& device, Size size) {
   const int side = side_for(size, 16, 64, 256);
   const HostArray views = LightFieldScene(device, {.views = {n, n}, .size = {side, side}, .noise = 2}).run({})[0];
   return {fmt::format("aFST, {0} x {0} views of {1} x {1} RGB bytes, {2} planes", n, side, 2 * n - 1),

@@ -28,7 +28,7 @@ std::string wrapped(const std::string& text) {
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "opticl " OPTICL_VERSION);
+    app_.set_version_flag("--version", fmt::format("opticl {}", version()));
     app_.get_formatter()->column_width(flag_column);
     app_.footer("opticl COMMAND --help describes a command.");
     app_.require_subcommand(0, 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opticl/registry.hpp>
+#include <opticl/verification.hpp>
 
 #include "bench/bench.hpp"
 #include "cli/session.hpp"

@@ -113,12 +113,9 @@ void run_bench(const BenchRequest& request, Session& session) {
     fmt::print("{:<16}{:>10}{:>9}{:>9}{:>10}{:>9}{:>9}{:>9}{:>8}  check\n", "case (ms)", "device", "spread", "p99",
                "host", "kernels", "transfer", "compile", "floor");
   }
-  Json results{{"format", "opticl-bench"},
-               {"version", bench::results_version},
-               {"opticl_version", OPTICL_VERSION},
-               {"size", BenchRequest::sizes[static_cast<int>(request.chosen_size())]},
-               {"device", described},
-               {"cases", Json::array()}};
+  Json results{{"format", "opticl-bench"},    {"version", bench::results_version},
+               {"opticl_version", version()}, {"size", BenchRequest::sizes[static_cast<int>(request.chosen_size())]},
+               {"device", described},         {"cases", Json::array()}};
   std::vector<std::string> failed;
   for (const bench::Case& each : cases) {
     try {

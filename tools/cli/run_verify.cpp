@@ -19,19 +19,29 @@ double difference(const HostArray& a, const HostArray& b) {
   return std::sqrt(sum / power);
 }
 
-/// `first` is the main output of the first device that gave one.
-Json check(const bench::Case& which, std::optional<bench::Workload>& work, const Device& device, HostArray& first) {
+/// What a case's devices share.
+struct Trial {
+  std::optional<bench::Workload> work;
+  /// The main output of the first device that passed, and of the first of those that promise their bits.
+  HostArray first, first_exact;
+};
+
+Json check(const bench::Case& which, Trial& trial, const Device& device) {
+  auto& [work, first, first_exact] = trial;
   Json row{{"name", which.name}, {"device", device.info().name}, {"passed", false}};
   try {
     if (!work) work = which.prepare(device, bench::Size::tiny);
     const HostArrays outputs = work->plan(device)->run(work->inputs);
     const double error = work->error(outputs);
     row.update({{"passed", error <= work->tolerance}, {"error", error}, {"tolerance", work->tolerance}});
-    if (first.empty()) return first = outputs[0], row;
-    const bool identical = std::ranges::equal(first.bytes(), outputs[0].bytes());
-    row.update({{"identical", identical}, {"difference", difference(first, outputs[0])}});
-    if (which.exact && !identical)
-      row.update({{"passed", false}, {"failure", "its bits differ from the first device's"}});
+    const auto equals = [&](const HostArray& other) { return std::ranges::equal(other.bytes(), outputs[0].bytes()); };
+    const bool exact = which.bits == bench::Bits::same ||
+                       (which.bits == bench::Bits::same_where_division_is_rounded && device.info().rounds_division);
+    if (!first.empty()) row.update({{"identical", equals(first)}, {"difference", difference(first, outputs[0])}});
+    if (exact && !first_exact.empty() && !equals(first_exact))
+      row.update({{"passed", false}, {"failure", "its bits differ from an earlier device's"}});
+    if (row["passed"] == true && first.empty()) first = outputs[0];
+    if (row["passed"] == true && exact && first_exact.empty()) first_exact = outputs[0];
   } catch (const Error& error) {
     row["failure"] = error.what();
   }
@@ -53,8 +63,7 @@ std::string line_of(const Json& row) {
 
 void run_verify(const BenchRequest& request, Session& session) {
   const std::vector<bench::Case> cases = bench::chosen(bench::all_cases(), request.cases);
-  std::vector<std::optional<bench::Workload>> works(cases.size());
-  HostArrays firsts(cases.size());
+  std::vector<Trial> trials(cases.size());
   const bool table = !session.flags().json && !session.flags().quiet;
   Json devices = Json::array(), rows = Json::array();
   for (const DeviceInfo& info : session.chosen_devices()) {
@@ -63,7 +72,8 @@ void run_verify(const BenchRequest& request, Session& session) {
     try {
       const Device device(info, session.worker_options());
       for (std::size_t i = 0; i < cases.size(); ++i) {
-        rows.push_back(check(cases[i], works[i], device, firsts[i]));
+        rows.push_back(check(cases[i], trials[i], device));
+        remember_check(info, cases[i].name, cases[i].algorithms, rows.back()["passed"]);
         if (table) fmt::print("  {}\n", line_of(rows.back())), std::fflush(stdout);
       }
     } catch (const Error& error) {
@@ -75,7 +85,7 @@ void run_verify(const BenchRequest& request, Session& session) {
   io::Writer writer;
   session.finish(writer);
   if (session.flags().json)
-    print_json({{"opticl_version", OPTICL_VERSION}, {"passed", failed == 0}, {"devices", devices}, {"cases", rows}});
+    print_json({{"opticl_version", version()}, {"passed", failed == 0}, {"devices", devices}, {"cases", rows}});
   if (failed > 0) fail("{} of {} checks failed", failed, rows.size());
   if (table) fmt::print("All {} checks passed.\n", rows.size());
 }
