@@ -24,19 +24,30 @@ if(OPTICL_WITH_VIDEO)
   add_dependencies(opticl-tests opticl-camera-example)
 endif()
 
-# One CTest entry per file, so that its cases share a device and its compiled kernels.
+set(skipped_status 77)
+target_compile_definitions(opticl-tests PRIVATE OPTICL_SKIPPED_STATUS=${skipped_status})
+
+function(opticl_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+    FAIL_REGULAR_EXPRESSION "test cases: +0 "
+    SKIP_RETURN_CODE ${skipped_status})
+endfunction()
+
+# One CTest entry per file, so that its cases share a device and its compiled kernels, and one for its samples.
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 foreach(file IN LISTS files)
   string(REPLACE _test.cpp "" name ${file})
-  add_test(NAME ${name} COMMAND opticl-tests --source-file=*/tests/${file})
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
-    FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+  opticl_test(${name} opticl-tests --source-file=*/tests/${file} --test-suite-exclude=samples)
+  file(STRINGS ${file} sample_cases REGEX "^SAMPLE_CASE")
+  if(sample_cases)
+    opticl_test(${name}/samples opticl-tests --source-file=*/tests/${file} --test-suite=samples --no-skip)
+  endif()
 endforeach()
 
-file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh)
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh scripts/*.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
-  add_test(NAME scripts/${name} COMMAND ${script} ${PROJECT_BINARY_DIR})
-  set_tests_properties(scripts/${name} PROPERTIES ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  opticl_test(scripts/${name} ${script} ${PROJECT_BINARY_DIR})
 endforeach()

@@ -193,7 +193,7 @@ TEST_CASE("a simulated cube goes from spots back to its slopes") {
             expected) < 0.04);
 }
 
-TEST_CASE("real sensors need no geometry") {
+SAMPLE_CASE("real sensors need no geometry") {
   const Path folder = sample("wavefront");
   if (folder.empty()) return;
   const auto read = [&](const char* name) { return io::read(folder / name).array; };

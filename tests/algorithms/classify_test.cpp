@@ -52,7 +52,7 @@ TEST_CASE("the deepest class wins; a line, a single point and an outlier are han
 }
 
 TEST_CASE("named polygons in longitude and latitude train a projected raster") {
-  if (!OPTICL_WITH_GDAL) return;
+  if (!OPTICL_WITH_GDAL) return skip("this build has no GDAL");
   const Scratch folder;
   REQUIRE(shell(folder,
                 "opticl simulate land --size 100 -o land.tif && opticl hull land.tif --where 'b4 < 40' -o lake.geojson")

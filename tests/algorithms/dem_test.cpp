@@ -73,7 +73,7 @@ TEST_CASE("a strip in any direction gives its terrain, by either method") {
   }
 }
 
-TEST_CASE("the real pair agrees with its reference terrain") {
+SAMPLE_CASE("the real pair agrees with its reference terrain") {
   const Path folder = sample("stereo/ngi");
   if (folder.empty() || !OPTICL_WITH_GDAL) return;
   const io::Dataset reference = io::read_raster(folder / "reference_dem.tif");
@@ -95,13 +95,14 @@ TEST_CASE("the real pair agrees with its reference terrain") {
   CHECK(sgm.blunders < 0.015);
   CHECK(sgm.coverage > 0.9);
   CHECK(grown.coverage > 0.685);
+  CHECK(grown.blunders < 0.017);
   DemOptions refined = options_for(survey, MatchMethod::grow);
   refined.least_squares = true;
   CHECK(errors_of(refined, truth).blunders < 0.015);
 }
 
 TEST_CASE("the command goes from a moved project or a camera table to every output") {
-  if (!OPTICL_WITH_GDAL) return;
+  if (!OPTICL_WITH_GDAL) return skip("this build has no GDAL");
   const Scratch folder;
   const Strip strip({.photographs = 2, .radial = 1e-6});
   Survey moved = strip.survey;

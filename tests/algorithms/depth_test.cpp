@@ -119,7 +119,7 @@ TEST_CASE("the focus measures find the sharp plane, from views or from a stack")
   CHECK(refusal([&] { depth(stack); }).has("is a focal stack"));
 }
 
-TEST_CASE("on the benchmark's cotton, the command meets its scores and gives metric depth") {
+SAMPLE_CASE("on the benchmark's cotton, the command meets its scores and gives metric depth") {
   const Path views = sample("lightfield/hci_cotton_crop");
   if (views.empty()) return;
   const Scratch folder;

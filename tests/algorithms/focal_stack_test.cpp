@@ -150,7 +150,7 @@ TEST_CASE("the scene depends on its seed alone, and has the noise asked for") {
   CHECK(std::sqrt(variance) == doctest::Approx(5).epsilon(0.03));
 }
 
-TEST_CASE("the benchmark's cotton scene is sharp at its true disparities, and the methods agree on it") {
+SAMPLE_CASE("the benchmark's cotton scene is sharp at its true disparities, and the methods agree on it") {
   const Path folder = sample("lightfield/hci_cotton_crop");
   if (folder.empty()) return;
   const HostArray views = io::read_light_field({folder}).array;

@@ -142,7 +142,7 @@ TEST_CASE("colours are read however they were typed") {
   CHECK(refusal([&] { io::read_colours(folder / "c.txt"); }).has("line 2"));
 }
 
-TEST_CASE("the command gives the five reference hulls of Landsat scenes") {
+SAMPLE_CASE("the command gives the five reference hulls of Landsat scenes") {
   const Path data = sample("raster");
   if (data.empty() || !OPTICL_WITH_GDAL) return;
   const Scratch folder;
@@ -160,7 +160,7 @@ TEST_CASE("the command gives the five reference hulls of Landsat scenes") {
 }
 
 TEST_CASE("hulls of a turned raster in several files land on the ground") {
-  if (!OPTICL_WITH_GDAL) return;
+  if (!OPTICL_WITH_GDAL) return skip("this build has no GDAL");
   const Scratch folder;
   const HostArray band(DType::uint8, {8, 9});
   for (const int i : {0, 4, 27}) band.values<std::uint8_t>()[i] = 1;

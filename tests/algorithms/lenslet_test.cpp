@@ -70,7 +70,7 @@ TEST_CASE("a turned square or hexagonal lattice is found, and its dark, vignetti
   }
 }
 
-TEST_CASE("a real microscope's lattice is found") {
+SAMPLE_CASE("a real microscope's lattice is found") {
   const Path folder = sample("lightfield/microscope_guv");
   if (folder.empty()) return;
   const HostArray raw = io::read(folder / "raw.png").array;

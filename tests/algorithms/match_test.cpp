@@ -121,7 +121,7 @@ TEST_CASE("tiles and strips leave no seams") {
     CHECK(score(matched(pair, options, device_with({.memory_limit = mebibytes << 20}))[0], whole, 0.25).bad < 0.002);
 }
 
-TEST_CASE("sgm beats OpenCV's SGBM by a tenth on the Middlebury pairs") {
+SAMPLE_CASE("sgm beats OpenCV's SGBM by a tenth on the Middlebury pairs") {
   for (const auto& [name, type, scale, most, sgbm] : {std::tuple("cones", ".png", 4, 63, 9.86),
                                                       {"motorcycle", ".png", 256, 63, 8.34},
                                                       {"aloe", ".jpg", 1, 223, 6.67}}) {

@@ -85,7 +85,7 @@ TEST_CASE("a flat picture gives zeros and the centre, and a tiny one is refused"
   CHECK(refusal([] { map_of(random_array(DType::uint8, {8, 100})); }).has("this is 100 x 8"));
 }
 
-TEST_CASE("the maps predict where people looked") {
+SAMPLE_CASE("the maps predict where people looked") {
   const Path folder = sample("saliency");
   if (folder.empty()) return;
   double nss = 0, auc = 0, centred = 0, count = 0;

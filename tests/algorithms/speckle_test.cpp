@@ -58,7 +58,7 @@ bool all_finite(const HostArray& image) {
 
 }  // namespace
 
-TEST_CASE("real granulation at D/r0 = 10 comes back with its fine detail, contrast and r0") {
+SAMPLE_CASE("real granulation at D/r0 = 10 comes back with its fine detail, contrast and r0") {
   const Path path = sample("speckle/granulation_wide.fits");
   if (path.empty() || !OPTICL_WITH_FITS) return;
   for (const int seed : {1, 2, 3}) {
@@ -189,7 +189,7 @@ TEST_CASE("a burst beyond the device's memory runs in bands, with the same resul
 }
 
 TEST_CASE("the command takes the optics from the header, and carries that to the output") {
-  if (!OPTICL_WITH_FITS) return;
+  if (!OPTICL_WITH_FITS) return skip("this build has no FITS");
   const Scratch folder;
   const Header header{{"WAVELNTH", 7060.0, "[Angstrom]"}, {"CDELT1", 0.051}, {"OBSERVER", std::string("test")}};
   io::write(folder / "burst.fits", {.array = small_burst().frames, .header = header});

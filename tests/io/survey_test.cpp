@@ -38,7 +38,7 @@ std::string marks(const std::vector<std::string>& positions) {
 
 }  // namespace
 
-TEST_CASE("e-foto's example gives the values that e-foto does") {
+SAMPLE_CASE("e-foto's example gives the values that e-foto does") {
   const Path folder = sample("stereo/uerj");
   if (folder.empty()) return;
   const Survey survey = io::read_survey(folder / "uerj_rebuilt.epp");

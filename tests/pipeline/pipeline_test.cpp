@@ -74,7 +74,7 @@ TEST_CASE("a graph with two inputs and branches gives several outputs") {
 }
 
 TEST_CASE("chains and the example files give exactly what their steps give one by one") {
-  if (!OPTICL_WITH_FITS) return;
+  if (!OPTICL_WITH_FITS) return skip("this build has no FITS");
   const Scratch folder;
   const auto run = [&](const std::string& line) {
     const Outcome outcome = shell(folder, "set -e; " + line);

@@ -1,2 +1,7 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include <doctest/doctest.h>
+#define DOCTEST_CONFIG_IMPLEMENT
+#include "support/support.hpp"
+
+int main(int argc, char** argv) {
+  const int status = doctest::Context(argc, argv).run();
+  return status == 0 && opticl::test::skipped_any() ? OPTICL_SKIPPED_STATUS : status;
+}

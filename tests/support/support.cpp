@@ -13,6 +13,8 @@ namespace opticl::test {
 namespace fs = std::filesystem;
 namespace {
 
+bool skipped = false;
+
 template <class Exception>
 Text message_of(const std::function<void()>& action) {
   try {
@@ -86,12 +88,17 @@ Path project_file(const Path& relative) {
   return fs::absolute(fs::exists(source / relative) ? source / relative : relative);
 }
 
-void skip(const std::string& reason) { MESSAGE("skipped: ", reason); }
+void skip(const std::string& reason) {
+  MESSAGE("skipped: ", reason);
+  skipped = true;
+}
+
+bool skipped_any() { return skipped; }
 
 Path sample(const Path& relative) {
   const std::string root = environment("OPTICL_TEST_DATA");
   if (!root.empty() && fs::exists(root / relative)) return fs::absolute(root / relative);
-  MESSAGE("skipped: OPTICL_TEST_DATA does not name a folder that holds ", relative.string());
+  skip("OPTICL_TEST_DATA does not name a folder that holds " + relative.string());
   return {};
 }
 

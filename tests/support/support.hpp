@@ -7,6 +7,10 @@
 #include <opticl/fft.hpp>
 #include <ostream>
 
+/// A case that reads third-party data. CTest lists those of each file as a test of their own.
+#define SAMPLE_CASE(name) \
+  TEST_CASE((name)*doctest::test_suite("samples") * doctest::skip(!std::getenv("OPTICL_TEST_DATA")))
+
 namespace opticl::test {
 
 using Path = std::filesystem::path;
@@ -42,6 +46,7 @@ Path project_file(const Path& relative);
 Path sample(const Path& relative);
 /// Says why the rest of a case does not run.
 void skip(const std::string& reason);
+bool skipped_any();
 
 std::string contents(const Path& path);
 void put(const Path& path, std::string_view bytes);
