@@ -2,6 +2,7 @@
 # Installs a build, moves it, and uses it from outside: the command, a C++ project, a plugin, completion and the .deb.
 set -euo pipefail
 build=$(realpath "$1")
+tests=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -19,6 +20,17 @@ for example in refocus plugin; do
 done
 refocus/refocus views library.npy
 cmp command.npy library.npy
+
+# Each release's examples, as they were then, build and run against today's library.
+for release in "$tests"/released/*/; do
+  rm -rf released
+  cmake -S "$release" -B released -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" >/dev/null
+  cmake --build released >/dev/null
+  released/interface
+  released/refocus/refocus views released.npy
+  cmp command.npy released.npy
+  opticl threshold views/view_0_0.png --plugin released/plugin/libthreshold.so -q
+done
 
 printf 'P2 3 1 255 10 200 90\n' >three.pgm
 [[ $(OPTICL_PLUGIN_PATH=plugin opticl list) == *threshold* ]]
