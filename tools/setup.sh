@@ -12,23 +12,23 @@ build_packages=(
   libgdal-dev libpugixml-dev libqhull-dev libopencv-videoio-dev libopencv-highgui-dev libopenmpi-dev openmpi-bin
 )
 
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
 # Installs those of the packages that are missing.
 need() {
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. It needs the equivalents of: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "Packages are missing, and there is no sudo. As root: apt-get install ${missing[*]}" >&2
-      exit 1
-    fi
-    as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "Packages are missing, and there is no sudo. As root: apt-get install ${missing[*]}" >&2
+    exit 1
   fi
   echo "Installing: ${missing[*]}"
   "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated; trying with the others."
