@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_executable(opticl-tests)
-opticl_sources(opticl-tests support runtime io fft algorithms pipeline cli)
+opticl_sources(opticl-tests support runtime io fft algorithms pipeline job cli)
 opticl_embed(opticl-tests kernels *.cl)
 opticl_link_optional(opticl-tests FITS)
 opticl_link_optional(opticl-tests CLFFT)
@@ -12,13 +12,13 @@ target_link_libraries(opticl-tests PRIVATE opticl-pictures $<TARGET_NAME_IF_EXIS
 target_include_directories(opticl-tests PRIVATE .)
 target_compile_options(opticl-tests PRIVATE -O1)
 target_compile_definitions(opticl-tests PRIVATE OPTICL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(opticl-tests PRIVATE opticl-io doctest::doctest nlohmann_json::nlohmann_json)
+target_link_libraries(opticl-tests PRIVATE opticl-job doctest::doctest nlohmann_json::nlohmann_json)
 
 add_library(opticl-faulty-driver MODULE)
 opticl_sources(opticl-faulty-driver faulty_driver)
 add_dependencies(opticl-tests opticl-cli opticl-faulty-driver)
 
-if(OPTICL_WITH_VIDEO)
+if(OPTICL_WITH_SCREEN)
   add_executable(opticl-camera-example ../examples/camera.cpp)
   target_link_libraries(opticl-camera-example PRIVATE opticl opticl-opencv ${OPENCV_VIDEOIO_LIBRARY})
   add_dependencies(opticl-tests opticl-camera-example)

@@ -8,7 +8,8 @@ build_packages=(
   g++ cmake ninja-build pkg-config
   ocl-icd-opencl-dev opencl-clhpp-headers libvkfft-dev libclfft-dev libclblast-dev libeigen3-dev
   libfmt-dev libcli11-dev nlohmann-json3-dev doctest-dev
-  libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev zlib1g-dev libcfitsio-dev
+  libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev libpng-dev libjpeg-dev libcfitsio-dev
+  libhdf5-dev libmatio-dev libavformat-dev libswscale-dev
   libgdal-dev libpugixml-dev libqhull-dev libopencv-videoio-dev libopencv-highgui-dev libopenmpi-dev openmpi-bin
 )
 

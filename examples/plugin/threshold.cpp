@@ -25,14 +25,16 @@ class Threshold : public Algorithm {
       : Algorithm(device, declaration().info(), {picture}),
         level_(static_cast<float>(options.level)),
         kernel_(device.program("example/threshold.cl", {{"SOURCE", picture.dtype}}).kernel("threshold")) {
-    set_outputs({{DType::uint8, picture.shape}});
+    if (picture.dtype == DType::uint8 && options.level >= 255)
+      refuse("`level` is {}, which no 8-bit value exceeds", options.level);
+    plan_outputs({{"mask", {DType::uint8, picture.shape}}});
   }
 
  private:
   // Running: only queue work.
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override {
     const std::int64_t count = inputs[0].spec().count();
-    queue.launch(kernel_, {count}, inputs[0], count, level_, outputs[0]);
+    queue.launch(kernel_, {count}, inputs[0], count, level_, named(outputs)["mask"]);
   }
 
   float level_;

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+
 #include "fft/backend.hpp"
-#include "runtime/fail.hpp"
 
 #if OPTICL_WITH_CLFFT
 #include <clFFT.h>
@@ -87,7 +90,7 @@ class Transform {
 
  private:
   void require(clfftStatus status) const {
-    if (status == CLFFT_NOTIMPLEMENTED) refuse("{}: clfft lacks this size here; --fft vkfft takes any", subject_);
+    if (status == CLFFT_NOTIMPLEMENTED) refuse("{}: clfft lacks this size here; `fft` vkfft takes any", subject_);
     check(status, subject_, "transforming");
   }
 
@@ -107,7 +110,7 @@ Step plan_clfft(const Device& device, const FftProblem& problem) {
 #else
 
 Step plan_clfft(const Device&, const FftProblem&) {
-  refuse("this build has no clfft; install libclfft-dev and build again, or use --fft vkfft");
+  refuse("this build has no clfft; install libclfft-dev and build again, or use `fft` vkfft");
 }
 
 #endif

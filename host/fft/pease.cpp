@@ -1,8 +1,8 @@
 #include <bit>
 #include <cmath>
+#include <opticl/integers.hpp>
 
 #include "fft/backend.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::fft {
 namespace {

@@ -1,10 +1,12 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 
 #include "fft/backend.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -150,7 +152,7 @@ std::shared_ptr<const FftPlan> plan_fft(const Device& device, const FftProblem& 
   }
   for (const int length : problem.lengths) {
     if (!chosen.has_length(length))
-      refuse("{} has no FFT of length {}: it takes {}; --fft vkfft takes any", name, length, chosen.lengths);
+      refuse("{} has no FFT of length {}: it takes {}; `fft` vkfft takes any", name, length, chosen.lengths);
   }
   const std::string key =
       fmt::format("fft {} {} {} {}", name, to_string(side_of(problem, false).shape), problem.inverse, problem.real);

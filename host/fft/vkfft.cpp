@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstring>
+#include <opticl/fail.hpp>
 
 #include "fft/backend.hpp"
 #include "runtime/compiler.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/opencl.hpp"
 
 namespace {
@@ -96,7 +96,7 @@ class Application {
  private:
   void require(VkFFTResult result, std::string_view action) const {
     if (result == VKFFT_SUCCESS) return;
-    fail("{}: VkFFT could not {} (its error {}); --fft chooses another back end", device_name_, action,
+    fail("{}: VkFFT could not {} (its error {}); `fft` chooses another back end", device_name_, action,
          static_cast<int>(result));
   }
 

@@ -1,84 +1,160 @@
 #include <numbers>
+#include <opticl/fail.hpp>
 
 #include "io/formats.hpp"
 #include "io/rows.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
 
-/// The fields of the name, X, Y, Z, omega, phi and kappa.
-using Columns = std::array<std::size_t, 7>;
+const std::array<std::vector<std::string>, 6> pose_headings{
+    {{"x", "x0", "xo", "xl", "xs", "xc", "easting", "east", "e"},
+     {"y", "y0", "yo", "yl", "ys", "yc", "northing", "north", "n"},
+     {"z", "z0", "zo", "zl", "zs", "zc", "height", "altitude", "alt", "elevation", "h"},
+     {"omega", "om", "o", "w", "\u03c9"},
+     {"phi", "ph", "p", "\u03c6", "\u03d5"},
+     {"kappa", "ka", "kap", "k", "\u03ba"}}};
 
-/// A heading without its unit, as in `X (m)` or `omega_deg`.
-std::string word_of(const std::string& heading) {
-  const std::string lower = lower_case(heading);
-  return lower.substr(0, lower.find_first_of(" _([/", 1));
+/// A column's heading, such as `X (m)` or `omega_deg`.
+struct Heading {
+  explicit Heading(const std::string& field) : text(trimmed(std::string_view(field).substr(field.starts_with('#')))) {
+    const std::string lower = lower_case(text);
+    const auto parts = split(lower, " _([/])");
+    word = parts[0];
+    qualifiers.assign(parts.begin() + 1, parts.end());
+  }
+
+  bool has(std::initializer_list<std::string_view> words) const {
+    return std::ranges::find_first_of(qualifiers, words) != qualifiers.end();
+  }
+  bool names_files() const {
+    return word.starts_with("file") || word.starts_with("image") || word.starts_with("photo") || word == "name" ||
+           word == "label" || word == "camera";
+  }
+  /// From 0 for X to 5 for kappa, or -1.
+  int pose_part() const {
+    if (has({"error", "err", "accuracy", "acc", "sigma", "std", "sd", "var"})) return -1;
+    const auto found =
+        std::ranges::find_if(pose_headings, [&](const auto& names) { return std::ranges::count(names, word) > 0; });
+    return found == pose_headings.end() ? -1 : static_cast<int>(found - pose_headings.begin());
+  }
+  /// In metres or radians.
+  double unit() const {
+    if (pose_part() >= 3)
+      return has({"rad", "radian", "radians"}) ? 1
+                                               : std::numbers::pi / (has({"gon", "gons", "grad", "grads"}) ? 200 : 180);
+    return has({"km"}) ? 1000 : has({"cm"}) ? 0.01 : has({"mm"}) ? 0.001 : 1;
+  }
+
+  std::string text, word;
+  std::vector<std::string> qualifiers;
+};
+
+/// Where a row has the file's name, X, Y, Z, omega, phi and kappa.
+struct Columns {
+  std::array<std::size_t, 7> fields{0, 1, 2, 3, 4, 5, 6};
+  std::array<double, 6> units{1, 1, 1, std::numbers::pi / 180, std::numbers::pi / 180, std::numbers::pi / 180};
+  /// The fields of a row; without a header, any from the eighth on are passed over.
+  std::optional<std::size_t> count;
+};
+
+/// Where spaces separate, a unit in brackets is a field of its own.
+std::vector<Heading> headings_of(const Row& row) {
+  std::vector<Heading> headings;
+  for (const std::string& field : row.fields) {
+    const bool unit = !headings.empty() && field.find_first_of("([") == 0;
+    unit ? headings.back() = Heading(headings.back().text + " " + field) : headings.emplace_back(field);
+  }
+  return headings;
 }
 
-std::optional<Columns> columns_of(const Row& header) {
-  const std::array<std::vector<std::string>, 6> names{{{"x", "x0", "easting", "east", "e"},
-                                                       {"y", "y0", "northing", "north", "n"},
-                                                       {"z", "z0", "height", "altitude", "alt", "elevation", "h"},
-                                                       {"omega", "o"},
-                                                       {"phi", "p"},
-                                                       {"kappa", "k"}}};
-  Columns columns{};
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const auto found = std::ranges::find_if(
-        header.fields, [&](const auto& field) { return std::ranges::count(names[i], word_of(field)); });
-    if (found == header.fields.end()) return {};
-    columns[i + 1] = found - header.fields.begin();
+/// Empty if the line is a title or prose. Refuses a header that lacks a part of the pose.
+std::optional<Columns> columns_of(const Row& line, std::size_t row_fields) {
+  const std::vector<Heading> headings = headings_of(line);
+  Columns columns{.count = headings.size()};
+  std::vector<std::string> missing, unknown;
+  for (const Heading& heading : headings) {
+    if (heading.pose_part() < 0 && !heading.names_files()) unknown.push_back("'" + heading.text + "'");
   }
-  const auto named = std::ranges::find_if(header.fields, [](const auto& field) {
-    const std::string word = word_of(field);
-    return word.starts_with("file") || word.starts_with("image") || word.starts_with("photo") || word == "name" ||
-           word == "label";
-  });
-  if (named != header.fields.end()) columns[0] = named - header.fields.begin();
+  for (int part = 0; part < 6; ++part) {
+    const auto found = std::ranges::find(headings, part, &Heading::pose_part);
+    if (found == headings.end()) {
+      missing.push_back(pose_headings[part][0]);
+      continue;
+    }
+    columns.fields[part + 1] = found - headings.begin(), columns.units[part] = found->unit();
+  }
+  const bool fits = headings.size() == row_fields;
+  if (missing.size() > (fits && !line.comment ? 5U : 3U) || (!missing.empty() && !fits && line.comment)) return {};
+  if (!missing.empty())
+    refuse("line {}: the header has no column for {}{}", line.line, joined(missing),
+           unknown.empty() ? "" : ", and " + joined(unknown) + " is not understood");
+  const auto in_feet = [&](int part) { return headings[columns.fields[part + 1]].has({"ft", "feet", "ftus"}); };
+  if (in_feet(0) != in_feet(1) || in_feet(0) != in_feet(2))
+    refuse("line {}: the header has only some of X, Y and Z in feet; give all in one unit", line.line);
+  if (const auto named = std::ranges::find_if(headings, &Heading::names_files); named != headings.end())
+    columns.fields[0] = named - headings.begin();
+  if (fits || (headings.size() < row_fields && headings[0].pose_part() < 0)) return columns;
+  // The first column has no heading, or the line is a sentence. Either way it gives the order of the six.
+  if (row_fields != 7 && row_fields != headings.size() + 1)
+    refuse("line {}: the header has {} columns, and the rows have {}", line.line, headings.size(), row_fields);
+  const auto named = columns.fields;
+  for (int part = 1; part < 7; ++part)
+    columns.fields[part] =
+        1 + (row_fields == 7 ? std::ranges::count_if(std::span(named).subspan(1),
+                                                     [&](std::size_t other) { return other < named[part]; })
+                             : named[part]);
+  columns.fields[0] = 0, columns.count = row_fields;
   return columns;
+}
+
+int numbers_in(const Row& row) {
+  int numbers = 0;
+  for (std::size_t i = 0; i < row.fields.size(); ++i) numbers += row.number(i).has_value();
+  return numbers;
+}
+
+Photograph photograph_in(Row row, const Columns& columns, int key) {
+  // Where spaces separate, a name may have been split.
+  const std::size_t name = columns.fields[0];
+  while (row.fields.size() > columns.count.value_or(7) && name + 1 < row.fields.size() &&
+         (columns.count || !row.number(1) || numbers_in(row) > 6)) {
+    row.fields[name] += " " + row.fields[name + 1];
+    row.fields.erase(row.fields.begin() + name + 1);
+  }
+  if (row.fields.size() <= std::ranges::max(columns.fields))
+    refuse("line {} has {} fields, and a row needs the file name, X, Y, Z, omega, phi and kappa", row.line,
+           row.fields.size());
+  Photograph photograph{.key = key, .name = Path(row.fields[name]).stem().string(), .file = row.fields[name]};
+  for (int i = 0; i < 6; ++i) {
+    const auto value = row.number(columns.fields[i + 1]);
+    if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[columns.fields[i + 1]]);
+    (i < 3 ? photograph.camera.position[i] : photograph.camera.angles[i - 3]) = *value * columns.units[i];
+  }
+  return photograph;
 }
 
 }  // namespace
 
 Survey parse_camera_table(const std::string& text) {
   Survey survey;
-  std::optional<Columns> headed;
-  std::size_t headings = 0;
-  double radians_per_unit = std::numbers::pi / 180;
-  for (Row row : rows_of(text)) {
-    int numbers = 0;
-    for (std::size_t i = 0; i < row.fields.size(); ++i) numbers += row.number(i).has_value();
-    if (const auto columns = columns_of(row)) {
-      headed = columns, headings = row.fields.size();
-      const std::string omega = lower_case(row.fields[(*columns)[4]]);
-      if (omega.find("rad") != omega.npos) radians_per_unit = 1;
-      if (omega.find("gon") != omega.npos || omega.find("grad") != omega.npos)
-        radians_per_unit = std::numbers::pi / 200;
+  Columns columns;
+  std::vector<Row> titles;
+  for (const Row& row : rows_of(text)) {
+    const int numbers = numbers_in(row);
+    const bool broken = std::ranges::any_of(row.fields, is_spreadsheet_error);
+    const bool hashed_name = row.comment && row.fields[0].starts_with('#') &&
+                             row.fields.size() == columns.count.value_or(7) && numbers >= 6 &&
+                             !row.fields[0].starts_with("# ");
+    if (row.comment ? !hashed_name : numbers < 3 && !broken && (survey.photographs.empty() || numbers == 0)) {
+      titles.push_back(row);
       continue;
     }
-    if (numbers < 3 && (survey.photographs.empty() || numbers == 0)) continue;
-    // Where spaces separate, a name may have been split.
-    const bool by_heading = headed && row.fields.size() == headings;
-    while (!by_heading && row.fields.size() > 7 && (!row.number(1) || numbers > 6)) {
-      numbers -= row.number(1).has_value();
-      row.fields[0] += " " + row.fields[1];
-      row.fields.erase(row.fields.begin() + 1);
+    // The nearest header counts.
+    for (; !titles.empty(); titles.pop_back()) {
+      if (const auto headed = columns_of(titles.back(), row.fields.size())) columns = *headed, titles.resize(1);
     }
-    const Columns columns = by_heading ? *headed : Columns{0, 1, 2, 3, 4, 5, 6};
-    if (row.fields.size() < 7)
-      refuse("line {} has {} fields, and a row needs the file name, X, Y, Z, omega, phi and kappa", row.line,
-             row.fields.size());
-    const std::string& file = row.fields[columns[0]];
-    Photograph photograph{
-        .key = static_cast<int>(survey.photographs.size()) + 1, .name = Path(file).stem().string(), .file = file};
-    for (int i = 0; i < 6; ++i) {
-      const auto value = row.number(columns[i + 1]);
-      if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[columns[i + 1]]);
-      (i < 3 ? photograph.camera.position[i] : photograph.camera.angles[i - 3]) =
-          *value * (i < 3 ? 1 : radians_per_unit);
-    }
-    survey.photographs.push_back(std::move(photograph));
+    survey.photographs.push_back(photograph_in(row, columns, static_cast<int>(survey.photographs.size()) + 1));
   }
   if (survey.photographs.empty())
     refuse("it is neither an e-foto project nor a table of file name, X, Y, Z, omega, phi and kappa");

@@ -1,7 +1,7 @@
 #include <cctype>
+#include <opticl/fail.hpp>
 
 #include "io/rows.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -20,17 +20,26 @@ std::vector<double> hexadecimal(std::string_view word) {
   return values;
 }
 
-/// The columns of red, green and blue, if these are their headings.
-std::optional<std::array<int, 3>> order_of(const std::vector<std::string>& headings) {
-  std::array<int, 3> order{};
-  for (int i = 0; i < 3; ++i) {
-    const std::string name = std::array{"red", "green", "blue"}[i];
-    const auto found = std::ranges::find_if(
-        headings, [&](const std::string& heading) { return heading == name || heading == name.substr(0, 1); });
-    if (found == headings.end() || headings.size() != 3) return {};
-    order[i] = static_cast<int>(found - headings.begin());
-  }
-  return order;
+/// The columns of the bands in their order, if the headings are red, green, blue and perhaps alpha, or b1, b2...
+/// Other columns, such as a name, are then passed over.
+std::vector<std::size_t> band_columns(const Row& header) {
+  const auto columns_named = [&](const std::function<std::array<std::string, 3>(std::size_t)>& spellings) {
+    std::vector<std::size_t> columns;
+    for (;;) {
+      const auto found = std::ranges::find_first_of(header.fields, spellings(columns.size()));
+      if (found == header.fields.end()) return columns;
+      columns.push_back(found - header.fields.begin());
+    }
+  };
+  const auto colours = columns_named([](std::size_t band) {
+    const std::string name = std::array{"red", "green", "blue", "alpha", "\n"}.at(band);
+    return std::array{name, name.substr(0, 1), "#" + name};
+  });
+  if (colours.size() >= 3) return colours;
+  return columns_named([](std::size_t band) {
+    const std::string number = std::to_string(band + 1);
+    return std::array{"b" + number, "band" + number, "band_" + number};
+  });
 }
 
 }  // namespace
@@ -41,33 +50,43 @@ Dataset read_colours(const Path& path) {
     std::vector<double> values;
     std::size_t bands = 0;
     int number = 0;
-    std::optional<std::array<int, 3>> order;
+    Row header;
     for (std::string_view line : lines_of(text)) {
       ++number;
       if (line.starts_with("rgb(")) line.remove_prefix(3);
+      const bool comment =
+          line.starts_with('#') && !is_spreadsheet_error(line) && hexadecimal(split(line, " \t;,|")[0]).empty();
+      if (comment && line.size() > 1 && std::isdigit(static_cast<unsigned char>(line[1])))
+        refuse("line {}: '{}' is not #rrggbb", number, split(line, " \t")[0]);
       // With semicolons between values, a comma is a decimal mark.
       Row row{number, {}, line.find(';') < line.find_last_not_of("; ")};
-      for (const auto word : split(line, row.decimal_commas ? "[]() \t;\"" : "[]() \t;\",|")) {
-        if (!row.fields.empty() && (word.starts_with('#') || word.starts_with("//"))) break;
+      for (const auto word : split(line.substr(comment), row.decimal_commas ? "[]() \t;\"" : "[]() \t;\",|")) {
+        if (!row.fields.empty() && ((word.starts_with('#') && !is_spreadsheet_error(word)) || word.starts_with("//")))
+          break;
         if (!word.empty()) row.fields.emplace_back(word);
       }
       if (row.fields.empty()) continue;
-      std::vector<double> colour = hexadecimal(row.fields[0]);
-      const bool hashed = row.fields[0].starts_with('#');
-      if (colour.empty() && hashed && row.fields[0].size() > 1 &&
-          std::isdigit(static_cast<unsigned char>(row.fields[0][1])))
-        refuse("line {}: '{}' is not #rrggbb", number, row.fields[0]);
-      if (colour.empty() && hashed) continue;
-      if (colour.empty() && values.empty() && row.is_title()) {
-        order = order_of(row.fields);
+      std::vector<double> colour = comment ? std::vector<double>() : hexadecimal(row.fields[0]);
+      std::vector<std::size_t> columns = band_columns(header);
+      const bool headed = !columns.empty() && row.fields.size() == header.fields.size();
+      if (comment || (colour.empty() && values.empty() && row.is_title() && !(headed && row.number(columns[0])))) {
+        if (values.empty() && !band_columns(row).empty()) header = row;
         continue;
       }
-      for (std::size_t i = colour.empty() ? 0 : row.fields.size(); i < row.fields.size(); ++i) {
-        if (!row.number(i)) refuse("line {}: '{}' is not a number", number, row.fields[i]);
-        colour.push_back(*row.number(i));
+      if (!headed) {
+        // Without a heading for each field, the named ones still give the order of as many values.
+        const std::vector<std::size_t> named = columns;
+        columns.resize(row.fields.size());
+        for (std::size_t i = 0; i < columns.size(); ++i)
+          columns[i] = named.size() == columns.size()
+                           ? std::ranges::count_if(named, [&](std::size_t other) { return other < named[i]; })
+                           : i;
       }
-      if (order && colour.size() == 3 && !hashed)
-        colour = {colour[(*order)[0]], colour[(*order)[1]], colour[(*order)[2]]};
+      if (!colour.empty()) columns.clear();
+      for (const std::size_t column : columns) {
+        if (!row.number(column)) refuse("line {}: '{}' is not a number", number, row.fields[column]);
+        colour.push_back(*row.number(column));
+      }
       if (values.empty()) bands = colour.size();
       if (colour.size() != bands)
         refuse("line {} has {} values, and those before it have {}", number, colour.size(), bands);

@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <Eigen/Dense>
+#include <opticl/fail.hpp>
 #include <pugixml.hpp>
 
 #include "io/formats.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {

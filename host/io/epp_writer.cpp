@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 
+#include <opticl/fail.hpp>
 #include <pugixml.hpp>
 #include <sstream>
 
 #include "io/formats.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {

@@ -8,10 +8,10 @@
 #include <bit>
 #include <cstring>
 #include <fstream>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 
-#include "io/parallel.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl::io {
 
@@ -37,7 +37,7 @@ std::string InputFile::text(std::int64_t offset, std::int64_t count) const {
 }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> into) const {
-  constexpr std::size_t piece = 16 << 20;
+  constexpr std::size_t piece = 4 << 20;
   parallel_for(divide_up(into.size(), piece), [&](std::size_t index) {
     const std::size_t end = std::min(into.size(), (index + 1) * piece);
     for (std::size_t at = index * piece; at < end;) {
@@ -56,8 +56,23 @@ void InputFile::expect(std::int64_t offset, const ArraySpec& promised) const {
 }
 
 void write_file(const Path& path, std::initializer_list<std::string_view> pieces) {
-  std::ofstream file(path, std::ios::binary);
-  for (const std::string_view piece : pieces) file.write(piece.data(), static_cast<std::streamsize>(piece.size()));
+  if (!std::ofstream(path)) fail("{}", std::strerror(errno));
+  for (const std::string_view piece : pieces) append_to_file(path, piece);
+}
+
+void writing(const Path& path, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    refuse("{}: {}", path.string(), error.message());
+  } catch (const std::runtime_error& error) {
+    fail("{}: it could not be written: {}", path.string(), error.what());
+  }
+}
+
+void append_to_file(const Path& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary | std::ios::app);
+  file.write(bytes.data(), std::ssize(bytes));
   file.close();
   if (!file) fail("{}", std::strerror(errno));
 }
@@ -82,14 +97,16 @@ Shape checked_shape(const std::vector<std::int64_t>& lengths) {
 }
 
 void swap_byte_order(const HostArray& array) {
-  const auto swap_all = [&]<class Word>(Word (*swapped)(Word)) {
+  const auto swap_all = [&]<class Word>(Word, auto swapped) {
     auto* words = reinterpret_cast<Word*>(array.bytes().data());
-    std::transform(words, words + array.bytes().size() / sizeof(Word), words, swapped);
+    parallel_ranges(array.bytes().size() / sizeof(Word), [=](std::size_t first, std::size_t end) {
+      std::transform(words + first, words + end, words + first, swapped);
+    });
   };
   switch (size_of(array.dtype()) / (is_complex(array.dtype()) ? 2 : 1)) {
-    case 2: return swap_all(+[](std::uint16_t word) { return __builtin_bswap16(word); });
-    case 4: return swap_all(+[](std::uint32_t word) { return __builtin_bswap32(word); });
-    case 8: return swap_all(+[](std::uint64_t word) { return __builtin_bswap64(word); });
+    case 2: return swap_all(std::uint16_t{}, [](std::uint16_t word) { return __builtin_bswap16(word); });
+    case 4: return swap_all(std::uint32_t{}, [](std::uint32_t word) { return __builtin_bswap32(word); });
+    case 8: return swap_all(std::uint64_t{}, [](std::uint64_t word) { return __builtin_bswap64(word); });
     default: return;
   }
 }

@@ -27,6 +27,10 @@ class InputFile {
 };
 
 void write_file(const Path& path, std::initializer_list<std::string_view> pieces);
+/// Runs `action`, and names the file in any failure.
+void writing(const Path& path, const std::function<void()>& action);
+void append_to_file(const Path& path, std::string_view bytes);
+
 std::string_view as_text(const HostArray& array);
 
 /// Memory for an array, from the allocator if there is one.
@@ -38,8 +42,5 @@ void swap_byte_order(const HostArray& array);
 Path resolved(const Path& path);
 
 bool is_folder(const Path& path);
-
-/// In lower case, with its dot.
-std::string extension_of(const Path& path);
 
 }  // namespace opticl::io

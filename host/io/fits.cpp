@@ -1,15 +1,19 @@
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
+
 #include "io/formats.hpp"
-#include "runtime/fail.hpp"
 
 #if OPTICL_WITH_FITS
 #include <fitsio.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <opticl/parameter.hpp>
 #include <utility>
 
-#include "runtime/integers.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl::io {
 namespace {
@@ -53,6 +57,10 @@ std::string explain(int status) {
 struct Fits {
   fitsfile* file = nullptr;
   int status = 0;
+  /// For a file that is read from memory.
+  std::string padded;
+  void* memory = nullptr;
+  std::size_t memory_size = 0;
 
   Fits() = default;
   Fits(const Fits&) = delete;
@@ -143,12 +151,31 @@ void write_card(Fits& fits, const Card& card) {
   } else if (const auto* whole = std::get_if<std::int64_t>(&card.value)) {
     fits_update_key_lng(fits.file, key, *whole, comment, &status);
   } else if (const auto* real = std::get_if<double>(&card.value)) {
-    fits_update_key_dbl(fits.file, key, *real, -15, comment, &status);
+    fits_update_key_dbl(fits.file, key, *real,
+                        parsed<double>(fmt::format("{:.15g}", std::isfinite(*real) ? *real : 0)) == *real ? -15 : -17,
+                        comment, &status);
   } else if (const auto* text = std::get_if<std::string>(&card.value)) {
     fits_update_key_longstr(fits.file, key, text->c_str(), comment, &status);
   } else {
     fits_update_key_null(fits.file, key, comment, &status);
   }
+}
+
+/// The header with the warnings after those that it has already, and with BLANK for integers that have a nodata value.
+Header cards_of(const Outgoing& data) {
+  Header header = data.header;
+  int number = 1;
+  for (const std::string& warning : data.warnings) {
+    while (find_card(header, fmt::format("WARN{}", number))) ++number;
+    header.push_back({fmt::format("WARN{}", number), warning});
+  }
+  if (const auto nodata = header_number(header, {"NODATA1"});
+      nodata && std::abs(*nodata) < 0x1p53 && is_integer(data.spec.dtype) && size_of(data.spec.dtype) < 8) {
+    // BLANK is the stored value, before BZERO is added.
+    constexpr std::array<std::int64_t, 6> zeros{0, -128, 32768, 0, 2147483648, 0};
+    header.push_back({"BLANK", static_cast<std::int64_t>(*nodata) - zeros.at(static_cast<int>(data.spec.dtype))});
+  }
+  return header;
 }
 
 /// The size of the table that holds a compressed image, without padding.
@@ -161,39 +188,62 @@ double table_bytes(Fits& fits) {
   return number("NAXIS1") * number("NAXIS2") + number("PCOUNT");
 }
 
-HostArray read_values(Fits& fits, ArraySpec spec, const ReadOptions& options) {
-  int status = 0;
-  LONGLONG blank_value = 0;
-  const bool may_have_blanks = fits_read_key_lnglng(fits.file, "BLANK", &blank_value, nullptr, &status) == 0;
+/// Plain integers and floats, and unsigned integers by their usual offset, are read on all cores.
+std::optional<Stored> open_unscaled(const OpenFile& file, std::int64_t start, const ArraySpec& spec, int stored_bitpix,
+                                    fitsfile* unit) {
+  const auto number = [&](const char* key, double otherwise) {
+    int status = 0;
+    fits_read_key_dbl(unit, key, &otherwise, nullptr, &status);
+    return otherwise;
+  };
+  const double zero = number("BZERO", 0);
+  if (number("BSCALE", 1) != 1 || size_of(spec.dtype) * 8 != std::abs(stored_bitpix)) return {};
+  if (zero == 0) return open_plain(file, start, spec, true);
+  if (spec.dtype != DType::uint16 || zero != 32768) return {};
+  Stored stored = open_plain(file, start, spec, false);
+  stored.read = [as_stored = stored.read](int first, const HostArray& slices) {
+    as_stored(first, slices);
+    const auto values = slices.values<std::uint16_t>();
+    parallel_ranges(values.size(), [&](std::size_t from, std::size_t end) {
+      for (std::uint16_t& value : values.subspan(from, end - from)) value = __builtin_bswap16(value) ^ 0x8000;
+    });
+  };
+  return stored;
+}
+
+Stored open_values(const std::shared_ptr<Fits>& fits, ArraySpec spec, bool may_have_blanks) {
   if (may_have_blanks && is_integer(spec.dtype)) spec.dtype = size_of(spec.dtype) > 2 ? DType::float64 : DType::float32;
-  HostArray array = allocate(options, spec);
-  float single = NAN;
-  double wide = NAN;
-  void* blank = spec.dtype == DType::float32 ? static_cast<void*>(&single) : &wide;
   // Plain floats need no such search, which would also turn their infinities into NaN.
-  const bool search = !is_integer(spec.dtype) && (may_have_blanks || fits_is_compressed_image(fits.file, &fits.status));
-  int found = 0;
-  fits_read_img(fits.file, fits_type(spec.dtype).code, 1, spec.count(), search ? blank : nullptr, array.bytes().data(),
-                &found, &fits.status);
-  fits.check();
-  return array;
+  const bool search =
+      !is_integer(spec.dtype) && (may_have_blanks || fits_is_compressed_image(fits->file, &fits->status));
+  return {spec,
+          [=](int first, const HostArray& slices) {
+            float single = NAN;
+            double wide = NAN;
+            void* blank = spec.dtype == DType::float32 ? static_cast<void*>(&single) : &wide;
+            int found = 0;
+            fits_read_img(fits->file, fits_type(spec.dtype).code, 1 + first * (spec.count() / spec.shape[0]),
+                          slices.spec().count(), search ? blank : nullptr, slices.bytes().data(), &found,
+                          &fits->status);
+            fits->check();
+          },
+          true};
 }
 
 }  // namespace
 
-Dataset read_fits(const InputFile& file, const std::string& extension, const ReadOptions& options) {
+Stored open_fits(const OpenFile& opened, const std::string& extension) {
+  const InputFile& file = *opened;
   const bool gzipped = file.text(0, 1) == "\x1f";
-  std::string padded;
-  void* memory = nullptr;
-  std::size_t memory_size = 0;
-  Fits fits;
+  const auto owner = std::make_shared<Fits>();
+  Fits& fits = *owner;
   if (gzipped || file.size() % block_bytes == 0) {
     fits_open_diskfile(&fits.file, std::filesystem::absolute(file.path()).c_str(), READONLY, &fits.status);
   } else {  // some cameras leave out the last block's padding, which CFITSIO insists on
-    padded = file.text(0, file.size());
-    padded.resize(memory_size = round_up(file.size(), block_bytes));
-    memory = padded.data();
-    fits_open_memfile(&fits.file, "padded", READONLY, &memory, &memory_size, 0, nullptr, &fits.status);
+    fits.padded = file.text(0, file.size());
+    fits.padded.resize(fits.memory_size = round_up(file.size(), block_bytes));
+    fits.memory = fits.padded.data();
+    fits_open_memfile(&fits.file, "padded", READONLY, &fits.memory, &fits.memory_size, 0, nullptr, &fits.status);
   }
   fits.check();
   Header header;
@@ -216,26 +266,39 @@ Dataset read_fits(const InputFile& file, const std::string& extension, const Rea
   if (tiled && !gzipped && static_cast<double>(file.size() - start) < table_bytes(fits)) {
     refuse("the file is truncated: its compressed data end early");
   }
-  return {read_values(fits, {dtype_of_bitpix(bitpix), stored.shape}, options), false, header};
+  const ArraySpec spec{dtype_of_bitpix(bitpix), stored.shape};
+  int status = 0;
+  LONGLONG blank = 0;
+  const bool may_have_blanks = fits_read_key_lnglng(fits.file, "BLANK", &blank, nullptr, &status) == 0;
+  const auto plain =
+      tiled || gzipped || may_have_blanks ? std::nullopt : open_unscaled(opened, start, spec, stored_bitpix, fits.file);
+  Stored result = plain ? *plain : open_values(owner, spec, may_have_blanks);
+  result.colour = rank > 2 && last_axis_of(header) == LastAxis::channels;
+  result.header = header;
+  return result;
 }
 
-void write_fits(const Path& path, const Dataset& data) {
-  const HostArray& array = data.array;
-  if (is_complex(array.dtype())) refuse("FITS images cannot be complex; use .npy");
-  std::vector<LONGLONG> lengths(array.shape().rbegin(), array.shape().rend());
-  const FitsType type = fits_type(array.dtype());
+void write_fits(const Path& path, const Outgoing& data) {
+  const ArraySpec& spec = data.spec;
+  if (is_complex(spec.dtype)) refuse("FITS images cannot be complex; use .npy");
+  std::vector<LONGLONG> lengths(spec.shape.rbegin(), spec.shape.rend());
+  const FitsType type = fits_type(spec.dtype);
   Fits fits;
   fits_create_diskfile(&fits.file, std::filesystem::absolute(path).c_str(), &fits.status);
-  fits_create_imgll(fits.file, type.bitpix, array.spec().rank(), lengths.data(), &fits.status);
-  for (const Card& card : data.header) {
+  fits_create_imgll(fits.file, type.bitpix, spec.rank(), lengths.data(), &fits.status);
+  for (const Card& card : cards_of(data)) {
     if (fits.status == 0) write_card(fits, card);
   }
-  fits_write_img(fits.file, type.code, 1, array.spec().count(), array.bytes().data(), &fits.status);
+  LONGLONG written = 0;
+  data.each_piece([&](const HostArray& piece) {
+    fits_write_img(fits.file, type.code, 1 + written, piece.spec().count(), piece.bytes().data(), &fits.status);
+    written += piece.spec().count();
+  });
   if (fits.file) fits_close_file(std::exchange(fits.file, nullptr), &fits.status);
   // CFITSIO does not notice every failure of its last write.
   std::error_code ignored;
   const auto size = static_cast<std::int64_t>(std::filesystem::file_size(path, ignored));
-  if (fits.status == 0 && (size % block_bytes != 0 || size <= array.spec().bytes())) fits.status = WRITE_ERROR;
+  if (fits.status == 0 && (size % block_bytes != 0 || size <= spec.bytes())) fits.status = WRITE_ERROR;
   if (fits.status != 0) fail("{}: {}", explain(fits.status), std::strerror(errno));
 }
 
@@ -250,8 +313,8 @@ namespace {
 
 }  // namespace
 
-Dataset read_fits(const InputFile&, const std::string&, const ReadOptions&) { missing(); }
-void write_fits(const Path&, const Dataset&) { missing(); }
+Stored open_fits(const OpenFile&, const std::string&) { missing(); }
+void write_fits(const Path&, const Outgoing&) { missing(); }
 
 }  // namespace opticl::io
 

@@ -1,28 +1,68 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/stored.hpp"
 
 /// One reader and one writer per format. Their errors leave naming the file to the caller.
 namespace opticl::io {
 
+using OpenFile = std::shared_ptr<const InputFile>;
+
 /// No compressed file can honestly promise more than this many times its size.
 constexpr std::int64_t best_compression = 50'000;
 
-Dataset read_npy(const InputFile& file, const ReadOptions& options);
-void write_npy(const Path& path, const Dataset& data);
+/// An array on its way to a file, which need not be in memory at once.
+struct Outgoing {
+  ArraySpec spec;
+  /// Hands over all the values in order, in pieces of whole pictures.
+  std::function<void(const std::function<void(const HostArray&)>&)> each_piece;
+  bool colour = false;
+  Header header;
+  std::vector<std::string> warnings;
+
+  static Outgoing of(const HostArray& array);
+  static Outgoing of(const Output& output, const HostArray& values);
+};
+
+using ExactWriter = void (*)(const Path& path, const Outgoing& data);
+/// Null unless the extension's format keeps values as they are.
+ExactWriter exact_writer(const std::string& extension);
+
+/// Values that lie in a file one after another.
+Stored open_plain(const OpenFile& file, std::int64_t offset, const ArraySpec& spec, bool swapped);
+
+Stored open_npy(const OpenFile& file);
+void write_npy(const Path& path, const Outgoing& data);
 
 /// `extension` is a number or a name; empty means the first that holds an image.
-Dataset read_fits(const InputFile& file, const std::string& extension, const ReadOptions& options);
-void write_fits(const Path& path, const Dataset& data);
+Stored open_fits(const OpenFile& opened, const std::string& extension);
+void write_fits(const Path& path, const Outgoing& data);
 
-Dataset read_tiff(const InputFile& file, const ReadOptions& options);
-void write_tiff(const Path& path, const Dataset& data);
+Stored open_tiff(const OpenFile& file, const ReadOptions& options);
+void write_tiff(const Path& path, const Outgoing& data);
 
-Dataset read_pfm(const InputFile& file, const ReadOptions& options);
-void write_pfm(const Path& path, const Dataset& data);
+/// PFM, PPM, PGM and PBM.
+Stored open_netpbm(const OpenFile& file);
+void write_pfm(const Path& path, const Outgoing& data);
 
-Dataset read_ser(const InputFile& file, const ReadOptions& options);
-Dataset read_raw(const InputFile& file, const ReadOptions& options);
+Stored open_png(const OpenFile& file, Palette palette);
+Stored open_jpeg(const OpenFile& file);
+/// Refuses a header that claims more pixels than the file can hold, at `densest` to a byte.
+void check_density(const InputFile& file, std::int64_t width, std::int64_t height, std::int64_t densest);
+
+bool is_ser(const InputFile& file);
+Stored open_ser(const OpenFile& file, const ReadOptions& options);
+Stored open_raw(const OpenFile& file, const ReadOptions& options);
+
+/// Whether a world file or GDAL's .aux.xml lies beside it.
+bool has_georeference_beside(const Path& path);
+/// What classify's colour table gives a class: hues a golden angle apart, and black for unknown.
+std::array<short, 3> class_colour(int label);
+
+/// A raster whose alpha shows as NaN instead.
+Raster without_alpha(const Raster& raster);
+
+/// One array file; or the pictures of a video, a folder or a list as one stack.
+Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options);
 
 /// These leave out rows that hold NaN, and add the origin to points.
 void write_csv(const Path& path, const Output& output);
@@ -40,21 +80,6 @@ void write_geopackage(const Path& path, const Output& output);
 Survey parse_epp(const std::string& text);
 std::string epp_text(const Survey& survey);
 Survey parse_camera_table(const std::string& text);
-
-/// The four words that open a PFM or PPM file (three for a bitmap), and where its values start.
-struct NetpbmHeader {
-  explicit NetpbmHeader(std::string_view start);
-
-  char type = 0;
-  std::int64_t width = 0;
-  std::int64_t height = 0;
-  double scale = 1;
-  std::int64_t end = 0;
-};
-
-/// Refuses a damaged picture file, which decoders would pad with grey or complain of on their own. Returns whether
-/// the picture is grey with alpha.
-bool inspect_picture(const InputFile& file, std::string_view bytes);
 
 /// Whether a folder's file looks like data rather than a note or a thumbnail database.
 bool has_data_extension(const Path& path);

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <opticl/fail.hpp>
+#include <opticl/parameter.hpp>
+#include <opticl/video.hpp>
 
+#include "io/formats.hpp"
 #include "io/series.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -19,18 +22,61 @@ HostArray mean_of_channels(const HostArray& colour, const ReadOptions& options) 
   return grey;
 }
 
+/// Without its axes of length one, down to three.
+Shape squeezed(Shape shape) {
+  while (shape.size() > 3 && std::ranges::count(shape, 1) > 0) shape.erase(std::ranges::find(shape, 1));
+  return shape;
+}
+
+bool has_short_last_axis(const Shape& shape) { return (shape.size() == 3 || shape.size() == 4) && shape.back() <= 4; }
+
+Dataset read_video(const Path& path, const ReadOptions& options) {
+  const Video video = open_video({path}, options);
+  HostArrays frames;
+  ArraySpec spec;
+  for (Frame frame; !(frame = video.next_frame()).data.array.empty();) {
+    if (!frames.empty() && frame.data.array.spec() != frames[0].spec())
+      refuse("{}: its frames change in size", path.string());
+    spec = frames.emplace_back(frame.data.array).spec();
+    spec.shape.insert(spec.shape.begin(), static_cast<int>(frames.size()));
+    concerning(path.string(), [&] {
+      check_fits_host({spec.dtype, {2, spec.shape[0], static_cast<int>(spec.count() / spec.shape[0])}});
+    });
+  }
+  if (frames.empty()) refuse("{}: it has no frames", path.string());
+  Dataset data{allocate(options, spec), spec.rank() == 4, {}, video.files, video.warnings()};
+  for (int i = 0; i < spec.shape[0]; ++i) std::ranges::copy(frames[i].bytes(), data.array.slice(i).bytes().begin());
+  return data;
+}
+
 }  // namespace
 
-Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options) {
-  const bool one_file = paths.size() == 1 && !is_folder(paths[0]);
-  Dataset data = one_file ? read(paths[0], options) : read_series(find_series(paths), options);
-  Shape shape = data.array.shape();
-  while (shape.size() > 3 && !data.colour && std::ranges::count(shape, 1) > 0) shape.erase(std::ranges::find(shape, 1));
-  data.array = data.array.reshaped(shape);
-  if (data.colour || ((shape.size() == 3 || shape.size() == 4) && shape.back() <= 4))
+Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options) {
+  if (paths.size() > 1 || is_folder(paths.at(0))) return read_series(find_series(paths), options);
+  return has_video_extension(paths[0]) ? read_video(paths[0], options) : read(paths[0], options);
+}
+
+Dataset as_grey_frames(Dataset data, const ReadOptions& options) {
+  if (!data.colour) data.array = data.array.reshaped(squeezed(data.array.shape()));
+  const bool columns = last_axis_of(data.header) == LastAxis::columns;
+  std::erase_if(data.header, [](const Card& card) { return card.key == "LASTAXIS"; });
+  if (data.colour || (!columns && has_short_last_axis(data.array.shape()))) {
+    data = with_nan(data);
     data.array = mean_of_channels(data.array, options);
+  }
   data.colour = false;
+  if (find_card(data.header, "BAYERPAT"))
+    data.notes.push_back((data.files.empty() ? "" : data.files[0].string() + ": ") +
+                         "it is a colour mosaic, and is taken as grey");
   return data;
+}
+
+Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options) {
+  ReadOptions stored = options;
+  stored.check_shape = [&](const ArraySpec& spec) {
+    if (options.check_shape && spec.rank() <= 3 && !has_short_last_axis(spec.shape)) options.check_shape(spec);
+  };
+  return as_grey_frames(read_pictures(paths, stored), options);
 }
 
 }  // namespace opticl::io

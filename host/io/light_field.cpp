@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <fstream>
+#include <opticl/fail.hpp>
 
 #include "io/series.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -99,7 +101,7 @@ GridSize grid_of(const Files& files, std::optional<GridSize> stated) {
     const GridSize named{static_cast<int>(lengths[0]), static_cast<int>(lengths[1])};
     if (!stated || *stated == named) return named;
     if (std::min(named.rows, named.columns) > 1) {
-      refuse("--views is {}, and the names show a grid of {}", to_string(*stated), to_string(named));
+      refuse("`views` is {}, and the names show a grid of {}", to_string(*stated), to_string(named));
     }
   }
 
@@ -116,9 +118,21 @@ GridSize grid_of(const Files& files, std::optional<GridSize> stated) {
     hint = fmt::format(" Is {}{} missing?", may_start_earlier ? files[0].renumbered(before) + " or " : "",
                        files.back().renumbered(after));
   }
-  if (!configured) refuse("{} views make no square grid; state the grid with --views RxC.{}", count, hint);
-  refuse("{} gives a grid of {}, and there are {} views.{}", stated ? "--views" : "parameters.cfg", to_string(grid),
+  if (!configured) refuse("{} views make no square grid; state the grid with `views` RxC.{}", count, hint);
+  refuse("{} gives a grid of {}, and there are {} views.{}", stated ? "`views`" : "parameters.cfg", to_string(grid),
          count, hint);
+}
+
+/// As in col3_row0, x3_y0 or u3_v0.
+bool names_columns_first(const Files& files) {
+  const auto alike = [&](const SeriesFile& file) { return file.pattern == files[0].pattern; };
+  const auto counting = std::ranges::all_of(files, alike) ? counting_numbers(files) : std::vector<std::size_t>{};
+  const auto is_called = [&](std::size_t number, std::initializer_list<std::string_view> words) {
+    std::string_view before = split(files[0].pattern, "#")[counting[number]];
+    before = before.substr(0, before.find_last_not_of("_- =.") + 1);
+    return std::ranges::count(words, split(before, "_- .").back()) > 0;
+  };
+  return counting.size() == 2 && is_called(0, {"col", "column", "c", "x", "u"}) && is_called(1, {"row", "r", "y", "v"});
 }
 
 HostArray on_grid(const HostArray& views, GridSize grid) {
@@ -137,12 +151,12 @@ HostArray as_light_field(const Dataset& data, std::optional<GridSize> stated) {
   }
   if (stated && axes >= 4 && *stated == GridSize{shape[0], shape[1]}) return data.array;
   if (stated && rank <= 4 && count_of(*stated) == shape[0]) return on_grid(data.array, *stated);
-  if (stated) refuse("it holds {}, which does not fit --views {}", to_string(shape), to_string(*stated));
+  if (stated) refuse("it holds {}, which does not fit `views` {}", to_string(shape), to_string(*stated));
   constexpr int widest_likely_grid = 20;
   const bool may_be_colour_views = rank == 4 && shape[3] <= 4 && shape[1] > widest_likely_grid;
   if (axes == 3 || may_be_colour_views) {
     refuse(
-        "it holds {}, and a light field is (V, U, H, W[, C]); if these are {} views, state the grid with --views RxC",
+        "it holds {}, and a light field is (V, U, H, W[, C]); if these are {} views, state the grid with `views` RxC",
         to_string(shape), shape[0]);
   }
   return data.array;
@@ -153,7 +167,12 @@ HostArray as_light_field(const Dataset& data, std::optional<GridSize> stated) {
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options) {
   if (paths.empty()) refuse("no light field was named");
   if (paths.size() == 1 && !is_folder(paths[0])) {
-    Dataset data = read(paths[0], options);
+    ReadOptions stored = options;
+    stored.check_shape = [&](const ArraySpec& spec) {
+      if (options.check_shape && !options.views && (spec.rank() == 5 || (spec.rank() == 4 && spec.shape[3] > 4)))
+        options.check_shape(spec);
+    };
+    Dataset data = read(paths[0], stored);
     const int rank = data.array.spec().rank();
     if (options.or_planes && !options.views && (rank - data.colour == 3 || (rank == 4 && data.array.shape()[3] <= 4)))
       return data;
@@ -161,13 +180,27 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
     data.colour = data.array.spec().rank() == 5;
     return data;
   }
-  const Files files = find_series(paths);
+  Files files = find_series(paths);
   if (options.or_planes && !options.views && files[0].pattern.starts_with("plane")) return read_series(files, options);
   const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
-  const GridSize grid = concerning(subject, [&] { return grid_of(files, options.views); });
-  Dataset data = read_series(files, options);
+  const bool by_columns = names_columns_first(files);
+  const auto turned = [&](GridSize size) { return by_columns ? GridSize{size.columns, size.rows} : size; };
+  const GridSize grid = turned(concerning(
+      subject, [&] { return grid_of(files, options.views ? std::optional(turned(*options.views)) : std::nullopt); }));
+  const Files as_named = files;
+  for (std::size_t i = 0; by_columns && i < files.size(); ++i)
+    files[i] = as_named[i % grid.columns * grid.rows + i / grid.columns];
+  ReadOptions on_a_grid = options;
+  on_a_grid.check_shape = [&](ArraySpec spec) {
+    spec.shape[0] = grid.columns;
+    spec.shape.insert(spec.shape.begin(), grid.rows);
+    if (options.check_shape) options.check_shape(spec);
+  };
+  Dataset data = read_series(files, on_a_grid);
   data.array = on_grid(data.array, grid);
-  data.header = concerning(subject, [&] { return configuration(files[0].path.parent_path()); });
+  std::erase_if(data.header, [](const Card& card) { return !card.key.starts_with("NODATA") && card.key != "WHITE"; });
+  std::ranges::copy(concerning(subject, [&] { return configuration(files[0].path.parent_path()); }),
+                    std::back_inserter(data.header));
   return data;
 }
 

@@ -1,8 +1,8 @@
 #include "io/modules.hpp"
 
-#include <dlfcn.h>
+#include <opticl/fail.hpp>
 
-#include "runtime/fail.hpp"
+#include <dlfcn.h>
 
 namespace opticl::io {
 

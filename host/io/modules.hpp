@@ -3,7 +3,7 @@
 #include <opticl/text.hpp>
 #include <opticl/video.hpp>
 
-#include "io/file.hpp"
+#include "io/formats.hpp"
 
 /// The parts that need large libraries. Each is a table of functions in a shared library beside this one.
 namespace opticl::io {
@@ -12,22 +12,25 @@ namespace opticl::io {
 const void* load_module(const std::string& name, const std::string& needed);
 
 struct PicturesModule {
-  /// PNG, JPEG, BMP and the PPM family.
-  Dataset (*read_picture)(const InputFile& file, const ReadOptions& options);
-  /// Takes (H, W) or (H, W, 3), uint8 or uint16.
+  Stored (*open_bmp)(const OpenFile& file);
+  /// JPEG, BMP and the PPM family. Takes (H, W) or (H, W, 3), uint8 or uint16.
   void (*write_picture)(const Path& path, const std::string& extension, const HostArray& picture);
   /// Pictures to look at, all with one scale of brightness: (N, H, W[, 3]) of uint8, or of uint16 where the data have
   /// that scale and `keep_16_bits` is set.
   HostArray (*render)(const Output& output, bool keep_16_bits);
   /// All of an output on one picture.
   HostArray (*contact_sheet)(const Output& output, bool keep_16_bits);
+  HostArray (*side_by_side)(const HostArrays& pictures);
+  Interval (*range_of)(const Output& output);
 };
 
 struct GeoModule {
   std::string (*resolve_crs)(const std::string& text);
-  void (*write_tiff)(const Path& path, const HostArray& raster, const Header& header);
+  void (*write_tiff)(const Path& path, const HostArray& raster, const Output& output);
   /// Empty if GDAL does not know the file.
-  std::optional<Raster> (*open_raster)(const Path& path);
+  std::optional<Stored> (*open)(const Path& path, Palette palette);
+  /// Its georeference, nodata values and classes.
+  Header (*describe)(const Path& path);
   /// Empty if the file holds no vectors.
   std::optional<Training> (*open_training)(const Path& path);
   /// `format` is the name of a GDAL driver.
@@ -36,11 +39,20 @@ struct GeoModule {
 };
 
 struct VideoModule {
-  /// The file, or else the camera of that number.
-  Video (*open)(const Path& path, std::optional<int> camera);
+  Video (*open)(const Path& path);
   /// The function takes uint8 pictures, and then an empty array to close the file.
   std::function<void(const HostArray&)> (*create)(const Path& path, const ArraySpec& picture, double frames_per_second);
-  bool (*show)(const HostArray& picture, bool wait);
+};
+
+struct ScreenModule {
+  Video (*open_camera)(int number);
+  Key (*show)(const HostArray& picture, const std::string& title, bool wait);
+};
+
+/// An empty name stands for a file's only array.
+struct HdfModule {
+  Stored (*open_hdf5)(const Path& path, const std::string& name);
+  Stored (*open_mat)(const Path& path, const std::string& name);
 };
 
 struct MpiModule {
@@ -55,9 +67,19 @@ struct MpiModule {
 };
 
 inline const VideoModule& video() {
-  static const void* const module =
-      load_module("video", "OpenCV's video (libopencv-videoio-dev, libopencv-highgui-dev)");
+  static const void* const module = load_module("video", "FFmpeg (libavformat-dev, libswscale-dev)");
   return *static_cast<const VideoModule*>(module);
+}
+
+inline const ScreenModule& screen() {
+  static const void* const module =
+      load_module("screen", "OpenCV's cameras and windows (libopencv-videoio-dev, libopencv-highgui-dev)");
+  return *static_cast<const ScreenModule*>(module);
+}
+
+inline const HdfModule& hdf() {
+  static const void* const module = load_module("hdf", "HDF5 and matio (libhdf5-dev, libmatio-dev)");
+  return *static_cast<const HdfModule*>(module);
 }
 
 inline const MpiModule& mpi() {

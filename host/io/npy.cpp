@@ -1,12 +1,14 @@
+#include <fmt/format.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 
 #include "io/formats.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::io {
 namespace {
@@ -55,17 +57,17 @@ HostArray from_half_floats(const HostArray& halves) {
 
 }  // namespace
 
-Dataset read_npy(const InputFile& file, const ReadOptions& options) {
-  const std::string start = file.text(0, 12);
+Stored open_npy(const OpenFile& file) {
+  const std::string start = file->text(0, 12);
   if (start.size() < 12) refuse("the file is truncated: it ends within its header");
   if (start[6] < 1 || start[6] > 3) refuse("it has .npy version {}, and 1 to 3 are known", int{start[6]});
   const int length_bytes = start[6] == 1 ? 2 : 4;
   std::int64_t length = 0;
   std::memcpy(&length, &start[8], length_bytes);
   const std::int64_t offset = 8 + length_bytes + length;
-  if (offset > file.size()) refuse("the file is truncated: it ends within its header");
+  if (offset > file->size()) refuse("the file is truncated: it ends within its header");
   if (length > longest_header) refuse("the .npy header is longer than {} bytes", longest_header);
-  const std::string header = file.text(8 + length_bytes, length);
+  const std::string header = file->text(8 + length_bytes, length);
 
   const auto description = split(value_of(header, "descr"), "'\"");
   if (description.size() < 3 || !description[0].empty()) refuse("it holds records; save one plain array of numbers");
@@ -77,34 +79,32 @@ Dataset read_npy(const InputFile& file, const ReadOptions& options) {
   if (type == type_codes.end()) refuse("its values are not integers, floats or complex numbers of a usual size");
 
   ArraySpec stored{static_cast<DType>(type - type_codes.begin()), shape_of(value_of(header, "shape"))};
-  file.expect(offset, stored);
   const bool fortran = value_of(header, "fortran_order").starts_with("True");
   if (fortran) std::reverse(stored.shape.begin(), stored.shape.end());
-  HostArray array = fortran || half ? HostArray(stored) : allocate(options, stored);
-  file.read(offset, array.bytes());
-  if (big_endian) swap_byte_order(array);
-  if (half) array = from_half_floats(array);
-  if (fortran) {
-    std::vector<int> reversed(stored.rank());
-    std::iota(reversed.rbegin(), reversed.rend(), 0);
-    array = array.transposed(reversed);
+  Stored result = open_plain(file, offset, stored, big_endian);
+  if (half) {
+    result = rearranged(result, stored.shape, from_half_floats);
+    result.spec.dtype = DType::float32;
   }
-  return {array};
+  std::vector<int> reversed(stored.rank());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return fortran ? transposed(result, reversed) : result;
 }
 
-void write_npy(const Path& path, const Dataset& data) {
-  const HostArray& array = data.array;
-  std::string shape = to_string(array.shape());
-  if (array.spec().rank() == 1) shape.insert(shape.size() - 1, ",");
+void write_npy(const Path& path, const Outgoing& data) {
+  const ArraySpec& spec = data.spec;
+  std::string shape = to_string(spec.shape);
+  if (spec.rank() == 1) shape.insert(shape.size() - 1, ",");
   std::string header =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", size_of(array.dtype()) == 1 ? '|' : '<',
-                  type_codes.at(static_cast<int>(array.dtype())), shape);
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", size_of(spec.dtype) == 1 ? '|' : '<',
+                  type_codes.at(static_cast<int>(spec.dtype)), shape);
   std::string start("\x93NUMPY\x01\x00\x00\x00", 10);
   header.resize(round_up(start.size() + header.size() + 1, 64) - start.size(), ' ');
   header.back() = '\n';
   const auto length = static_cast<std::uint16_t>(header.size());
   std::memcpy(&start[8], &length, sizeof length);
-  write_file(path, {start, header, as_text(array)});
+  write_file(path, {start, header});
+  data.each_piece([&](const HostArray& piece) { append_to_file(path, as_text(piece)); });
 }
 
 }  // namespace opticl::io

@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 
@@ -23,7 +26,7 @@ void write_polygons_npy(const Path& path, const Output& output) {
     for (const auto& [x, y] : polygon.vertices)
       std::copy_n(std::array{x, y, polygon.label}.begin(), columns, std::back_inserter(values));
   }
-  write_npy(path, {HostArray::of(values, {static_cast<int>(values.size()) / columns, columns})});
+  write_npy(path, Outgoing::of(HostArray::of(values, {static_cast<int>(values.size()) / columns, columns})));
 }
 
 void write_geojson(const Path& path, const Output& output) {

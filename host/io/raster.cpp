@@ -1,34 +1,47 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <cstring>
+#include <opticl/fail.hpp>
+#include <opticl/parameter.hpp>
 
+#include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
 
-/// GDAL streams, and knows where a picture lies. It lacks .npy and PFM, and turns FITS over.
-Raster open_one(const Path& path, bool colours) {
-  const std::string extension = extension_of(path);
-  const bool own = !OPTICL_WITH_GDAL || extension == ".npy" || extension == ".pfm" || extension.starts_with(".fit");
-  const auto raster = own ? std::nullopt : concerning(path.string(), [&] { return geo().open_raster(path); });
-  if (raster && !(colours && find_card(raster->header, "PALETTE"))) return *raster;
-  const Dataset data = read(path);
-  return concerning(path.string(), [&] { return Raster::of(data.array, raster ? raster->header : data.header); });
+Raster open_one(const Path& path, const ReadOptions& options) {
+  Stored stored = open_stored(path, options);
+  const int rank = stored.spec.rank();
+  if (rank < 2 || rank > 3 || is_complex(stored.spec.dtype))
+    refuse("{}: a raster is real, and (H, W) or (H, W, bands); this is {}", path.string(), to_string(stored.spec));
+  if (rank == 3 && last_axis_of(stored.header) == LastAxis::columns) stored = transposed(stored, {1, 2, 0});
+  stored = piecewise(stored);
+  Raster raster{stored.spec, stored.header};
+  raster.spec.shape.resize(3, 1);
+  std::erase_if(raster.header, [](const Card& card) { return card.key == "LASTAXIS"; });
+  if (stored.alpha) raster.header.push_back({"ALPHA", std::int64_t{raster.spec.shape[2]}});
+  raster.read = [stored](int first_row, const HostArray& rows) {
+    if (rows.dtype() == stored.spec.dtype) return stored.read(first_row, rows);
+    const HostArray own(stored.spec.dtype, rows.shape());
+    stored.read(first_row, own);
+    const HostArray values = own.converted(rows.dtype());
+    std::ranges::copy(values.bytes(), rows.bytes().begin());
+  };
+  raster.warnings = [notes = stored.notes] { return notes; };
+  return raster;
 }
 
-bool same_ground(const std::optional<Georeference>& a, const std::optional<Georeference>& b) {
-  if (!a || !b) return true;
-  return std::hypot(a->transform[0] - b->transform[0], a->transform[3] - b->transform[3]) <=
-         std::hypot(a->transform[1], a->transform[4]) / 2;
-}
-
-Raster stacked(const std::vector<Raster>& parts) {
+Raster stacked(std::vector<Raster> parts) {
+  for (Raster& part : parts) part = without_alpha(part);
+  if (std::ranges::any_of(parts, [&](const Raster& part) { return part.spec.dtype != parts[0].spec.dtype; })) {
+    for (Raster& part : parts) part = converted(part, DType::float32);
+  }
   const auto place = Georeference::of(parts[0].header);
   Raster whole{parts[0].spec, place ? place->cards() : Header()};
   int& bands = whole.spec.shape[2] = 0;
   for (const Raster& part : parts) {
-    if (part.spec.dtype != whole.spec.dtype) whole.spec.dtype = DType::float32;
     for (int i = 1; i <= part.spec.shape[2]; ++i) {
       ++bands;
       if (const Card* card = find_card(part.header, fmt::format("NODATA{}", i)))
@@ -48,39 +61,62 @@ Raster stacked(const std::vector<Raster>& parts) {
       offset += size;
     }
   };
+  whole.warnings = [parts] {
+    std::vector<std::string> all;
+    for (const Raster& part : parts) std::ranges::copy(part.warnings(), std::back_inserter(all));
+    return all;
+  };
   return whole;
 }
 
 }  // namespace
 
+Raster without_alpha(const Raster& raster) {
+  if (!find_card(raster.header, "ALPHA")) return raster;
+  Raster result = raster;
+  result.spec.dtype = DType::float32, result.spec.shape[2] -= 1, result.header = place_of(raster.header);
+  result.read = [raster](int first_row, const HostArray& rows) {
+    const HostArray own(raster.spec.dtype, {rows.shape()[0], rows.shape()[1], raster.spec.shape[2]});
+    raster.read(first_row, own);
+    const HostArray values = with_nan(dataset_of({.colour = true, .alpha = true, .header = raster.header}, own))
+                                 .array.converted(rows.dtype());
+    std::ranges::copy(values.bytes(), rows.bytes().begin());
+  };
+  return result;
+}
+
 Raster open_raster(const std::vector<Path>& paths, bool colours) {
+  return open_raster(paths, ReadOptions{.palette = colours ? Palette::colours : Palette::indices});
+}
+
+Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options) {
   std::vector<Raster> parts;
   for (const Path& path : paths) {
-    const Raster &part = parts.emplace_back(open_one(path, colours)), &first = parts[0];
+    const Raster &part = parts.emplace_back(open_one(path, options)), &first = parts[0];
     if (part.spec.shape[0] != first.spec.shape[0] || part.spec.shape[1] != first.spec.shape[1]) {
       refuse("{} has {} x {} pixels and {} has {} x {}; bands must match", path.string(), part.spec.shape[1],
              part.spec.shape[0], paths[0].string(), first.spec.shape[1], first.spec.shape[0]);
     }
-    if (!same_ground(Georeference::of(part.header), Georeference::of(first.header))) {
-      refuse("{} and {} cover different ground", path.string(), paths[0].string());
-    }
+    concerning(fmt::format("{}, as a band of {}", path.string(), paths[0].string()),
+               [&] { check_same_ground(part.header, first.header, first.spec); });
   }
   return parts.size() == 1 ? parts[0] : stacked(parts);
 }
 
 Training open_training(const Path& path) {
-  if (auto polygons = OPTICL_WITH_GDAL ? geo().open_training(path) : std::nullopt) return *polygons;
-  return [path, own = Georeference::of(open_raster({path}).header)](const ArraySpec& /*raster*/, const Header& header,
-                                                                    const std::string& /*field*/) {
-    if (!same_ground(own, Georeference::of(header))) refuse("{} covers other ground than the raster", path.string());
-    return Labels{open_raster({path})};
+  const bool may_be_vectors = OPTICL_WITH_GDAL && !has_data_extension(path);
+  if (auto polygons = may_be_vectors ? geo().open_training(path) : std::nullopt) return *polygons;
+  return [path, labels = without_alpha(open_raster({path}))](const ArraySpec& raster, const Header& header,
+                                                             const std::string& /*field*/) {
+    concerning(path.string(), [&] { check_same_ground(labels.header, header, raster); });
+    return Labels{labels};
   };
 }
 
 Dataset read_raster(const Path& path) {
   const Raster raster = open_raster({path});
   const HostArray array = concerning(path.string(), [&] { return HostArray(raster.spec); });
-  concerning(path.string(), [&] { raster.read(0, array); });
+  raster.read(0, array);
   return {array, true, raster.header, {path}};
 }
 

@@ -1,71 +1,128 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <opticl/fail.hpp>
+#include <opticl/kinds.hpp>
 #include <opticl/video.hpp>
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "io/numbering.hpp"
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
 
-/// Maps keep their scale from frame to frame, so that a video of them does not flicker.
-HostArray picture_of(const Output& frame) {
-  if (frame.kind != Kind::map) return pictures().contact_sheet(frame, false);
-  const auto values = frame.array.converted(DType::float32);
-  HostArray bytes(DType::uint8, values.shape());
-  std::ranges::transform(values.values<float>(), bytes.values<std::uint8_t>().begin(),
-                         [](float value) { return value > 0 ? 255 * std::min(value, 1.0F) : 0; });
-  return bytes;
+/// Maps keep one scale from frame to frame, so that a video of them does not flicker.
+HostArray video_picture(Output frame) {
+  if (frame.kind == Kind::map && !frame.look.range) frame.look.range = {0, 1};
+  if (frame.kind == Kind::map && frame.look.colour_map.empty()) frame.look.colour_map = "grey";
+  return picture_of(frame);
+}
+
+void write_out(const HostArray& array) {
+  if (std::fwrite(array.bytes().data(), array.bytes().size(), 1, stdout) != 1 || std::fflush(stdout) != 0)
+    fail("standard output could not be written: {}", std::strerror(errno));
+}
+
+/// Beside the file, where there should be room. It has no name, so nothing is left of it whatever happens.
+std::shared_ptr<std::FILE> nameless_file_near(const Path& path) {
+  const Path folder = resolved(path).parent_path();
+  create_directories(folder);
+  std::string name = folder / ".opticl-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) fail("{}: it could not be written: {}", path.string(), std::strerror(errno));
+  unlink(name.c_str());
+  return {fdopen(descriptor, "w+b"), std::fclose};
 }
 
 }  // namespace
 
-Recorder::Recorder(Writer& writer, Path path, double frames_per_second)
-    : writer_(writer), path_(std::move(path)), frames_per_second_(frames_per_second) {}
+Recorder::Recorder(double frames_per_second, Writer& writer, Destination destination)
+    : writer_(writer), destination_(std::move(destination)), frames_per_second_(frames_per_second) {}
 
 void Recorder::check(const Path& path, Kind kind) {
-  const std::string extension = extension_of(path);
-  if (kind != Kind::table && has_video_extension(path)) return Writer::check_place(path);
+  const bool records = !rules_of(kind).record_formats.empty();
+  if (path == "-") return;
+  if (!records && has_video_extension(path)) return Writer::check_place(path);
   Writer::check(path, kind);
-  const bool stack = extension == ".npy" || extension.starts_with(".f") || extension.starts_with(".tif");
-  if (kind == Kind::table || stack || Numbering::of(path.filename().string())) return;
+  const ExactWriter exact = records ? nullptr : exact_writer(extension_of(path));
+  if (kind == Kind::table || (exact && exact != write_pfm) || Destination(path).is_numbered()) return;
+  if (records) refuse("{}: there are many frames; number the files, as in %04d{}", path.string(), extension_of(path));
   refuse(
       "{}: there are many frames; use a video (.mp4, .avi), numbered pictures (%04d.png), '{{name}}' for pictures of a "
       "folder, or .npy",
       path.string());
 }
 
-void Recorder::add(const Output& frame) {
-  const auto numbering = Numbering::of(path_.filename().string());
-  const int index = count_++;
-  if (numbering) return writer_.add(path_.parent_path() / numbering->name(index), frame);
-  if (has_video_extension(path_)) {
-    const HostArray picture = picture_of(frame);
-    if (!encode_)
-      writer_.stage(path_, [&](const Path& temporary) {
-        encode_ = video().create(temporary, picture.spec(), frames_per_second_);
-      });
-    return encode_(picture);
+std::function<void()> Recorder::prepare(const Output& frame, int index) {
+  const Path path = destination_.path(index);
+  if (destination_.is_numbered()) {
+    writer_.add_file(path, frame);
+    return [this] { ++count_; };
   }
-  if (index == 0) first_ = frame;
-  check_fits_host({DType::uint32, {count_, static_cast<int>(frame.array.bytes().size())}});
-  kept_.insert(kept_.end(), frame.array.bytes().begin(), frame.array.bytes().end());
+  if (path == "-") return [bytes = frame.look.is_set() ? video_picture(frame) : frame.array] { write_out(bytes); };
+  if (has_video_extension(path)) return [this, picture = video_picture(frame)] { encode(picture); };
+  return [this, frame] { spool(frame); };
 }
 
-void Recorder::finish() {
-  if (encode_) concerning(path_.string(), [&] { encode_({}); });
-  if (kept_.empty()) return;
-  ArraySpec spec = first_.array.spec();
-  spec.shape.insert(spec.shape.begin(), count_);
-  first_.array = {spec, {kept_.data(), [](std::byte*) {}}};
-  writer_.add(path_, first_);
+void Recorder::encode(const HostArray& picture) {
+  const Path path = destination_.path();
+  if (!encode_)
+    writer_.stage(
+        path, [&](const Path& temporary) { encode_ = video().create(temporary, picture.spec(), frames_per_second_); });
+  writing(path, [&] { encode_(picture); });
+}
+
+void Recorder::spool(const Output& frame) {
+  if (count_++ == 0) first_ = frame, spool_ = nameless_file_near(destination_.path());
+  writing(destination_.path(), [&] {
+    if (frame.array.spec() != first_.array.spec())
+      refuse("frame {} is {}, and the first is {}", count_ - 1, to_string(frame.array.spec()),
+             to_string(first_.array.spec()));
+    if (std::fwrite(frame.array.bytes().data(), frame.array.bytes().size(), 1, spool_.get()) != 1 ||
+        std::fflush(spool_.get()) != 0)
+      fail("{}", std::strerror(errno));
+  });
+}
+
+void Recorder::finish(const std::vector<std::string>& warnings) {
+  const Path path = destination_.path();
+  if (encode_) writing(path, [&] { encode_({}); });
+  if (!spool_) return;
+  std::rewind(spool_.get());
+  const auto read_into = [&](const HostArray& array) {
+    if (std::fread(array.bytes().data(), array.bytes().size(), 1, spool_.get()) != 1) fail("{}", std::strerror(errno));
+  };
+  first_.warnings = warnings;
+  Outgoing stack = Outgoing::of(first_, first_.array);
+  stack.spec.shape.insert(stack.spec.shape.begin(), count_);
+  // A table's rows are few, and its writers leave some out.
+  if (first_.kind == Kind::table)
+    return read_into(first_.array = HostArray(stack.spec)), writer_.add_file(path, first_);
+  stack.each_piece = [&](const auto& use) {
+    const HostArray frame(first_.array.spec());
+    for (int i = 0; i < count_; ++i) read_into(frame), use(frame);
+  };
+  writer_.stage(path, [&](const Path& temporary) { exact_writer(extension_of(path))(temporary, stack); });
+}
+
+std::optional<Path> Recorder::stale_file() const {
+  const Path next = destination_.path(count_);
+  return destination_.is_numbered() && exists(next) ? std::optional(next) : std::nullopt;
+}
+
+Key show_picture(const HostArray& picture, const std::string& title, bool wait) {
+  if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
+    refuse("`show` needs a display, and there is none");
+  return picture.empty() ? Key::none : screen().show(picture, title, wait);
 }
 
 bool show(const Output& output, bool wait) {
-  if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
-    refuse("--show needs a display, and there is none");
-  return output.array.empty() || video().show(picture_of(output), wait);
+  const HostArray picture = output.array.empty() ? HostArray() : video_picture(output);
+  Key key = show_picture(picture, "opticl", wait);
+  while (wait && key != Key::close && !picture.empty()) key = show_picture(picture, "opticl", wait);
+  return key != Key::close;
 }
 
 }  // namespace opticl::io

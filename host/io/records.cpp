@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <opticl/georeference.hpp>
 
 #include "io/formats.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -42,7 +44,7 @@ void write_csv(const Path& path, const Output& output) {
 
 void write_xyz(const Path& path, const Output& output) { write_rows(path, output, "", ' '); }
 
-void write_rows_npy(const Path& path, const Output& output) { write_npy(path, {complete_rows(output)}); }
+void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(complete_rows(output))); }
 
 void write_ply(const Path& path, const Output& output) {
   const HostArray rows = complete_rows(output);

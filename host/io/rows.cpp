@@ -3,9 +3,9 @@
 #include <iconv.h>
 
 #include <cctype>
+#include <opticl/fail.hpp>
 
 #include "io/file.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -34,12 +34,20 @@ std::vector<Row> split_rows(std::string_view text, char separator) {
     std::string spaced(line);
     if (separator == ' ') std::ranges::replace(spaced, '\t', ' ');
     Row row{++number, fields_of(spaced, separator), separator != ','};
-    if (!row.fields.empty() && !line.starts_with('#')) rows.push_back(std::move(row));
+    row.comment = line.starts_with('#') && !is_spreadsheet_error(line);
+    if (row.comment && row.fields[0] == "#") row.fields.erase(row.fields.begin());
+    if (!row.fields.empty()) rows.push_back(std::move(row));
   }
   return rows;
 }
 
 }  // namespace
+
+bool is_spreadsheet_error(std::string_view text) {
+  const std::string word = lower_case(split(text, ",;\t |")[0]);
+  return word.starts_with('#') && word.size() > 2 &&
+         (word.ends_with('!') || word.ends_with('?') || word == "#n/a" || word == "#nv");
+}
 
 std::string read_text(const Path& path) {
   const InputFile file(path);
@@ -75,7 +83,7 @@ std::optional<double> Row::number(std::size_t field) const {
 bool Row::is_title() const {
   std::size_t numbers = 0;
   for (std::size_t i = 0; i < fields.size(); ++i) numbers += number(i).has_value();
-  return !number(0) && 2 * numbers <= fields.size();
+  return !number(0) && std::ranges::none_of(fields, is_spreadsheet_error) && 2 * numbers <= fields.size();
 }
 
 std::vector<Row> rows_of(std::string_view text) {
@@ -85,7 +93,8 @@ std::vector<Row> rows_of(std::string_view text) {
   for (const char separator : {';', '\t', '|', ' ', ','}) {
     int numbers = 0;
     for (const Row& row : split_rows(text.substr(0, 4096), separator)) {
-      for (std::size_t i = 0; i < row.fields.size(); ++i) numbers += row.number(i) && !row.fields[i].ends_with(',');
+      for (std::size_t i = 0; !row.comment && i < row.fields.size(); ++i)
+        numbers += row.number(i) && !row.fields[i].ends_with(',');
     }
     if (numbers > most) best = separator, most = numbers;
   }
@@ -96,8 +105,10 @@ Dataset read_table(const Path& path) {
   return concerning(path.string(), [&] {
     std::vector<double> values;
     std::size_t columns = 0;
+    std::vector<Row> titles;
     for (const Row& row : rows_of(read_text(path))) {
-      if (values.empty() && row.is_title()) continue;
+      if (values.empty() && row.is_title()) titles.push_back(row);
+      if (row.comment || (values.empty() && row.is_title())) continue;
       if (values.empty()) columns = row.fields.size();
       if (row.fields.size() != columns)
         refuse("line {} has {} values, and those before it have {}", row.line, row.fields.size(), columns);
@@ -108,8 +119,13 @@ Dataset read_table(const Path& path) {
       }
     }
     if (values.empty()) refuse("it has no rows of numbers");
+    Header header;
+    std::erase_if(titles, [&](const Row& title) { return title.fields.size() != columns; });
+    for (std::size_t i = 0; !titles.empty() && i < columns; ++i)
+      header.push_back({"TTYPE" + std::to_string(i + 1), titles.back().fields[i]});
     return Dataset{
         .array = HostArray::of(values, {static_cast<int>(values.size() / columns), static_cast<int>(columns)}),
+        .header = header,
         .files = {path}};
   });
 }

@@ -1,12 +1,14 @@
 #include "io/series.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <cstring>
 #include <map>
+#include <opticl/fail.hpp>
 
 #include "io/formats.hpp"
-#include "io/parallel.hpp"
-#include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl::io {
 namespace {
@@ -40,19 +42,21 @@ std::vector<SeriesFile> longest_series(const Path& folder) {
   return longest;
 }
 
-/// One (H, W[, C]) picture, whichever end its file keeps the colours at.
+}  // namespace
+
 Dataset read_frame(const Path& path, ReadOptions options) {
-  options.allocate = {};
+  options.allocate = {}, options.check_shape = {};
   Dataset frame = read(path, options);
   const Shape shape = frame.array.shape();
+  std::erase_if(frame.header, [](const Card& card) { return card.key == "LASTAXIS"; });
   if (shape.size() == 2) return frame;
-  if (shape.size() == 3 && (frame.colour || shape[2] <= 4)) return {frame.array, true, frame.header};
-  if (shape.size() == 3 && shape[0] == 1) return {frame.array.slice(0), false, frame.header};
-  if (shape.size() == 3 && shape[0] == 3) return {frame.array.transposed({1, 2, 0}), true, frame.header};
-  refuse("{}: it holds {}, not one picture", path.string(), to_string(shape));
+  if (shape.size() != 3 || !(frame.colour || shape[2] <= 4 || shape[0] == 1 || shape[0] == 3))
+    refuse("{}: it holds {}, not one picture", path.string(), to_string(shape));
+  if (!frame.colour && shape[2] > 4)
+    frame.array = shape[0] == 1 ? frame.array.slice(0) : frame.array.transposed({1, 2, 0});
+  frame.colour = frame.array.spec().rank() == 3;
+  return frame;
 }
-
-}  // namespace
 
 std::vector<Path> in_natural_order(const Path& folder,
                                    const std::function<bool(const std::filesystem::directory_entry&)>& wanted) {
@@ -104,25 +108,37 @@ Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& opt
   const ArraySpec& each = first.array.spec();
   ArraySpec spec = each;
   spec.shape.insert(spec.shape.begin(), static_cast<int>(files.size()));
-  const HostArray stack = concerning(files[0].path.parent_path().string(), [&] { return allocate(options, spec); });
+  const HostArray stack = concerning(files[0].path.parent_path().string(), [&] {
+    if (options.check_shape) options.check_shape(spec);
+    return allocate(options, spec);
+  });
+  HostArray valid;
+  std::once_flag any_missing;
   std::vector<std::string> damage(files.size());
   parallel_for(files.size(), [&](std::size_t index) {
-    HostArray frame = first.array;
+    Dataset data = first;
     try {
-      if (index > 0) frame = read_frame(files[index].path, options).array;
+      if (index > 0) data = read_frame(files[index].path, options);
     } catch (const InputError& error) {
       if (!options.blank_damaged_frames || !std::filesystem::is_regular_file(files[index].path)) throw;
-      damage[index] = fmt::format("{}; it counts as a blank frame", error.what());
-      frame = HostArray(each);
+      damage[index] = fmt::format("{}; it counts as a blank frame", error.message());
+      data = {HostArray(each)};
     }
+    const HostArray& frame = data.array;
     if (frame.spec() != each) {
       refuse("{} is {}, but {} is {}; all must have one size and type", files[index].path.string(),
              to_string(frame.spec()), files[0].path.filename().string(), to_string(each));
     }
     std::memcpy(stack.slice(static_cast<int>(index)).bytes().data(), frame.bytes().data(), each.bytes());
+    if (data.valid.empty()) return;
+    std::call_once(any_missing, [&] {
+      valid = HostArray(DType::uint8, {spec.shape.begin(), spec.shape.begin() + 3});
+      std::ranges::fill(valid.bytes(), std::byte{1});
+    });
+    std::ranges::copy(data.valid.bytes(), valid.slice(static_cast<int>(index)).bytes().begin());
   });
   std::erase(damage, "");
-  Dataset data{stack, first.colour, std::move(first.header), {}, damage};
+  Dataset data{stack, first.colour, std::move(first.header), {}, damage, valid};
   for (const SeriesFile& file : files) data.files.push_back(file.path);
   return data;
 }

@@ -22,6 +22,9 @@ struct SeriesFile {
 /// The longest series among a folder's files, or the listed files, in the order of their numbers.
 std::vector<SeriesFile> find_series(const std::vector<Path>& folder_or_files);
 
+/// One (H, W[, C]) picture, whichever end its file keeps the colours at.
+Dataset read_frame(const Path& path, ReadOptions options);
+
 /// Reads pictures of one size into (count, H, W[, C]), on several threads.
 Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& options);
 

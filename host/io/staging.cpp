@@ -1,14 +1,15 @@
-#include "io/staging.hpp"
 
 #include <unistd.h>
 
+#include <fmt/format.h>
+
 #include <cstring>
 #include <mutex>
+#include <opticl/fail.hpp>
 #include <random>
 #include <shared_mutex>
 
 #include "io/file.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace fs = std::filesystem;
@@ -59,11 +60,16 @@ void Writer::check_place(const Path& path) {
   }
 }
 
-void Writer::protect(const Path& path) { protected_.insert(resolved(path)); }
+void Writer::protect(const Path& path) {
+  const Path input = resolved(path);
+  const std::lock_guard lock(unfinished().mutex);
+  protected_.insert(input);
+}
 
 void Writer::stage(const Path& path, const std::function<void(const Path&)>& write) {
   check_place(path);
   const Path final = resolved(path);
+  std::unique_lock listing(unfinished().mutex);
   if (!protected_.insert(final).second) {
     refuse("{}: it is an input or another output, and would be replaced; choose another name", path.string());
   }
@@ -71,18 +77,13 @@ void Writer::stage(const Path& path, const std::function<void(const Path&)>& wri
   const Path temporary = final.parent_path() /
                          fmt::format(".opticl-{}-{:08x}.tmp{}", getpid(), std::random_device()(), extension_of(path));
   staged_.push_back({temporary, final});
-  std::unique_lock listing(unfinished().mutex);
   unfinished().paths.insert(temporary);
   const std::shared_lock writing(unfinished().writing);
   listing.unlock();
-  try {
+  io::writing(path, [&] {
     fs::create_directories(final.parent_path());
     write(temporary);
-  } catch (const InputError& error) {
-    refuse("{}: {}", path.string(), error.what());
-  } catch (const std::runtime_error& error) {
-    fail("{}: it could not be written: {}", path.string(), error.what());
-  }
+  });
 }
 
 void Writer::add_text(const Path& path, std::string_view text) {

@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+
 #include "io/formats.hpp"
 #include "io/rows.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 namespace {
@@ -30,13 +33,21 @@ Survey read_survey(const Path& path) {
     const std::string text = read_text(path);
     return trimmed(text).starts_with('<') ? parse_epp(text) : parse_camera_table(text);
   });
+  // A row that starts with # is a comment, unless a photograph has that name.
+  const auto commented = [&](const Photograph& photograph) {
+    return photograph.file.starts_with('#') && !locate(path.parent_path(), photograph.file);
+  };
+  if (std::erase_if(survey.photographs, commented) > 0) {
+    int key = 0;
+    for (Photograph& photograph : survey.photographs) photograph.key = ++key;
+  }
   for (Photograph& photograph : survey.photographs) {
     const auto found = locate(path.parent_path(), photograph.file);
     if (!found && photograph.problem.empty())
       photograph.problem = fmt::format("is missing: there is no {}, nor a file of that name beside {}", photograph.file,
                                        path.filename().string());
     if (found) photograph.file = found->string();
-    photograph.picture = [file = photograph.file] { return read(file).array; };
+    photograph.picture = [file = photograph.file] { return with_nan(read(file, {.stored_orientation = true})).array; };
   }
   return survey;
 }

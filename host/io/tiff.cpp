@@ -1,238 +1,231 @@
-#include <tiffio.h>
-
-#include <array>
+// What a TIFF file's pages mean together.
 #include <charconv>
-#include <cstring>
-#include <mutex>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <numeric>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
+#include <opticl/parameter.hpp>
 
-#include "io/formats.hpp"
-#include "runtime/fail.hpp"
+#include "io/libtiff.hpp"
+#include "io/modules.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl::io {
 namespace {
 
-/// In the order of DType.
-constexpr std::array<std::uint16_t, 12> sample_formats{
-    SAMPLEFORMAT_UINT,   SAMPLEFORMAT_INT,    SAMPLEFORMAT_UINT,          SAMPLEFORMAT_INT,
-    SAMPLEFORMAT_UINT,   SAMPLEFORMAT_INT,    SAMPLEFORMAT_UINT,          SAMPLEFORMAT_INT,
-    SAMPLEFORMAT_IEEEFP, SAMPLEFORMAT_IEEEFP, SAMPLEFORMAT_COMPLEXIEEEFP, SAMPLEFORMAT_COMPLEXIEEEFP};
+using tiff::field;
+using tiff::Page;
 
-thread_local std::string last_error;
-
-using Tiff = std::unique_ptr<TIFF, decltype(&TIFFClose)>;
-
-Tiff open_tiff(const Path& path, const char* mode) {
-  static std::once_flag handlers_set;
-  std::call_once(handlers_set, [] {
-    TIFFSetWarningHandler(nullptr);
-    TIFFSetErrorHandler([](const char*, const char* format, va_list values) {
-      std::array<char, 256> text{};
-      std::vsnprintf(text.data(), text.size(), format, values);
-      if (last_error.empty()) last_error = text.data();
-    });
-  });
-  last_error.clear();
-  return {TIFFOpen(path.c_str(), mode), TIFFClose};
-}
-
-[[noreturn]] void refuse_damaged() { refuse("the TIFF file is truncated or damaged: {}", last_error); }
-
-bool next_directory(TIFF* tiff) {
-  if (TIFFLastDirectory(tiff)) return false;
-  if (!TIFFReadDirectory(tiff)) refuse_damaged();
-  return true;
-}
-
-template <class T>
-T field(TIFF* tiff, std::uint32_t tag, T fallback = {}) {
-  TIFFGetFieldDefaulted(tiff, tag, &fallback);
-  return fallback;
-}
-
-/// What one directory of the file holds.
-struct Page {
-  explicit Page(TIFF* tiff);
-
-  int width;
-  int height;
-  int samples;  ///< per pixel, as stored
-  int channels;
-  int bits;
-  DType dtype = DType::uint8;
-  bool rendered;  ///< palettes, YCbCr and the like are left to libtiff to turn into RGB
-
-  ArraySpec spec() const { return {dtype, channels == 1 ? Shape{height, width} : Shape{height, width, channels}}; }
+/// What the directories say besides their pages.
+struct TiffSurvey {
+  std::vector<Page> pages;
+  std::string description;
+  int orientation = 1;
+  bool has_gdal_tags = false, has_class_colours = false, masked = false, compact = false, sparse = false;
 };
 
-Page::Page(TIFF* tiff)
-    : samples(field<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL)),
-      bits(field<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE)) {
-  const Shape shape =
-      checked_shape({field<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), field<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH)});
-  height = shape[0];
-  width = shape[1];
-  const auto meaning = field<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  const bool grey = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_MINISWHITE;
-  const bool plain = meaning == PHOTOMETRIC_MINISBLACK || meaning == PHOTOMETRIC_RGB || meaning == PHOTOMETRIC_CFA;
-  rendered = bits < 8 || (!plain && !(grey && bits > 8));
-  if (rendered) {
-    channels = grey ? 1 : 3;
-    return;
+bool has_gdal_tags(TIFF* file) {
+  // A pixel scale, tie points, a transform, GeoTIFF's keys, and GDAL's metadata and nodata.
+  constexpr std::array<std::uint32_t, 6> tags{33550, 33922, 34264, 34735, 42112, 42113};
+  for (int i = 0; i < TIFFGetTagListCount(file); ++i) {
+    if (std::ranges::count(tags, TIFFGetTagListEntry(file, i))) return true;
   }
-  std::uint16_t extras = 0;
-  const std::uint16_t* roles = nullptr;
-  TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &roles);
-  const bool alpha = extras > 0 && samples > 1 && roles[extras - 1] != EXTRASAMPLE_UNSPECIFIED;
-  channels = samples - alpha;
-  auto format = field<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
-  if (format == SAMPLEFORMAT_VOID) format = SAMPLEFORMAT_UINT;
-  for (std::size_t i = 0; i < sample_formats.size(); ++i) {
-    dtype = static_cast<DType>(i);
-    if (sample_formats[i] == format && size_of(dtype) * 8 == bits) return;
-  }
-  refuse("it has {}-bit samples of TIFF format {}; save it with 8, 16 or 32 bits", bits, format);
+  return false;
 }
 
-void render_page(TIFF* tiff, const Page& page, std::byte* out) {
-  const HostArray rgba(DType::uint32, {page.height, page.width});
-  const auto pixels = rgba.values<std::uint32_t>();
-  if (!TIFFReadRGBAImageOriented(tiff, page.width, page.height, pixels.data(), ORIENTATION_TOPLEFT, 1))
-    refuse_damaged();
-  for (std::size_t i = 0; i < pixels.size(); ++i) std::memcpy(out + i * page.channels, &pixels[i], page.channels);
+bool has_class_colours(TIFF* file) {
+  std::array<std::uint16_t*, 3> table{};
+  if (!TIFFGetField(file, TIFFTAG_COLORMAP, &table[0], &table[1], &table[2])) return false;
+  return std::ranges::all_of(std::array{0, 1, 2},
+                             [&](int i) { return table[i][0] == 0 && table[i][1] >> 8 == class_colour(1)[i]; });
 }
 
-/// Strips are read as tiles of the page's width.
-void read_page(TIFF* tiff, const Page& page, std::byte* out) {
-  if (page.rendered) return render_page(tiff, page, out);
-  const bool tiled = TIFFIsTiled(tiff);
-  const bool planar = field<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-  const std::int64_t rows = tiled
-                                ? field<std::uint32_t>(tiff, TIFFTAG_TILELENGTH)
-                                : std::min<std::int64_t>(field<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP), page.height);
-  const std::int64_t columns = tiled ? field<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : page.width;
-  const HostArray tile(page.dtype, checked_shape({rows, columns, planar ? 1 : page.samples}));
-  const std::int64_t value_bytes = size_of(page.dtype);
-  const std::int64_t stored_pixel = tile.shape()[2] * value_bytes;
-  const std::int64_t pixel = page.channels * value_bytes;
-  const std::int64_t kept = planar ? value_bytes : pixel;
-  for (int plane = 0; plane < (planar ? page.channels : 1); ++plane) {
-    for (std::int64_t top = 0; top < page.height; top += rows) {
-      for (std::int64_t left = 0; left < page.width; left += columns) {
-        std::byte* data = tile.bytes().data();
-        const tmsize_t got =
-            tiled ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), data, tile.spec().bytes())
-                  : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), data, tile.spec().bytes());
-        if (got < 0) refuse_damaged();
-        const std::int64_t count = std::min(columns, page.width - left);
-        for (std::int64_t y = top; y < std::min<std::int64_t>(top + rows, page.height); ++y) {
-          const std::byte* from = data + (y - top) * columns * stored_pixel;
-          std::byte* to = out + (y * page.width + left) * pixel + plane * value_bytes;
-          if (stored_pixel == pixel && kept == pixel) {
-            std::memcpy(to, from, count * pixel);
-          } else {
-            for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * pixel, from + x * stored_pixel, kept);
-          }
-        }
-      }
+TiffSurvey survey_tiff(const Path& path) {
+  const tiff::Handle owner = tiff::open(path, "rm");
+  TIFF* const file = owner.get();
+  if (!file) tiff::refuse_damaged();
+  TiffSurvey found{{},
+                   field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, ""),
+                   field<std::uint16_t>(file, TIFFTAG_ORIENTATION),
+                   has_gdal_tags(file),
+                   has_class_colours(file)};
+  for (;;) {
+    const auto role = field<std::uint32_t>(file, TIFFTAG_SUBFILETYPE);
+    found.masked |= (role & FILETYPE_MASK) != 0;
+    if (!(role & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK))) {
+      const ArraySpec spec = found.pages.emplace_back(file).spec(), first = found.pages[0].spec();
+      if (spec != first)
+        refuse("page {} is {}, and page 1 is {}", found.pages.size(), to_string(spec), to_string(first));
+      const std::uint32_t blocks = TIFFIsTiled(file) ? TIFFNumberOfTiles(file) : TIFFNumberOfStrips(file);
+      for (std::uint32_t i = 0; i < blocks && !found.sparse; ++i) found.sparse = TIFFGetStrileOffset(file, i) == 0;
+      found.compact |=
+          found.pages.back().rendered || field<std::uint16_t>(file, TIFFTAG_COMPRESSION) != COMPRESSION_NONE;
     }
+    if (TIFFLastDirectory(file)) break;
+    if (!TIFFReadDirectory(file)) tiff::refuse_damaged();
+  }
+  if (found.pages.empty()) refuse("it holds only thumbnails");
+  return found;
+}
+
+/// GDAL and tifffile call any fourth band alpha, infrared too. Real alpha is mostly clear or opaque.
+bool looks_like_alpha(const Path& path, const Page& page) {
+  constexpr int sampled_rows = 8;
+  const double opaque = is_integer(page.spec().dtype) ? std::ldexp(1, page.bits) - 1 : 1;
+  std::atomic<std::int64_t> lead = 0;
+  parallel_for(std::min(sampled_rows, page.height), [&](std::size_t i) {
+    const HostArray row(page.spec().dtype, {page.width, page.samples});
+    page.read(path,
+              static_cast<int>((2 * i + 1) * page.height / (std::size_t{2} * std::min(sampled_rows, page.height))), 1,
+              row.bytes().data());
+    const HostArray wide = row.converted(DType::float64);
+    for (auto rest = wide.values<double>(); !rest.empty(); rest = rest.subspan(page.samples))
+      lead += rest[page.samples - 1] == opaque || rest[page.samples - 1] == 255 ? 1
+              : rest[page.samples - 1] == 0                                     ? 0
+                                                                                : -1;
+  });
+  return lead >= 0;
+}
+
+/// All pages as (pages, H, W[, samples]), or the only one as it is. They are decoded on all cores.
+Stored stored_pages(const Path& path, const std::vector<Page>& pages, const Shape& leading) {
+  const ArraySpec each = pages[0].spec();
+  Stored stored{each, nullptr, true, each.rank() == 3};
+  stored.spec.shape.insert(stored.spec.shape.begin(), leading.begin(), leading.end());
+  const std::int64_t height = each.shape[0], row_bytes = each.bytes() / height,
+                     slice_rows = stored.spec.bytes() / stored.spec.shape[0] / row_bytes;
+  stored.read = [=](int first, const HostArray& slices) {
+    // Rows are counted through all pages. A task has whole blocks of one page, of about a mebibyte.
+    const std::int64_t start = first * slice_rows, end = start + slices.spec().bytes() / row_bytes;
+    std::vector<std::int64_t> cuts{start};
+    while (cuts.back() < end) {
+      const std::int64_t row = cuts.back() % height,
+                         step = round_up(divide_up(1 << 20, row_bytes), pages[cuts.back() / height].block_rows);
+      cuts.push_back(std::min(end, cuts.back() - row + std::min(row - row % step + step, height)));
+    }
+    parallel_for(cuts.size() - 1, [&](std::size_t i) {
+      pages[cuts[i] / height].read(path, static_cast<int>(cuts[i] % height), static_cast<int>(cuts[i + 1] - cuts[i]),
+                                   &slices.bytes()[(cuts[i] - start) * row_bytes]);
+    });
+  };
+  return stored;
+}
+
+/// The shape, and a letter for each axis if there are any, that tifffile or ImageJ recorded.
+struct Recorded {
+  Shape shape;
+  std::string axes;
+};
+
+Recorded imagej_axes(const std::string& description, const ArraySpec& page) {
+  Recorded recorded;
+  const auto count_of = [&](const std::string& key) {
+    std::int64_t count = 1;
+    if (const auto at = description.find("\n" + key + "="); at != description.npos)
+      std::from_chars(&description[at + key.size() + 2], description.data() + description.size(), count);
+    return checked_shape({count})[0];
+  };
+  for (const auto& [key, letter] : {std::pair("frames", 'T'), {"slices", 'Z'}, {"channels", 'C'}}) {
+    if (count_of(key) > 1) recorded.shape.push_back(count_of(key)), recorded.axes += letter;
+  }
+  if (recorded.shape.empty() && count_of("images") > 1) recorded = {{count_of("images")}, "I"};
+  recorded.shape.insert(recorded.shape.end(), page.shape.begin(), page.shape.end());
+  recorded.axes += page.rank() == 3 ? "YXS" : "YX";
+  return recorded;
+}
+
+Recorded recorded_axes(const std::string& description, const ArraySpec& page) {
+  if (description.starts_with("ImageJ=")) return imagej_axes(description, page);
+  try {
+    const auto stated = nlohmann::json::parse(description);
+    return {checked_shape(stated.at("shape").get<std::vector<std::int64_t>>()), stated.value("axes", "")};
+  } catch (const nlohmann::json::exception&) {
+    return {};
   }
 }
 
-/// The whole numbers that follow `key` in a description, up to one of the closing characters.
-std::vector<std::int64_t> numbers_after(std::string_view text, std::string_view key, std::string_view closing) {
-  const auto at = text.find(key);
-  if (at == text.npos) return {};
-  text.remove_prefix(at + key.size());
-  std::vector<std::int64_t> numbers;
-  for (const std::string_view piece : split(text.substr(0, text.find_first_of(closing)), ",[")) {
-    if (!piece.empty()) std::from_chars(piece.begin(), piece.end(), numbers.emplace_back());
+/// Follows the record where it fits the pages. An axis that it calls channels comes last.
+Stored shaped(const Path& path, const std::vector<Page>& pages, const Recorded& recorded) {
+  const Page& page = pages[0];
+  const ArraySpec each = page.spec();
+  const auto count = static_cast<int>(pages.size()), rank = static_cast<int>(recorded.shape.size());
+  const std::int64_t promised = ArraySpec{{}, recorded.shape}.count();
+  if (promised % each.count() == 0 && promised / each.count() > count)
+    refuse("the file is truncated, or too long for ImageJ's TIFF: it promises {} pages, and has {}",
+           promised / each.count(), count);
+  const auto ends_with = [&](const Shape& tail) {
+    return promised == count * each.count() && rank >= std::ssize(tail) &&
+           std::equal(tail.rbegin(), tail.rend(), recorded.shape.rbegin());
+  };
+  const auto leading = [&] { return Shape(recorded.shape.begin(), recorded.shape.end() - each.rank()); };
+  const bool in_planes = page.planar && !page.rendered && ends_with({page.samples, page.height, page.width});
+  if (!in_planes && !ends_with(each.shape)) {
+    const Stored stored = stored_pages(path, pages, count == 1 ? Shape{} : Shape{count});
+    // tifffile drops a last axis of one.
+    if (promised != count * each.count() || page.planar) return stored;
+    Stored reshaped = rearranged(stored, recorded.shape, std::identity());
+    reshaped.colour = rank > 2 && recorded.shape.back() == 1;
+    return reshaped;
   }
-  return numbers;
-}
-
-/// Splits the pages into the axes that tifffile's description gives, where it agrees with them.
-Shape leading_axes(const std::string& description, const Shape& page, int pages) {
-  if (const auto images = numbers_after(description, "\nimages=", "\n"); images.size() == 1 && images[0] > pages) {
-    refuse("ImageJ's description promises {} pages, and {} can be found; save it as BigTIFF or FITS", images[0], pages);
-  }
-  auto lengths = numbers_after(description, "\"shape\":", "]");
-  if (lengths.size() > page.size() && std::equal(page.rbegin(), page.rend(), lengths.rbegin())) {
-    lengths.resize(lengths.size() - page.size());
-    Shape axes = checked_shape(lengths);
-    const std::int64_t promised = ArraySpec{DType::uint8, axes}.count();
-    if (promised > pages) refuse("the file is truncated: it promises {} pages, and has {}", promised, pages);
-    if (promised == pages) return axes;
-  }
-  return pages == 1 ? Shape{} : Shape{pages};
+  Stored stored = stored_pages(path, pages, leading());
+  std::vector<int> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  const auto channels =
+      static_cast<int>(std::ssize(recorded.axes) == rank ? recorded.axes.find_first_of("CS") : std::string::npos);
+  // tifffile stores any stack of three or four as planes of colour. Three of up to 16 bits are likely to be that.
+  const bool stack =
+      in_planes && channels != rank - 3 && (!recorded.axes.empty() || page.samples != 3 || page.bits > 16);
+  if (stack) std::rotate(axes.end() - 3, axes.end() - 1, axes.end());
+  if (!stored.colour && channels >= 0 && channels < rank - 2)
+    std::rotate(axes.begin() + channels, axes.begin() + channels + 1, axes.end());
+  if (std::ranges::is_sorted(axes)) return stored;
+  stored = transposed(stored, axes);
+  stored.colour = !stack;
+  return stored;
 }
 
 }  // namespace
 
-Dataset read_tiff(const InputFile& file, const ReadOptions& options) {
-  const Tiff owner = open_tiff(file.path(), "rm");
-  TIFF* const tiff = owner.get();
-  if (!tiff) refuse_damaged();
-  const std::string description = field<const char*>(tiff, TIFFTAG_IMAGEDESCRIPTION, "");
-  std::vector<std::pair<std::uint64_t, Page>> pages;
-  bool compressed = false;
-  do {
-    const bool thumbnail = field<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
-    if (thumbnail) continue;
-    const ArraySpec spec = pages.emplace_back(TIFFCurrentDirOffset(tiff), Page(tiff)).second.spec();
-    if (const ArraySpec first = pages[0].second.spec(); spec != first) {
-      refuse("page {} is {}, and page 1 is {}", pages.size(), to_string(spec), to_string(first));
-    }
-    compressed |= pages.back().second.rendered || field<std::uint16_t>(tiff, TIFFTAG_COMPRESSION) != COMPRESSION_NONE;
-  } while (next_directory(tiff));
-  if (pages.empty()) refuse("it holds only thumbnails");
-
-  const ArraySpec page = pages[0].second.spec();
-  ArraySpec spec{page.dtype, leading_axes(description, page.shape, static_cast<int>(pages.size()))};
-  spec.shape.insert(spec.shape.end(), page.shape.begin(), page.shape.end());
-  if (!compressed || spec.bytes() / best_compression > file.size()) file.expect(0, spec);
-  const HostArray array = allocate(options, spec);
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    if (!TIFFSetSubDirectory(tiff, pages[i].first)) refuse_damaged();
-    read_page(tiff, pages[i].second, array.bytes().data() + i * page.bytes());
-  }
-  return {array, page.rank() == 3};
+std::array<short, 3> class_colour(int label) {
+  const auto level = [&](double third) {
+    return static_cast<short>(label ? 140 + 105 * std::cos(2 * std::numbers::pi * (0.618 * label + third / 3)) : 0);
+  };
+  return {level(1), level(0), level(2)};
 }
 
-void write_tiff(const Path& path, const Dataset& data) {
-  const ArraySpec& spec = data.array.spec();
-  if (spec.rank() < 2) refuse("TIFF holds pictures, not {}; use .npy", to_string(spec.shape));
-  const int channels = data.colour ? spec.length(-1) : 1;
-  const int width = spec.length(-1 - data.colour);
-  const int height = spec.length(-2 - data.colour);
-  const std::int64_t row_bytes = size_of(spec.dtype) * width * channels;
-  const std::int64_t strip_rows = std::clamp<std::int64_t>((1 << 20) / row_bytes, 1, height);
-  const std::string shape = to_string(spec.shape);
-  const std::string description = fmt::format("{{\"shape\": [{}]}}", shape.substr(1, shape.size() - 2));
-  const std::vector<std::uint16_t> extras(channels == 3 ? 0 : channels - 1, EXTRASAMPLE_UNSPECIFIED);
-
-  const Tiff owner = open_tiff(path, spec.bytes() > 4'000'000'000 ? "w8" : "w");
-  TIFF* const tiff = owner.get();
-  const auto require = [](bool succeeded) {
-    if (!succeeded) fail("{}: {}", last_error, std::strerror(errno));
-  };
-  require(tiff != nullptr);
-  for (std::int64_t start = 0; start < spec.bytes(); start += row_bytes * height) {
-    if (start == 0) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description.c_str());
-    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, width);
-    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, height);
-    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, channels);
-    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * size_of(spec.dtype)));
-    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, sample_formats.at(static_cast<int>(spec.dtype)));
-    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, static_cast<int>(strip_rows));
-    if (!extras.empty()) TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
-    for (std::int64_t top = 0; top < height; top += strip_rows) {
-      require(TIFFWriteEncodedStrip(tiff, top / strip_rows, &data.array.bytes()[start + top * row_bytes],
-                                    std::min(strip_rows, height - top) * row_bytes) >= 0);
-    }
-    require(TIFFWriteDirectory(tiff));
+Stored open_tiff(const OpenFile& file, const ReadOptions& options) {
+  const Path& path = file->path();
+  TiffSurvey found = survey_tiff(path);
+  const Page& page = found.pages[0];
+  const bool placed = OPTICL_WITH_GDAL && (found.has_gdal_tags || has_georeference_beside(path));
+  const bool indices = options.palette == Palette::indices ||
+                       (options.palette == Palette::automatic && (placed || found.has_class_colours));
+  const bool raw = indices && (page.photometric == PHOTOMETRIC_PALETTE || page.bits < 8);
+  std::error_code ignored;
+  if (found.masked || exists(Path(path) += ".msk", ignored) || (!page.dtype && (raw || !page.rendered))) {
+    if (auto stored = OPTICL_WITH_GDAL ? geo().open(path, indices ? Palette::indices : Palette::colours) : std::nullopt)
+      return *stored;
+    if (!page.dtype) refuse("it has {}-bit samples, which need GDAL; save it with 8, 16 or 32 bits", page.bits);
   }
+
+  const Header place = placed ? geo().describe(path) : Header();
+  for (Page& each : found.pages) each.rendered &= !raw, each.fill = header_number(place, {"NODATA1"}).value_or(0);
+  const Recorded recorded =
+      Georeference::of(place) && found.pages.size() == 1 ? Recorded() : recorded_axes(found.description, page.spec());
+  Stored stored = shaped(path, found.pages, recorded);
+  if (!found.sparse && (!found.compact || stored.spec.bytes() / best_compression > file->size()))
+    file->expect(0, stored.spec);
+  stored.alpha =
+      stored.colour && page.alpha && stored.spec.shape.back() == page.samples && looks_like_alpha(path, page);
+  stored.orientation = found.orientation, stored.header = place;
+  if (!stored.colour && stored.spec.rank() > 2 && (recorded.shape.empty() || stored.spec.shape.back() > 4))
+    stored.header.push_back(last_axis_card(LastAxis::columns));
+  if (raw && page.photometric == PHOTOMETRIC_PALETTE) stored.header.push_back({"PALETTE", true});
+  if (raw && found.has_class_colours && !find_card(place, "CLASSES"))
+    stored.header.push_back({"CLASSES", std::int64_t{255}});
+  return stored;
 }
 
 }  // namespace opticl::io

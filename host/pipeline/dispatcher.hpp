@@ -13,7 +13,7 @@ namespace opticl {
 class WorkSource {
  public:
   static constexpr int later = -1, never = -2;
-  enum class Verdict { done, bad_item, device_failed };
+  enum class Verdict { done, bad_item, device_failed, warned };
 
   virtual ~WorkSource() = default;
   /// An item; or `later` while others hold items that may come back; or `never`.

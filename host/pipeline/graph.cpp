@@ -1,8 +1,7 @@
 #include "pipeline/graph.hpp"
 
+#include <opticl/fail.hpp>
 #include <utility>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -39,6 +38,7 @@ class Graph : public Algorithm {
   Attachment attachment(int output) const override { return maker(output).attachment(wiring_.outputs[output].port); }
   Header header(int output, const Header& input) const override { return header_of(wiring_.outputs[output], input); }
 
+  std::optional<Interval> range(int output) const override { return maker(output).range(wiring_.outputs[output].port); }
   void restart() override {
     for (const Node& node : nodes_) node.algorithm->restart();
   }
@@ -69,7 +69,7 @@ class Graph : public Algorithm {
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       ArraySpec& spec = specs.emplace_back(spec_of(step.inputs[i]));
       if (spec.empty()) refuse("its input is not made with these parameters");
-      if (std::ranges::count(step.entry.info.inputs[i].dtypes, spec.dtype) || spec.dtype >= DType::float32) continue;
+      if (std::ranges::count(step.entry.info.inputs[i].dtypes, spec.dtype) || is_complex(spec.dtype)) continue;
       const Kernel convert = device()
                                  .program("basic/convert.cl", {{"SOURCE", std::exchange(spec.dtype, DType::float32)}})
                                  .kernel("to_float", {256});
@@ -81,6 +81,27 @@ class Graph : public Algorithm {
   }
 
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override {
+    checked_ = false;
+    take_steps(queue, inputs, outputs, &Algorithm::enqueue);
+  }
+
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override {
+    checked_ = true;
+    take_steps(queue, inputs, outputs, &Algorithm::run_on_device);
+  }
+
+  std::vector<std::string> inspect() const override {
+    std::vector<std::string> all;
+    for (std::size_t n = 0; n < nodes_.size(); ++n) {
+      const std::string& name = wiring_.steps[n].name;
+      if (!checked_) concerning(name, [&] { nodes_[n].algorithm->check(); });
+      for (const std::string& warning : nodes_[n].algorithm->warnings()) all.push_back(name + ": " + warning);
+    }
+    return all;
+  }
+
+  void take_steps(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs,
+                  void (Algorithm::*take)(const DeviceArrays&, const DeviceArrays&)) {
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       DeviceArrays arrays;
       for (const auto& [step, port] : wiring_.steps[n].inputs)
@@ -90,7 +111,7 @@ class Graph : public Algorithm {
                      conversion.second);
         arrays[i] = conversion.second;
       }
-      nodes_[n].algorithm->enqueue(arrays, nodes_[n].outputs);
+      concerning(wiring_.steps[n].name, [&] { (*nodes_[n].algorithm.*take)(arrays, nodes_[n].outputs); });
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!outputs[i].empty()) queue.copy(nodes_[wiring_.outputs[i].step].outputs[wiring_.outputs[i].port], outputs[i]);
@@ -99,6 +120,8 @@ class Graph : public Algorithm {
 
   Wiring wiring_;
   std::vector<Node> nodes_;
+  /// The steps checked themselves as they ran.
+  bool checked_ = false;
 };
 
 }  // namespace

@@ -1,8 +1,7 @@
 #include <nlohmann/json.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/pipeline.hpp>
 #include <utility>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

@@ -1,10 +1,10 @@
 #include <dlfcn.h>
 
+#include <opticl/fail.hpp>
 #include <opticl/plugin.hpp>
 #include <set>
 
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 

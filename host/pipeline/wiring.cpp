@@ -1,5 +1,6 @@
+#include <opticl/fail.hpp>
+
 #include "pipeline/graph.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -16,6 +17,7 @@ class Wirer {
     for (std::size_t i = 0; i < names_.size(); ++i) {
       if (wiring.info.inputs[i].name.empty()) refuse("no step uses the input '{}'", names_[i]);
     }
+    for (std::size_t i = 0; i < names_.size(); ++i) narrow_to_readers(wiring.info.inputs[i], {-1, static_cast<int>(i)});
     for (const auto& [name, source] : pipeline.outputs) offer(name, find(source));
     // The last step's outputs go by their own names, unless the pipeline names its own.
     for (int step = static_cast<int>(wiring.steps.size()), last = step - 1; step-- > 0;) {
@@ -68,7 +70,25 @@ class Wirer {
       wiring.info.parameters.push_back(std::move(parameter));
     }
     wiring.info.takes_header |= entry.info.takes_header;
+    wiring.info.takes_whole_series |= entry.info.takes_whole_series;
+    wiring.info.steps.push_back(entry.info.name);
     wiring.steps.push_back(std::move(wired));
+  }
+
+  /// An input keeps its type and its nodata values only if every step that they would reach can take them.
+  void narrow_to_readers(Port& input, Source source) const {
+    for (int step = 0; step < std::ssize(wiring.steps); ++step) {
+      const AlgorithmInfo& info = wiring.steps[step].entry.info;
+      for (std::size_t i = 0; i < info.inputs.size(); ++i) {
+        if (wiring.steps[step].inputs[i] != source) continue;
+        const Port& reader = info.inputs[i];
+        input.takes_nodata &= reader.takes_nodata;
+        // The device converts small integers exactly; whoever reads the file converts the rest, and can warn.
+        std::erase_if(input.dtypes,
+                      [&](DType dtype) { return size_of(dtype) > 2 && !std::ranges::count(reader.dtypes, dtype); });
+        if (reader.takes_nodata && info.outputs[0].in_input_scale) narrow_to_readers(input, {step, 0});
+      }
+    }
   }
 
   bool keeps_scale(Source source) const {

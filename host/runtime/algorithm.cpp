@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <opticl/algorithm.hpp>
-
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl {
 namespace {
@@ -35,15 +34,37 @@ DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& sp
 
 Algorithm::Algorithm(Device device, const AlgorithmInfo& info, std::vector<ArraySpec> inputs)
     : device_(std::move(device)), name_(info.name), inputs_(std::move(inputs)) {
+  for (const Port& port : info.outputs) output_names_.push_back(port.name);
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const Port& port = info.inputs.at(i);
     if (inputs_[i].count() == 0)
       refuse("the {} has no values: its shape is {}", port.name, to_string(inputs_[i].shape));
+    if (port.check_shape) port.check_shape(inputs_[i]);
     if (std::find(port.dtypes.begin(), port.dtypes.end(), inputs_[i].dtype) != port.dtypes.end()) continue;
     std::vector<std::string> names;
     for (const DType dtype : port.dtypes) names.emplace_back(name_of(dtype));
     refuse("the {} is {}, and {} takes {}", port.name, name_of(inputs_[i].dtype), name_, joined(names));
   }
+}
+
+void Algorithm::plan_outputs(const std::map<std::string, ArraySpec>& outputs) {
+  outputs_.assign(output_names_.size(), {});
+  for (const auto& [name, spec] : outputs) {
+    const auto found = std::ranges::find(output_names_, name);
+    if (found == output_names_.end()) fail("{} declares no output '{}'", name_, name);
+    outputs_[found - output_names_.begin()] = spec;
+  }
+}
+
+void Algorithm::check() {
+  checked_warnings_.clear();
+  checked_warnings_ = inspect();
+}
+
+std::vector<std::string> Algorithm::warnings() const {
+  std::vector<std::string> all = planned_warnings_;
+  all.insert(all.end(), checked_warnings_.begin(), checked_warnings_.end());
+  return all;
 }
 
 DeviceArrays Algorithm::allocate_outputs() const { return allocate_all(device_, outputs_); }
@@ -54,10 +75,18 @@ void Algorithm::enqueue(const DeviceArrays& inputs, const DeviceArrays& outputs)
   schedule(device_.compute(), inputs, padded(outputs, outputs_.size()));
 }
 
+void Algorithm::run_on_device(const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  check_planned(name_, "input", inputs, inputs_);
+  check_planned(name_, "output", outputs, outputs_);
+  complete(device_.compute(), inputs, padded(outputs, outputs_.size()));
+  check();
+}
+
 void Algorithm::run(const HostArrays& inputs, const HostArrays& outputs) {
   check_planned(name_, "input", inputs, inputs_);
   check_planned(name_, "output", outputs, outputs_);
   stream(inputs, padded(outputs, outputs_.size()));
+  check();
 }
 
 HostArrays Algorithm::run(const HostArrays& inputs) {
@@ -108,7 +137,7 @@ Event Algorithm::enqueue_from_host(const HostArrays& inputs, const HostArrays& o
     std::swap(staged_inputs_, ready->to);
     ready->from.clear();
   }
-  schedule(queue, staged_inputs_, staged_outputs_);
+  complete(queue, staged_inputs_, staged_outputs_);
   Event last;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].empty()) last = queue.download(staged_outputs_[i], outputs[i]);

@@ -1,14 +1,18 @@
 #include <sys/mman.h>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <opticl/device_array.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
+#include <utility>
 
-#include "runtime/fail.hpp"
 #include "runtime/host_memory.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl {
 namespace {
@@ -29,6 +33,9 @@ template <class To, class From>
 To convert(From value) {
   if constexpr (std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
+    if constexpr (std::is_integral_v<From>) {
+      return std::in_range<To>(value) ? static_cast<To>(value) : value > 0 ? Limits::max() : Limits::min();
+    }
     const double rounded = std::nearbyint(static_cast<double>(value));
     if (rounded >= static_cast<double>(Limits::max())) return Limits::max();
     return std::isnan(rounded) ? 0 : static_cast<To>(std::max(rounded, static_cast<double>(Limits::min())));
@@ -94,6 +101,14 @@ HostArray HostArray::slice(int index) const {
   return {spec, {memory_, memory_.get() + index * spec.bytes()}};
 }
 
+HostArray HostArray::slices(int first, int count) const {
+  if (first < 0 || count < 1 || first + count > spec_.length(0))
+    fail("{} has no slices {} to {}", to_string(shape()), first, first + count - 1);
+  ArraySpec spec = spec_;
+  spec.shape[0] = count;
+  return {spec, {memory_, memory_.get() + first * (spec.bytes() / count)}};
+}
+
 HostArray HostArray::converted(DType dtype) const {
   if (dtype == spec_.dtype) return *this;
   if (is_complex(spec_.dtype) && !is_complex(dtype)) refuse("the values are complex, and real ones are needed");
@@ -102,8 +117,11 @@ HostArray HostArray::converted(DType dtype) const {
     visit(dtype, [&]<class To>(To) {
       if constexpr (std::is_arithmetic_v<From> || !std::is_arithmetic_v<To>) {
         const auto source = values<From>();
-        std::transform(source.begin(), source.end(), result.values<To>().begin(),
-                       [](From value) { return convert<To>(value); });
+        To* const target = result.values<To>().data();
+        parallel_ranges(source.size(), [&](std::size_t first, std::size_t end) {
+          std::transform(&source[first], source.data() + end, target + first,
+                         [](From value) { return convert<To>(value); });
+        });
       }
     });
   });

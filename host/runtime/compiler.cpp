@@ -1,10 +1,12 @@
 #include "runtime/compiler.hpp"
 
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
 
 #include "runtime/disk_cache.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
@@ -65,7 +67,7 @@ std::shared_ptr<void> build_program(const Device& device, const std::string& nam
   auto owner = owned(program, clReleaseProgram);
   check(status, info.name, "loading " + name);
   if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
-    fail("{}: {} does not compile; --device chooses another device.\n{}", info.name, name,
+    fail("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
          with_true_lines(build_log(program, id), source));
   }
   if (const std::string binary = binary_of(program); !binary.empty()) cache.store(key, binary);

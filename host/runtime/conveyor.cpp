@@ -1,6 +1,5 @@
 #include <opticl/conveyor.hpp>
-
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl {
 

@@ -1,17 +1,19 @@
+#include <fmt/format.h>
+
 #include <bit>
 #include <deque>
 #include <opticl/device.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
+#include <opticl/tuning.hpp>
 
 #include "runtime/compiler.hpp"
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
-#include "runtime/tuning.hpp"
 
 namespace opticl {
 namespace {
@@ -53,9 +55,9 @@ struct Device::State {
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
   std::map<std::string, std::shared_ptr<void>> programs{};
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
-  Queue compute{info, context.get(), "compute", options.timeline};
+  Queue compute{info, context.get(), "compute", options.timeline, options.cancelled};
   Queue uploads{info, context.get(), "upload", options.timeline};
-  Queue downloads{info, context.get(), "download", options.timeline};
+  Queue downloads{info, context.get(), "download", options.timeline, options.cancelled};
 
   State(const DeviceInfo& device, DeviceOptions chosen) : options(std::move(chosen)), info(limited(device, options)) {
     options.tuning.merge(load_tuning(info));
@@ -78,7 +80,7 @@ Device Device::open(std::string_view choice, const DeviceOptions& options) {
     } catch (const InputError&) {
       throw;
     } catch (const Error& error) {
-      if (options.on_note) options.on_note(fmt::format("{}; trying {}", error.what(), candidates[i + 1].name));
+      if (options.on_note) options.on_note(fmt::format("{}; trying {}", error.message(), candidates[i + 1].name));
     }
   }
   return Device(candidates.back(), options);
@@ -176,6 +178,7 @@ void Device::note(const std::string& message) const {
 }
 
 void Device::progress(const std::string& task, std::int64_t done, std::int64_t total) const {
+  if (state_->options.cancelled && state_->options.cancelled()) throw Cancelled();
   if (state_->options.on_progress) state_->options.on_progress(task, done, total);
 }
 

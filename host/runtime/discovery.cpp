@@ -2,12 +2,14 @@
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #include <dlfcn.h>
 
+#include <fmt/format.h>
 #include <CL/opencl.hpp>
+
 #include <algorithm>
 #include <opticl/discovery.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 
-#include "runtime/fail.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/workarounds.hpp"
 

@@ -5,9 +5,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

@@ -1,8 +1,8 @@
 #include "runtime/memory_pool.hpp"
 
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 
-#include "runtime/fail.hpp"
 #include "runtime/opencl.hpp"
 
 namespace opticl {

@@ -1,6 +1,6 @@
 #include "runtime/opencl.hpp"
 
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl {
 namespace {
@@ -9,7 +9,7 @@ std::string_view explain(cl_int status) {
   switch (status) {
     case CL_DEVICE_NOT_AVAILABLE: return "the device is not available; another process may own it";
     case CL_COMPILER_NOT_AVAILABLE: return "the driver has no compiler";
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device's memory is full; lower the limit with --memory";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device's memory is full; lower the limit with `memory`";
     case CL_OUT_OF_RESOURCES: return "the device ran out of resources, or its watchdog stopped a kernel";
     case CL_OUT_OF_HOST_MEMORY: return "the driver ran out of host memory";
     case CL_BUILD_PROGRAM_FAILURE: return "the program does not compile";

@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <opticl/registry.hpp>
-
-#include "runtime/fail.hpp"
 
 namespace opticl::detail {
 
@@ -18,7 +17,7 @@ void check_range(const Range& range, const Numbers& values) {
 }
 
 void naming(const ParameterInfo& parameter, const std::function<void()>& action) {
-  concerning("--" + parameter.name, action);
+  concerning("`" + parameter.name + "`", action);
 }
 
 std::size_t find_choice(const std::vector<std::string>& choices, std::string_view text) {
@@ -56,3 +55,17 @@ void check_range(const Range& range, const GridSize& value) {
 }
 
 }  // namespace opticl::detail
+
+namespace opticl {
+
+std::optional<LastAxis> last_axis_of(const Header& header) {
+  const std::string word = header_text(header, "LASTAXIS");
+  if (word != "channels" && word != "columns") return {};
+  return word == "channels" ? LastAxis::channels : LastAxis::columns;
+}
+
+Card last_axis_card(LastAxis axis) {
+  return {"LASTAXIS", std::string(axis == LastAxis::channels ? "channels" : "columns"), "what the fastest axis is"};
+}
+
+}  // namespace opticl

@@ -1,12 +1,14 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 #include <opticl/queue.hpp>
 #include <opticl/timeline.hpp>
 #include <optional>
 #include <thread>
 
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 #include "runtime/opencl.hpp"
 
 namespace opticl {
@@ -64,6 +66,7 @@ struct Queue::State {
   DeviceInfo device;
   std::string track;
   std::shared_ptr<Timeline> timeline;
+  std::function<bool()> cancelled;
   std::shared_ptr<void> owner;
   cl_command_queue queue = nullptr;
   std::deque<Pending> pending;
@@ -131,8 +134,10 @@ struct Queue::State {
   }
 };
 
-Queue::Queue(const DeviceInfo& device, void* context, const std::string& name, std::shared_ptr<Timeline> timeline)
-    : state_(std::make_unique<State>(State{device, fmt::format("{} {}", device.name, name), std::move(timeline)})) {
+Queue::Queue(const DeviceInfo& device, void* context, const std::string& name, std::shared_ptr<Timeline> timeline,
+             std::function<bool()> cancelled)
+    : state_(std::make_unique<State>(
+          State{device, fmt::format("{} {}", device.name, name), std::move(timeline), std::move(cancelled)})) {
   cl_int status = CL_SUCCESS;
   state_->queue = clCreateCommandQueue(static_cast<cl_context>(context), static_cast<cl_device_id>(device.handle),
                                        state_->timeline ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
@@ -251,13 +256,16 @@ void Queue::wait(const Event& event) {
   using namespace std::chrono_literals;
   cl_event handle = event_of(event);
   if (!handle) return;
-  if (state_->device.type != DeviceType::cpu) {
+  const bool cpu = state_->device.type == DeviceType::cpu;
+  if (!cpu || state_->cancelled) {
     // A driver need not start a command that is only polled, and rusticl does not.
     check(clFlush(state_->queue), state_->device.name, "running queued work");
     const auto start = std::chrono::steady_clock::now();
     while (state_->status_of(event) != CL_COMPLETE) {
       const auto waited = std::chrono::steady_clock::now() - start;
-      if (waited > 10ms) std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 100, 2ms));
+      if (cpu || waited > 10ms)
+        std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 100, 1us, 2ms));
+      if (waited > 10ms && state_->cancelled && state_->cancelled()) throw Cancelled();
     }
   }
   check(clWaitForEvents(1, &handle), state_->device.name, "running queued work");

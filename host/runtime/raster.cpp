@@ -1,6 +1,5 @@
+#include <opticl/fail.hpp>
 #include <opticl/raster.hpp>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 
@@ -10,9 +9,7 @@ Raster Raster::of(const HostArray& array, const Header& header) {
   return {{array.dtype(), {array.shape()[0], array.shape()[1], array.spec().rank() == 3 ? array.shape()[2] : 1}},
           header,
           [array](int first_row, const HostArray& rows) {
-            const HostArray part({array.dtype(), rows.shape()},
-                                 {array.slice(first_row).bytes().data(), [](std::byte*) {}}),
-                converted = part.converted(rows.dtype());
+            const HostArray converted = array.slices(first_row, rows.shape()[0]).converted(rows.dtype());
             std::ranges::copy(converted.bytes(), rows.bytes().begin());
           }};
 }

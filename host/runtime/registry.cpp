@@ -1,9 +1,10 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
+#include <opticl/fail.hpp>
 #include <opticl/registry.hpp>
 #include <utility>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

@@ -1,10 +1,12 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <opticl/discovery.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 #include <tuple>
 
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -59,7 +61,7 @@ std::vector<DeviceInfo> Discovery::select(std::string_view choice) const {
     if (!found) {
       std::vector<std::string> names;
       for (const DeviceInfo& device : devices) names.push_back(fmt::format("{} ({})", device.index, device.name));
-      refuse("{}: no device matches '{}'. There are: {}.{}", choice.empty() ? "OPTICL_DEVICE" : "--device", word,
+      refuse("{}: no device matches '{}'. There are: {}.{}", choice.empty() ? "OPTICL_DEVICE" : "`device`", word,
              joined(names), unregistered_gpu ? " " + advice.front() : "");
     }
   }

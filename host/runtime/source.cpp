@@ -1,15 +1,17 @@
 #include "runtime/source.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <opticl/embedded.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 #include <set>
 
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

@@ -4,9 +4,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
-
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -38,7 +37,10 @@ void parse(std::string_view text, bool& value) {
 }
 
 void parse(std::string_view text, int& value) {
-  if (!parse_number(text, value)) refuse("'{}' is not a whole number below 2^31", text);
+  double real = 0;
+  if (!parse_number(text, real) || real != std::floor(real) || std::abs(real) >= 0x1p31)
+    refuse("'{}' is not a whole number below 2^31", text);
+  value = static_cast<int>(real);
 }
 
 void parse(std::string_view text, double& value) {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -6,9 +7,16 @@
 #include <opticl/timeline.hpp>
 
 namespace opticl {
+namespace {
+
+/// Spans of one track must nest, so each thread has its own.
+std::string host_track() { return gettid() == getpid() ? "host" : fmt::format("host thread {}", gettid()); }
+
+}  // namespace
 
 Timeline::Scope::Scope(Timeline* timeline, std::string name, std::string category)
-    : timeline_(timeline), span_{std::move(name), std::move(category), "host", timeline ? timeline->now_us() : 0} {}
+    : timeline_(timeline),
+      span_{std::move(name), std::move(category), host_track(), timeline ? timeline->now_us() : 0} {}
 
 Timeline::Scope::~Scope() {
   if (!timeline_) return;
@@ -44,6 +52,15 @@ std::vector<Timeline::Total> Timeline::totals() const {
     total->bytes += span.bytes;
   }
   return result;
+}
+
+double Timeline::covered_us() const {
+  double covered = 0, end = -1e300;
+  for (const Span& span : spans()) {
+    covered += std::max(span.start_us + span.duration_us - std::max(span.start_us, end), 0.0);
+    end = std::max(end, span.start_us + span.duration_us);
+  }
+  return covered;
 }
 
 std::string Timeline::table() const {

@@ -1,13 +1,13 @@
-#include "runtime/tuning.hpp"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <opticl/embedded.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
+#include <opticl/tuning.hpp>
 #include <sstream>
 
 #include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

@@ -129,6 +129,8 @@ class HostArray {
   HostArray reshaped(Shape shape) const;
   /// One index of the first axis, sharing this array's values.
   HostArray slice(int index) const;
+  /// Several in a row.
+  HostArray slices(int first, int count) const;
   /// This array if it has the type, else a copy: integers are rounded and clamped, and complex stays complex.
   HostArray converted(DType dtype) const;
   /// A copy whose axis i is this array's axis `axes[i]`.

@@ -2,7 +2,8 @@
 
 #include <opticl/algorithm.hpp>
 
-/// Small stages to join others with. They take (..., H, W[, C]), where a last axis of up to four is channels.
+/// Small stages to join others with. They take (..., H, W[, C]), where a last axis of up to four is channels
+/// unless `last_axis` says otherwise.
 namespace opticl {
 
 /// An algorithm that is a few launches, fixed when it is planned.
@@ -16,6 +17,8 @@ class SimpleStage : public Algorithm {
   std::function<void(Queue&, const DeviceArray& input, const DeviceArray& output)> work_;
   /// The output's pixel (x, y) has its corner at the input's (origin + step x, origin + step y).
   std::array<double, 2> origin_{}, step_{1, 1};
+  /// The axis of the rows in the input.
+  int rows_ = 0;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override {
@@ -27,6 +30,7 @@ struct Crop : SimpleStage {
   struct Options {
     int x = 0, y = 0;
     std::optional<int> width, height;
+    std::optional<LastAxis> last_axis;
   };
   static const Declaration<Options>& declaration();
   Crop(const Device& device, const ArraySpec& pictures, const Options& options);
@@ -36,20 +40,25 @@ struct Scale : SimpleStage {
   struct Options {
     std::optional<double> factor;
     std::optional<GridSize> size;
+    std::optional<LastAxis> last_axis;
   };
   static const Declaration<Options>& declaration();
   Scale(const Device& device, const ArraySpec& pictures, const Options& options);
 };
 
 struct Grey : SimpleStage {
-  struct Options {};
+  struct Options {
+    std::optional<LastAxis> last_axis;
+  };
   static const Declaration<Options>& declaration();
   Grey(const Device& device, const ArraySpec& pictures, const Options& options);
+  Header header(int output, const Header& input) const override;
 };
 
 struct Blur : SimpleStage {
   struct Options {
     double sigma = 1;
+    std::optional<LastAxis> last_axis;
   };
   static const Declaration<Options>& declaration();
   Blur(const Device& device, const ArraySpec& pictures, const Options& options);
@@ -66,9 +75,14 @@ struct Calibrate : SimpleStage {
 struct Pick : SimpleStage {
   struct Options {
     std::optional<int> plane;
+    std::optional<LastAxis> last_axis;
   };
   static const Declaration<Options>& declaration();
   Pick(const Device& device, const ArraySpec& planes, const Options& options);
+  Header header(int output, const Header& input) const override;
+
+ private:
+  int plane_ = 0;
 };
 
 }  // namespace opticl

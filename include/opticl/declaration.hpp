@@ -14,6 +14,14 @@ struct Port {
   std::vector<DType> dtypes;
   /// For an output: its values keep the first input's scale, so pictures of it keep that input's brightness.
   bool in_input_scale = false;
+  /// For an output: it is the one to show first in a window.
+  bool preview = false;
+  /// For an output: it needs parameters that may be absent, so it is made only when it is named.
+  bool on_request = false;
+  /// For an input: integers keep the header's nodata values. Otherwise they become float32 with NaN.
+  bool takes_nodata = false;
+  /// For an input: refuses a shape beyond the algorithm's limits, so that such a file need not be read.
+  std::function<void(const ArraySpec&)> check_shape;
 };
 
 /// All that the command, its help and pipelines know of an algorithm.
@@ -28,6 +36,10 @@ struct AlgorithmInfo {
   std::vector<ParameterInfo> parameters;
   /// A plan depends on the whole header, not only on what parameters look up in it.
   bool takes_header = false;
+  /// It needs all frames of a series at once, so a video is no stream to it.
+  bool takes_whole_series = false;
+  /// The algorithms that a pipeline is made of.
+  std::vector<std::string> steps;
 
   /// These refuse an unknown name, and suggest the nearest.
   int output_index(const std::string& output) const;
@@ -38,7 +50,7 @@ using Settings = std::map<std::string, Setting>;
 
 namespace detail {
 
-/// Runs `action`, and puts the parameter's flag in front of any InputError.
+/// Runs `action`, and puts the parameter's name in front of any InputError.
 void naming(const ParameterInfo& parameter, const std::function<void()>& action);
 
 }  // namespace detail

@@ -16,11 +16,13 @@ struct DeviceOptions {
   std::optional<int> max_group_size;
   /// Tuning values that go before those of any table.
   std::map<std::string, int> tuning;
-  /// Hears of things that a person waiting would want to know.
+  /// Hears of things that a person waiting would want to know; see `spelled`.
   std::function<void(const std::string& message)> on_note;
   std::function<void(const std::string& task, std::int64_t done, std::int64_t total)> on_progress;
   /// Lowers the bound on one launch's work.
   std::optional<double> max_launch_operations;
+  /// Asked during long waits and at each step of progress. If it says so, they throw Cancelled.
+  std::function<bool()> cancelled;
 };
 
 struct MemoryUse {

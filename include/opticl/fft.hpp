@@ -50,6 +50,10 @@ struct FftOptions {
   bool inverse = false;
   bool half = false;
   FftBackend fft = FftBackend::vkfft;
+  /// With `half` and `inverse`: the signal's last axis has 2 n - 1 values, not 2 n - 2.
+  bool odd = false;
+  /// Channels are transformed one by one, and stay last.
+  std::optional<LastAxis> last_axis;
 };
 
 /// Transforms a float32 or complex64 array.
@@ -60,12 +64,16 @@ class Fft : public Algorithm {
 
   Fft(const Device& device, const ArraySpec& array, const Options& options = {});
 
+  Header header(int output, const Header& input) const override;
+
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
 
   std::shared_ptr<const FftPlan> plan_;
-  Kernel widen_;
-  DeviceArray widened_;
+  int channels_ = 1;
+  Kernel part_, join_;
+  /// The transform's own input and output, where the caller's will not do.
+  DeviceArray parted_, transformed_;
 };
 
 }  // namespace opticl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <opticl/array.hpp>
 #include <opticl/header.hpp>
 #include <optional>
 
@@ -21,5 +22,21 @@ struct Georeference {
   Header cards() const;
   static std::optional<Georeference> of(const Header& header);
 };
+
+/// How a new grid lies on an old one: its pixel (x, y) has its corner at the old (origin + step x, origin + step y).
+struct Regridding {
+  std::array<double, 2> origin{0, 0}, step{1, 1};
+  /// The FITS axis of x: 2 where channels come after it.
+  int x_axis = 1;
+};
+
+/// Refuses a raster of this shape whose corners lie half a pixel or more from the other's. One without a place fits
+/// any.
+void check_same_ground(const Header& raster, const Header& other, const ArraySpec& spec);
+
+/// The cards that say where pixels lie: a georeference, and FITS world coordinates.
+Header place_of(const Header& header);
+/// The header with those, and its sizes of a pixel, made true of the new grid.
+Header regridded(Header header, const Regridding& grid);
 
 }  // namespace opticl

@@ -31,7 +31,6 @@ class Hull : public Algorithm {
   Hull(const Device& device, const ArraySpec& raster, const Options& options = {});
   ~Hull() override;
 
-  /// Refuses a raster that had too many classes.
   Report report() const override;
   Header header(int output, const Header& input) const override;
   void run_raster(const Raster& raster, const HostArrays& outputs) override;
@@ -39,6 +38,8 @@ class Hull : public Algorithm {
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  /// Refuses a raster that had too many classes.
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

@@ -24,14 +24,31 @@ struct Dataset {
   std::vector<Path> files;
   /// What was passed over or guessed, for the user to hear.
   std::vector<std::string> notes;
+  /// From alpha or a mask: uint8, 0 where a pixel has no value, in the array's shape with or without its channels.
+  /// It is empty where all have one. The header's NODATA1, NODATA2... mark missing values too.
+  HostArray valid;
+};
+
+/// As float32 with NaN wherever a value is missing or infinite, if any is. It then has no `valid` and no nodata cards.
+Dataset with_nan(Dataset data);
+/// In another type, with a note if that changes a value by more than a float's rounding does.
+Dataset converted(Dataset data, DType dtype);
+
+/// What a picture with a palette gives.
+enum class Palette {
+  automatic,  ///< colours, unless it is a map of classes: georeferenced, or saved by classify
+  colours,
+  indices
 };
 
 /// How frames lie in a file that has no header.
 struct RawLayout {
-  /// (H, W), or (T, H, W) to have the count checked.
+  /// (H, W), or (T, H, W) to have the count checked. A last length of up to four is channels.
   Shape shape;
   DType dtype = DType::uint16;
   std::int64_t offset = 0;
+
+  ArraySpec frame() const;
 };
 
 struct ReadOptions {
@@ -47,27 +64,39 @@ struct ReadOptions {
   std::optional<std::endian> byte_order;
   /// A damaged file among many frames gives a frame of zeros and a note, not an error.
   bool blank_damaged_frames = false;
+  Palette palette = Palette::automatic;
+  /// Leaves the pixels as they are stored, whatever orientation the file states.
+  bool stored_orientation = false;
+  /// May refuse the shape that the result will have, before any value is read.
+  std::function<void(const ArraySpec&)> check_shape;
 };
 
-/// Reads .npy, FITS, TIFF, SER, PFM, PNG, JPEG, BMP or PPM, judged by content. Colour comes as RGB, without alpha.
-/// `name.fits[2]` or `name.fits[SCI]` picks a FITS extension.
+/// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.
+/// `name.fits[2]` or `name.fits[SCI]` picks a FITS extension, and `name.h5[path]` or `name.mat[variable]` an array.
 Dataset read(const Path& path, const ReadOptions& options = {});
 
-/// Reads grey ([T,] H, W) from one file, a folder or a list of files. Colour becomes the mean of the channels.
+/// Reads grey ([T,] H, W) from one file or video, a folder or a list of files. Colour becomes the mean of the channels.
 Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options = {});
+
+/// What read_frames makes of an array.
+Dataset as_grey_frames(Dataset data, const ReadOptions& options = {});
 
 /// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});
 
-/// Reads (N, K) float64 from rows of numbers, passing over titles and blank lines.
+/// Reads (N, K) float64 from rows of numbers, passing over titles and blank lines. The columns' headings, if it has
+/// any, are the header's TTYPE1, TTYPE2...
 Dataset read_table(const Path& path);
 
 /// Reads an e-foto project or a camera table. The pictures are read when they are asked for.
 Survey read_survey(const Path& path);
 
-/// Opens whatever GDAL or `read` does. Several files of one size become bands.
+/// Opens whatever `read` does, with alpha or a mask as a last band. Several files of one size become bands.
+Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options);
 /// A picture with a palette gives its indices, unless `colours` are asked for.
 Raster open_raster(const std::vector<Path>& paths, bool colours = false);
+/// The same raster in another type. Its warnings tell of values that this has changed.
+Raster converted(const Raster& raster, DType dtype);
 /// All of it, as (H, W, bands).
 Dataset read_raster(const Path& path);
 
@@ -80,6 +109,24 @@ Training open_training(const Path& path);
 /// The WKT of an EPSG code, a PROJ string, WKT, or the coordinate system of a file.
 std::string resolve_crs(const std::string& text);
 
+/// The whole file without its byte-order mark, UTF-16 converted. The limit is 256 MiB.
+std::string read_text(const Path& path);
+
+/// In lower case, with its dot.
+std::string extension_of(const Path& path);
+
+/// How values become a picture.
+struct Look {
+  /// The values at the two ends of the scale. Without it, each picture is stretched.
+  std::optional<Interval> range;
+  /// One of `colour_maps`. By default a map is viridis, or grey in a video, and other outputs keep their own colours.
+  std::string colour_map;
+
+  bool is_set() const { return range || !colour_map.empty(); }
+};
+
+const std::vector<std::string>& colour_maps();
+
 /// An array to be saved, with what it takes to show it.
 struct Output {
   HostArray array;
@@ -90,10 +137,38 @@ struct Output {
   std::vector<std::string> labels;
   Header header;
   Attachment attachment;
+  Look look;
+  /// FITS and TIFF files keep these.
+  std::vector<std::string> warnings;
+};
+
+/// All of an output on one picture: uint8 (H, W) or (H, W, 3).
+HostArray picture_of(const Output& output);
+/// Such pictures from left to right, at the height of the first.
+HostArray side_by_side(const HostArrays& parts);
+/// A PNG file of (H, W[, C]) uint8 or uint16; a second or a fourth channel is alpha.
+std::string png_bytes(const HostArray& picture);
+/// The values that a picture of it spans.
+Interval range_of(const Output& output);
+
+/// Where an output goes: one file, or a numbered series if the name holds %d or %03d.
+struct Destination {
+  Destination(const Path& pattern);
+
+  bool is_numbered() const { return digits > 0; }
+  Path path(int number = 0) const;
+  /// With some text replaced. A % in the new text stays a %.
+  Destination replacing(std::string_view from, std::string_view to) const;
+  /// As a user would write it.
+  Path pattern() const;
+
+  std::string before, after;
+  int digits = 0;
 };
 
 /// Saves files under temporary names, and gives them their real ones together at `commit`.
 /// The extension picks the format. `%d` or `%02d` in a name numbers the planes; a light field may go to a folder.
+/// Several threads may add at once.
 class Writer {
  public:
   Writer() = default;
@@ -107,7 +182,10 @@ class Writer {
   /// Refuses a place where no file can be made.
   static void check_place(const Path& path);
 
-  void add(const Path& path, const Output& output);
+  void add(const Path& path, const Output& output) { add_to(path, output); }
+  void add_to(const Destination& destination, const Output& output);
+  /// One file, whatever its name holds.
+  void add_file(const Path& path, const Output& output);
   void add_text(const Path& path, std::string_view text);
   /// Has `write` make the file under a temporary name with the same extension.
   void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
@@ -121,6 +199,7 @@ class Writer {
     Path final;
   };
 
+  void add_planes(const std::vector<Path>& paths, const Output& output);
   void add_survey(const Path& path, const Output& output);
 
   std::vector<Staged> staged_;
@@ -128,5 +207,9 @@ class Writer {
 };
 
 void write(const Path& path, const Output& output);
+
+/// For a process that is about to be stopped: lets any write or commit end, removes all temporary files, and holds
+/// every Writer up for good.
+void abandon_writers();
 
 }  // namespace opticl::io

@@ -96,6 +96,7 @@ class Depth : public Algorithm {
   Depth(const Device& device, const ArraySpec& input, const Options& options = {});
   ~Depth() override;
 
+  std::optional<Interval> range(int output) const override;
   Report report() const override;
 
  private:

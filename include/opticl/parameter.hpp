@@ -29,6 +29,15 @@ inline HeaderLookup as_text(std::optional<double> (*lookup)(const Header&)) {
   };
 }
 
+/// What a parameter means to whoever reads the files.
+enum class Role {
+  none,
+  subject,  ///< it stands in the place of an input
+  crs,      ///< its text names a coordinate system, in any way that io::resolve_crs knows
+  colours,  ///< when it is given, a raster with a palette is read as colours
+  labels,   ///< when it is given, and no colours are, such a raster is read as indices
+};
+
 struct ParameterInfo {
   std::string name;
   std::string help;
@@ -42,6 +51,9 @@ struct ParameterInfo {
   std::vector<std::string> choices;
   /// How the file of an array or an attachment is read.
   Kind kind = Kind::frames;
+  Role role = Role::none;
+  /// For a table whose file has a header: which of its columns to take, in order. It may refuse a heading.
+  std::function<std::vector<int>(const std::vector<std::string>& headings)> columns_by_heading;
 };
 
 /// Binds a name to a member of an algorithm's options.
@@ -101,6 +113,12 @@ Parameter<Options> parameter(Member Options::*member, ParameterInfo info) {
           }};
 }
 
+template <class Options>
+Parameter<Options> with_role(Role role, Parameter<Options> bound) {
+  bound.info.role = role;
+  return bound;
+}
+
 /// An enumeration, or an optional one, with the names of its values in their order.
 template <class Options, class Member>
 Parameter<Options> choice(Member Options::*member, std::vector<std::string> names, ParameterInfo info) {
@@ -123,6 +141,21 @@ Parameter<Options> calibration(HostArray Options::*member, ParameterInfo info, K
   return {std::move(info),
           [member](Options& options, const Setting& array) { options.*member = detail::array_of(array); },
           [](const Options&) {}};
+}
+
+/// What the last axis of an array is.
+enum class LastAxis { channels, columns };
+
+/// The header's word on that, if it has one.
+std::optional<LastAxis> last_axis_of(const Header& header);
+Card last_axis_card(LastAxis axis);
+
+template <class Options>
+Parameter<Options> last_axis_parameter(std::optional<LastAxis> Options::*member, std::string help) {
+  const auto stated = [](const Header& header) {
+    return last_axis_of(header) ? std::optional(header_text(header, "LASTAXIS")) : std::nullopt;
+  };
+  return choice(member, {"channels", "columns"}, {"last-axis", std::move(help), "", {}, stated});
 }
 
 /// Something from a file that is not an array, such as a Survey.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <opticl/fail.hpp>
 #include <opticl/registry.hpp>
+#include <opticl/strips.hpp>
 
 namespace opticl {
 

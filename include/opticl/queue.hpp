@@ -30,7 +30,8 @@ struct Launch {
 /// Commands that a device runs in order. Only `wait`, `finish` and `fetch` block.
 class Queue {
  public:
-  Queue(const DeviceInfo& device, void* context, const std::string& name, std::shared_ptr<Timeline> timeline);
+  Queue(const DeviceInfo& device, void* context, const std::string& name, std::shared_ptr<Timeline> timeline,
+        std::function<bool()> cancelled = {});
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();

@@ -6,6 +6,7 @@ namespace opticl {
 
 struct RadonOptions {
   bool adjoint = false;
+  std::optional<LastAxis> last_axis;
 };
 
 /// Sums a 2D, 3D or 4D array along discrete lines or planes, to float32. With L the focal stack's discrete line:

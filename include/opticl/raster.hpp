@@ -16,6 +16,8 @@ struct Raster {
   Header header;
   /// Fills an array of (rows, W, bands) from a row on, converting to that array's type.
   std::function<void(int first_row, const HostArray& rows)> read;
+  /// What has cast doubt on the rows read so far. It may be empty.
+  std::function<std::vector<std::string>()> warnings;
 };
 
 /// Class numbers on a raster's grid; 0 and nodata are no class.

@@ -36,6 +36,8 @@ class Saliency : public Algorithm {
   /// The fixations of the last frame.
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
+  Header header(int output, const Header& input) const override;
+  std::optional<Interval> range(int output) const override;
   void restart() override;
 
  private:

@@ -33,13 +33,14 @@ class Speckle : public Algorithm {
   Speckle(const Device& device, const ArraySpec& burst, const Options& options);
   ~Speckle() override;
 
-  /// Refuses a burst in which too few frames were usable.
   Report report() const override;
   Header header(int output, const Header& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  /// Refuses a burst in which too few frames were usable.
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

@@ -45,12 +45,15 @@ class Match : public Algorithm {
   Match(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options = {});
   ~Match() override;
 
-  /// Refuses a pair in which nothing matched.
   Report report() const override;
+  Header header(int output, const Header& input) const override;
+  std::optional<Interval> range(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  /// Refuses a pair in which nothing matched.
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;
@@ -84,11 +87,12 @@ class Dem : public Algorithm {
   Dem(const Device& device, const Options& options);
   ~Dem() override;
 
-  /// Refuses photographs in which nothing matched.
   Report report() const override;
   Header header(int output, const Header& input) const override;
 
  private:
+  /// Refuses photographs in which nothing matched.
+  std::vector<std::string> inspect() const override;
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
 
   struct Plan;

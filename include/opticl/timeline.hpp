@@ -47,6 +47,8 @@ class Timeline {
   std::vector<Span> spans() const;
   /// The spans of each name added up, in order of first appearance.
   std::vector<Total> totals() const;
+  /// How long any span at all was under way.
+  double covered_us() const;
   /// The totals, for a terminal.
   std::string table() const;
   /// The JSON that chrome://tracing and Perfetto open.

@@ -31,11 +31,12 @@ class Centroids : public Algorithm {
   Centroids(const Device& device, const ArraySpec& frames, const Options& options);
   ~Centroids() override;
 
-  /// Refuses input in which no frame had spots.
   Report report() const override;
   Header header(int output, const Header& input) const override;
 
  private:
+  /// Refuses input in which no frame had spots.
+  std::vector<std::string> inspect() const override;
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
 
   struct Plan;
@@ -59,8 +60,9 @@ struct WavefrontOptions {
 
 /// The least-squares phase ([T,] H, W) of slopes over any pupil.
 ///
-/// How many iterations that takes depends on the pupil. `run` does as many as are needed. `enqueue` cannot wait to
-/// see, so it queues one more than the last `run` needed, or 64 before any; `report` says if they sufficed.
+/// How many iterations that takes depends on the pupil. `run` and `run_on_device` do as many as are needed. `enqueue`
+/// cannot wait to see, so it queues one more than the last `run` needed, or 64 before any; `report` says if they
+/// sufficed.
 class Wavefront : public Algorithm {
  public:
   using Options = WavefrontOptions;
@@ -75,7 +77,9 @@ class Wavefront : public Algorithm {
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
-  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  /// Refuses an empty pupil, and one that cannot tell the Zernike terms apart.
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

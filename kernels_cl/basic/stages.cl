@@ -16,7 +16,8 @@ kernel void take(global const SOURCE* restrict from, Axis axis, int first, globa
   if (i < axis.count) to[i] = line_of(from, axis, i)[(first + i / axis.inner % axis.new_length) * axis.inner];
 }
 
-// A weighted mean under a tent or, with `gaussian`, a bell of this width. Missing values and the outside do not count.
+// A weighted mean under a tent or, with `gaussian`, a bell of this width. Missing values and the outside do not count,
+// and the mean is missing where the nearest value is.
 kernel void resample(global const SOURCE* restrict from, Axis axis, float width, int gaussian,
                      global float* restrict to) {
   const long i = get_global_id(0);
@@ -27,9 +28,10 @@ kernel void resample(global const SOURCE* restrict from, Axis axis, float width,
   float2 sum = 0;
   for (int k = max((int)ceil(centre - reach), 0); k <= min((int)floor(centre + reach), axis.length - 1); ++k) {
     const float value = from[(long)k * axis.inner], away = fabs(k - centre) / width;
-    if (!isnan(value)) sum += (gaussian ? exp(-away * away / 2) : 1 - away) * (float2)(value, 1);
+    if (isfinite(value)) sum += (gaussian ? exp(-away * away / 2) : 1 - away) * (float2)(value, 1);
   }
-  to[i] = sum.x / sum.y;
+  const float nearest = from[(long)clamp((int)rint(centre), 0, axis.length - 1) * axis.inner];
+  to[i] = isfinite(nearest) ? sum.x / sum.y : NAN;
 }
 
 kernel void make_grey(global const SOURCE* restrict from, long count, int channels, global float* restrict to) {

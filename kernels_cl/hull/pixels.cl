@@ -7,7 +7,8 @@ constant int has_nodata[BANDS] = HAS_NODATA;
 constant SOURCE nodata[BANDS] = NODATA;
 
 #define BAND(i) pixel[i]
-#define KNOWN(i) (pixel[i] == pixel[i] && !(has_nodata[i] && pixel[i] == nodata[i]))
+// Neither NaN, nor infinite, nor the nodata value.
+#define KNOWN(i) (pixel[i] - pixel[i] == 0 && !(has_nodata[i] && pixel[i] == nodata[i]))
 #define IS_CLEAR (ALPHA >= 0 && pixel[ALPHA < 0 ? 0 : ALPHA] == 0)
 
 #define LESS(a, b) (a < b)

@@ -15,21 +15,24 @@ typedef global const SOURCE* Pixel;
 
 // The number, from 1, of the first listed colour within the tolerance, or 0. A row has COLOUR_BANDS values and its
 // number, and the rows are sorted.
-INLINE int colour_number(Pixel pixel, global const float* colours, int count, float tolerance) {
+INLINE int colour_number(Pixel pixel, global const COLOUR* colours, int count, float allowed) {
+  const COLOUR tolerance = fmin(allowed, sizeof(COLOUR) > 4 ? 0x1p40f : INFINITY);
   int row = 0, number = INT_MAX;
   for (int step = 1 << (31 - clz(count)); step > 0; step /= 2) {
     if (row + step <= count && colours[(row + step - 1) * (COLOUR_BANDS + 1)] < pixel[0] - tolerance) row += step;
   }
   for (; row < count && colours[row * (COLOUR_BANDS + 1)] <= pixel[0] + tolerance; ++row) {
     bool near = true;
-    for (int band = 1; band < COLOUR_BANDS; ++band)
-      near &= fabs(pixel[band] - colours[row * (COLOUR_BANDS + 1) + band]) <= tolerance;
+    for (int band = 1; band < COLOUR_BANDS; ++band) {
+      const COLOUR off = pixel[band] - colours[row * (COLOUR_BANDS + 1) + band];
+      near &= off <= tolerance && -off <= tolerance;
+    }
     if (near) number = min(number, (int)colours[row * (COLOUR_BANDS + 1) + COLOUR_BANDS]);
   }
   return number == INT_MAX ? 0 : number;
 }
 
-INLINE int label_of(Pixel pixel, global const float* colours, int colour_count, float tolerance) {
+INLINE int label_of(Pixel pixel, global const COLOUR* colours, int colour_count, float tolerance) {
   bool has_data = false, lit = false;
   for (int band = 0; band < BANDS; ++band) {
     has_data |= band != ALPHA && KNOWN(band);
@@ -41,7 +44,8 @@ INLINE int label_of(Pixel pixel, global const float* colours, int colour_count, 
   return number == 0 ? NO_LABEL : number;
 }
 
-// Labels take the slots of an open hash table. The word after it is set if that overflows.
+// Labels take the slots of an open hash table. The word after it is set if that overflows, and the next if a label is
+// not its pixel's exact value.
 static void add_run(int label, int first, int last, int count, int y, int height, global int* labels, int classes,
                     global int* rows) {
   for (int tried = 0; tried < classes; ++tried) {
@@ -59,13 +63,13 @@ static void add_run(int label, int first, int last, int count, int y, int height
 kernel void clear_classes(int classes, int height, global int* labels, global int4* rows) {
   const int y = get_global_id(0), slot = get_global_id(1);
   if (y == 0) labels[slot] = NO_LABEL;
-  if (y == 0 && slot == 0) labels[classes] = 0;
+  if (y == 0 && slot == 0) labels[classes] = labels[classes + 1] = 0;
   if (y < height) rows[(size_t)slot * height + y] = (int4)(INT_MAX, -1, 0, 0);
 }
 
 // A group has one row of a strip. `selected`, if given, gets 255 or 0 for each pixel.
 GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const MASK* restrict mask, int width,
-                              int first_row, int strip_rows, int height, global const float* restrict colours,
+                              int first_row, int strip_rows, int height, global const COLOUR* restrict colours,
                               int colour_count, float tolerance, global int* labels, int classes, global int* rows,
                               global uchar* restrict selected) {
   local int extremes[3];
@@ -101,6 +105,7 @@ GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const 
       const int own = in_row && shown ? label_of(pixels + i * BANDS, colours, colour_count, tolerance) : NO_LABEL;
       hits |= (own != NO_LABEL) << i;
       if (!PER_CLASS || own == NO_LABEL) continue;
+      if (COLOUR_BANDS == 0 && (SOURCE)own != pixels[i * BANDS]) atomic_xchg(labels + classes + 1, 1);
       if (own != label && count > 0) add_run(label, first, last, count, y, height, labels, classes, rows);
       if (own != label) label = own, first = x0 + i, count = 0;
       last = x0 + i, ++count;

@@ -5,7 +5,7 @@ INLINE float difference(global const SOURCE* plane, int a, int b) {
   float sum = 0;
   for (int c = 0; c < CHANNELS; ++c)
     sum += fabs((float)plane[(size_t)a * CHANNELS + c] - plane[(size_t)b * CHANNELS + c]);
-  return isnan(sum) ? 0 : sum;
+  return isfinite(sum) ? sum : 0;
 }
 
 // The largest colour difference between a pixel and one of its window.
@@ -55,8 +55,9 @@ kernel void pick_planes(global const float* restrict measures, global const SOUR
     if (measure > most) best = plane, most = measure;
     sum += measure;
   }
-  disparity[i] = first + step * best;
-  if (confidence) confidence[i] = most > 0 ? 1 - sum / planes / most : 0;
+  const bool known = isfinite((float)stack[(best * pixels + i) * CHANNELS]);
+  disparity[i] = known ? first + step * best : NAN;
+  if (confidence) confidence[i] = known && most > 0 ? 1 - sum / planes / most : 0;
   for (int c = 0; picture && c < CHANNELS; ++c) picture[i * CHANNELS + c] = stack[(best * pixels + i) * CHANNELS + c];
 }
 

@@ -48,13 +48,26 @@ kernel void middle_view(global const uint2* restrict packed, global const View* 
   guide[i] = convert_uchar_sat_rte(dot(sum, 1) / 3);
 }
 
+// A pixel that no middle view has a value for has no disparity.
+kernel void blank_missing(global const SOURCE* restrict source, global const View* restrict views, int middles,
+                          int width, int height, global float* restrict disparity, global float* restrict confidence) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  for (int k = 0; k < middles; ++k) {
+    if (isfinite((float)source[(((size_t)views[k].index * height + y) * width + x) * CHANNELS])) return;
+  }
+  disparity[y * width + x] = NAN;
+  if (confidence) confidence[y * width + x] = 0;
+}
+
 // The mean at each pixel's own disparity, over the views that see the colour that the middle does.
 kernel void all_in_focus(global const SOURCE* restrict source, global const uint2* restrict packed,
                          global const View* restrict views, int middles, int count, int width, int height,
                          global const float* restrict disparity, global float* restrict picture) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;
-  const float d = disparity[y * width + x];
+  const bool known = !isnan(disparity[y * width + x]);
+  const float d = known ? disparity[y * width + x] : 0;
   float3 middle = BIAS;
   float sums[CHANNELS] = {0}, total = 0;
   for (int k = 0; k < count; ++k) {
@@ -69,9 +82,10 @@ kernel void all_in_focus(global const SOURCE* restrict source, global const uint
     for (int j = 0; j < 4; ++j) {
       const size_t at = ((size_t)views[k].index * height + min((int)place.y + j / 2, height - 1)) * width +
                         min((int)place.x + j % 2, width - 1);
+      if (!isfinite((float)source[at * CHANNELS])) continue;
       for (int c = 0; c < CHANNELS; ++c) sums[c] += weight * corner_weight(part, j) * source[at * CHANNELS + c];
+      total += weight * corner_weight(part, j);
     }
-    total += weight;
   }
-  for (int c = 0; c < CHANNELS; ++c) picture[(y * width + x) * CHANNELS + c] = sums[c] / total;
+  for (int c = 0; c < CHANNELS; ++c) picture[(y * width + x) * CHANNELS + c] = known ? sums[c] / total : NAN;
 }

@@ -54,14 +54,16 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, float4
   }
 }
 
-kernel void enlarge(global const float4* restrict summary, Size picture, global float* restrict map,
-                    global float* restrict intensity, global float* restrict colour,
+kernel void enlarge(global const SOURCE* restrict pictures, global const float4* restrict summary, Size picture,
+                    global float* restrict map, global float* restrict intensity, global float* restrict colour,
                     global float* restrict orientation) {
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= picture.width || at.y >= picture.height) return;
   const size_t i = (get_global_id(2) * picture.height + at.y) * picture.width + at.x;
   const float4 values =
-      fmin(enlarged(summary + get_global_id(2) * count_at(picture, 4), size_at(picture, 4), at, 4), 1.0f);
+      has_value(pictures, i)
+          ? fmin(enlarged(summary + get_global_id(2) * count_at(picture, 4), size_at(picture, 4), at, 4), 1.0f)
+          : (float4)NAN;
   map[i] = values.x;
   if (intensity) intensity[i] = values.y;
   if (colour) colour[i] = values.z;
@@ -82,7 +84,7 @@ kernel void draw_overlay(global const SOURCE* restrict pictures, global const fl
   const size_t i = (get_global_id(2) * picture.height + at.y) * picture.width + at.x;
   const float scale = sizeof(SOURCE) == 1 ? 1 : 115 / fmax(brightness_of(pyramids, picture, get_global_id(2)), FLT_MIN);
   const float radius = min(picture.width, picture.height) / 16.0f, pen = fmax(radius / 20, 1.0f);
-  float3 colour = scale * colour_at(pictures, i) * (0.3f + 0.7f * sqrt(map[i]));
+  float3 colour = scale * colour_at(pictures, i) * (0.3f + 0.7f * sqrt(fmax(map[i], 0.0f)));
   path += get_global_id(2) * fixations;
   for (int k = fixations - 1; k >= 0; --k) {
     const float2 place = convert_float2(at);

@@ -2,18 +2,43 @@
 #include "common/reduce.cl"
 #include "saliency/windows.cl"
 
+// Missing pixels do not count, and where all are missing the level is NaN.
 kernel void first_level(global const SOURCE* restrict pictures, Size picture, global float4* restrict halves) {
   const int2 size = size_at(picture, 1), at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= size.x || at.y >= size.y) return;
   pictures += get_global_id(2) * picture.width * picture.height * CHANNELS;
   float3 sum = 0;
+  float weight = 0;
   UNROLL
   for (int k = 0; k < 25; ++k) {
     const int2 from = clamp(2 * at + (int2)(k % 5, k / 5) - 2, (int2)0, size_at(picture, 0) - 1);
     sum += tap(k % 5 - 2) * tap(k / 5 - 2) * colour_at(pictures, from.y * picture.width + from.x);
+    weight += has_value(pictures, from.y * picture.width + from.x) ? tap(k % 5 - 2) * tap(k / 5 - 2) : 0;
   }
+  if (sizeof(SOURCE) == 4) sum /= weight;
   halves[(get_global_id(2) * size.y + at.y) * size.x + at.x] =
       (float4)((sum.x + sum.y + sum.z) / 3, sum.x - sum.y, sum.z - (sum.x + sum.y) / 2, 0);
+}
+
+// A hole takes the values around it, by inverse distance along 16 rays, so that its rim is no feature.
+kernel void close_holes(global const float4* restrict holed, Size picture, global float4* restrict halves) {
+  const int2 size = size_at(picture, 1), at = (int2)(get_global_id(0), get_global_id(1));
+  if (at.x >= size.x || at.y >= size.y) return;
+  holed += get_global_id(2) * size.x * size.y;
+  const float4 own = holed[at.y * size.x + at.x];
+  float4 sum = 0;
+  for (int ray = 0; ray < 16 && isnan(own.x); ++ray) {
+    const float2 way = (float2)(cospi(ray / 8.0f), sinpi(ray / 8.0f));
+    for (int n = 1; n < size.x + size.y; n += 1 + n / 8) {
+      const int2 place = clamp(at + convert_int2_rte((float)n * way), (int2)0, size - 1);
+      const float4 other = holed[place.y * size.x + place.x];
+      if (isnan(other.x)) continue;
+      sum += (float4)(other.xyz, 1) / (float)(n * n);
+      break;
+    }
+  }
+  halves[(get_global_id(2) * size.y + at.y) * size.x + at.x] =
+      isnan(own.x) ? (float4)(sum.xyz / fmax(sum.w, FLT_MIN), 0) : own;
 }
 
 kernel void add_flicker(global float4* restrict halves, int count, int frames, int has_previous,
@@ -108,7 +133,8 @@ kernel void gabor_columns(global const float8* restrict rows, Size picture, cons
   const float4 even =
       (float4)(plain.y, diagonal.x - diagonal.w, down.x, diagonal.x + diagonal.w) - leaks.xyxy * plain.x;
   const float4 odd = (float4)(plain.z, diagonal.y + diagonal.z, down.y, diagonal.z - diagonal.y);
-  pyramids[(2 * get_global_id(1) + 1) * length + i] = 2 * sqrt(even * even + odd * odd);
+  pyramids[(2 * get_global_id(1) + 1) * length + i] =
+      2 * (sizeof(SOURCE) < 4 ? sqrt(even * even + odd * odd) : hypot(even, odd));
 }
 
 // The centre-surround differences of the centres 2 to 4, each reduced to level 4. For each centre and surround there

@@ -43,9 +43,13 @@ INLINE float4 enlarged(global const float4* level, int2 size, int2 at, int steps
              mix(level[second.y * size.x + first.x], level[second.y * size.x + second.x], part.x), part.y);
 }
 
-INLINE float3 colour_at(global const SOURCE* picture, size_t pixel) {
+INLINE bool has_value(global const SOURCE* picture, size_t pixel) {
   const float3 colour = COLOUR_AT(picture, pixel, CHANNELS);
-  return sizeof(SOURCE) < 4 || isfinite(colour.x + colour.y + colour.z) ? colour : 0;
+  return sizeof(SOURCE) < 4 || isfinite(colour.x + colour.y + colour.z);
+}
+
+INLINE float3 colour_at(global const SOURCE* picture, size_t pixel) {
+  return has_value(picture, pixel) ? COLOUR_AT(picture, pixel, CHANNELS) : 0;
 }
 
 INLINE float brightness_of(global const float4* pyramids, Size picture, int frame) {

@@ -62,7 +62,7 @@ GROUP_KERNEL void probe(global const float* restrict slopes, global float* restr
     const int2 at = (int2)(i % grid.width, i / grid.width);
     float values[5] = {solved[folded(grid, frame, at.x, at.y)].x};
     if (phase) {
-      sums += accept_cell(values[0], slopes, phase, grid, at);
+      sums += accept_cell(values[0], slopes, phase, step, at);
       continue;
     }
     UNROLL
@@ -86,7 +86,7 @@ GROUP_KERNEL void advance(global float* restrict phase, global float4* memory, S
     const int2 at = (int2)(i % grid.columns, i / grid.columns);
     float residual = 0;
     if (now.step_length > 0 && is_cell(grid, at)) {
-      advance_cell(now, phase, state, grid, cell_index(grid, 0, at));
+      advance_cell(now, phase, state, step, cell_index(grid, 0, at));
       residual = state.residual[cell_index(grid, 0, at)];
     }
     packed[folded(grid, get_global_id(1), at.x, at.y)] = (float2)(residual, 0);

@@ -20,13 +20,14 @@ GROUP_KERNEL void assess(global const float* phase, int width, int height, float
   float4 sum = 0, extremes = -INFINITY, spread = 0, trend = 0, left = 0;
   FOR_GROUP (i, width * height) {
     if (isnan(phase[i])) continue;
-    sum += (float4)(1, i % width, i / width, phase[i] * phase[i]);
+    sum += (float4)(1, i % width, i / width, 0);
     extremes.xy = fmax(extremes.xy, (float2)(phase[i], -phase[i]));
   }
   sum = group_sum(sum, scratch);
   extremes = group_max(extremes, scratch);
-  Quality quality = {sum.x,         sqrt(sum.w / sum.x), sum.x > 0 ? extremes.x + extremes.y : NAN, 0, 0,
-                     sum.y / sum.x, sum.z / sum.x};
+  // Squares are summed in this unit, so that they neither overflow nor vanish.
+  const float unit = fmax(fmax(extremes.x, extremes.y), FLT_MIN);
+  Quality quality = {sum.x, 0, sum.x > 0 ? extremes.x + extremes.y : NAN, 0, 0, sum.y / sum.x, sum.z / sum.x};
   FOR_GROUP (i, width * height) {
     if (isnan(phase[i])) continue;
     const float2 d = from_middle(quality, i % width, i / width);
@@ -39,10 +40,12 @@ GROUP_KERNEL void assess(global const float* phase, int width, int height, float
   quality.tilt_y = spread.x * trend.y - spread.y * trend.x;
   FOR_GROUP (i, width * height) {
     const float value = without_tilt(quality, phase[i], i % width, i / width);
-    if (!isnan(value)) left.xyz += (float3)(phasor(turns * value), value * value);
+    if (!isnan(value))
+      left += (float4)(phasor(turns * value), (value / unit) * (value / unit), (phase[i] / unit) * (phase[i] / unit));
   }
   left = group_sum(left, scratch) / sum.x;
-  quality.rms_without_tilt = sqrt(left.z);
+  quality.rms = unit * sqrt(left.w);
+  quality.rms_without_tilt = unit * sqrt(left.z);
   quality.strehl = dot(left.xy, left.xy);
   if (get_local_id(0) == 0) qualities[group_index(0)] = quality;
 }

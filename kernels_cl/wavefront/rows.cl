@@ -44,15 +44,15 @@ GROUP_KERNEL void accept_rows(global const float* restrict slopes, global float*
   fetch_rows(line, y, turns, coefficients_of(spectra, step.grid), step.grid.height);
   float4 sums = 0;
   FOR_GROUP (x, LENGTH) {
-    sums += accept_cell(line[fold(x, LENGTH)].x, slopes, phase, step.grid, (int2)(x, y)) +
-            accept_cell(line[fold(x, LENGTH)].y, slopes, phase, step.grid, (int2)(x, y + 1));
+    sums += accept_cell(line[fold(x, LENGTH)].x, slopes, phase, step, (int2)(x, y)) +
+            accept_cell(line[fold(x, LENGTH)].y, slopes, phase, step, (int2)(x, y + 1));
   }
   leave_sum(sums, state_of(memory, step), scratch);
 }
 
-INLINE void advance_rows(Progress now, global float* phase, State state, Grid grid) {
+INLINE void advance_rows(Progress now, global float* phase, State state, Step step) {
   const int y = 2 * group_index(0);
-  FOR_GROUP (i, min(grid.height - y, 2) * LENGTH) advance_cell(now, phase, state, grid, y * LENGTH + i);
+  FOR_GROUP (i, min(step.grid.height - y, 2) * LENGTH) advance_cell(now, phase, state, step, y * LENGTH + i);
 }
 
 // Takes the step before, which solve_columns has concluded, and probes this one. The new residual is not known until
@@ -65,7 +65,7 @@ GROUP_KERNEL void step_rows(global const float* restrict slopes, global float* r
   const Coefficients coefficients = coefficients_of(spectra, step.grid);
   Progress before = {0};
   if (step.index > 0) before = *state.before;
-  advance_rows(before, phase, state, step.grid);
+  advance_rows(before, phase, state, step);
   if (before.converged) return;
   const int y = 2 * group_index(0);
   fetch_rows(line, y - 1, turns, coefficients, step.grid.height);
@@ -91,5 +91,5 @@ GROUP_KERNEL void step_rows(global const float* restrict slopes, global float* r
 GROUP_KERNEL void finish_rows(global float* restrict phase, global float4* memory, Step step) {
   local float4 scratch[GROUP];
   const State state = state_of(memory, step);
-  advance_rows(conclude(state, step, scratch), phase, state, step.grid);
+  advance_rows(conclude(state, step, scratch), phase, state, step);
 }

@@ -6,14 +6,14 @@
 
 typedef struct {
   Grid grid;
-  int index, parts;  // the groups that share a frame leave a partial sum each
-  float scale, allowed;
+  int index, parts;               // the groups that share a frame leave a partial sum each
+  float scale, allowed, unscale;  // the slopes are scaled so that their squares fit, and the phase is scaled back
 } Step;
 
 typedef struct {
   float remaining, goal;  // of the squared error of the slopes
   float step_length, kept, piston;
-  int steps, converged, unused;
+  int steps, converged, lit;
 } Progress;
 
 // A frame's arrays share one buffer, because each buffer adds to the cost of a launch.
@@ -52,9 +52,10 @@ INLINE float inflow(global const float* slopes, Step step, int2 at, bool level) 
 }
 
 // Takes the first guess as the phase, and counts the lit cell, since only a full rectangle allows that.
-INLINE float4 accept_cell(float solved, global const float* slopes, global float* phase, Grid grid, int2 at) {
+INLINE float4 accept_cell(float solved, global const float* slopes, global float* phase, Step step, int2 at) {
+  const Grid grid = step.grid;
   const bool lit = !isnan(slopes_at(slopes, grid, get_global_id(1), at).x);
-  if (is_cell(grid, at)) phase[cell_index(grid, get_global_id(1), at)] = lit ? solved : NAN;
+  if (is_cell(grid, at)) phase[cell_index(grid, get_global_id(1), at)] = lit ? solved * step.unscale : NAN;
   return (float4)(0, 0, 0, lit);
 }
 
@@ -74,7 +75,7 @@ INLINE float probe_cell(const float* solved, global const float* slopes, State s
     curved += drop, energy += drop * drop / 2;
   }
   if (step.index == 0) state.residual[i] = inflow(slopes, step, at, false);
-  const float product = step.index == 0 ? dot(own, own) : solved[0] * state.residual[i];
+  const float product = step.index == 0 ? dot(step.scale * own, step.scale * own) : solved[0] * state.residual[i];
   if (!isnan(own.x)) *sums += (float4)(product, energy, solved[0], 1);
   state.probed[i] = (float2)(isnan(own.x) ? NAN : solved[0], curved);
   return curved;
@@ -96,6 +97,7 @@ INLINE Progress conclude(State state, Step step, local float4* scratch) {
   if (step.index == 0) {
     now.goal = step.allowed * sums.x;
     now.step_length = 1;
+    now.lit = sums.w;
     now.converged = sums.w == step.grid.columns * step.grid.rows;
   } else if (now.converged) {
     now.step_length = 0;
@@ -110,11 +112,11 @@ INLINE Progress conclude(State state, Step step, local float4* scratch) {
   return now;
 }
 
-INLINE void advance_cell(Progress now, global float* phase, State state, Grid grid, int i) {
+INLINE void advance_cell(Progress now, global float* phase, State state, Step step, int i) {
   if (now.step_length == 0) return;
-  phase += get_global_id(1) * grid.width * grid.height + i;
+  phase += get_global_id(1) * step.grid.width * step.grid.height + i;
   const float2 direction = state.probed[i] - (float2)(now.piston, 0) + (now.steps ? now.kept * state.directions[i] : 0);
-  const float moved = (now.steps ? *phase : 0) + now.step_length * direction.x,
+  const float moved = (now.steps ? *phase : 0) + now.step_length * direction.x * step.unscale,
               left = state.residual[i] - now.step_length * direction.y;
   state.directions[i] = direction, *phase = moved, state.residual[i] = left;
 }

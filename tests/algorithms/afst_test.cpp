@@ -1,7 +1,7 @@
+#include <opticl/discrete_line.hpp>
 #include <opticl/lightfield.hpp>
 #include <random>
 
-#include "algorithms/lightfield/discrete_line.hpp"
 #include "reference/focal_stack.hpp"
 
 using namespace opticl;

@@ -170,8 +170,7 @@ TEST_CASE("a lit pupil without spots is refused, as a frame and as a reference")
   }
   for (const auto method : {CentroidMethod::gravity, CentroidMethod::correlation}) {
     Centroids centroids(device(), plain.spec(), {.reference = rig.spots(none), .method = method, .fft = pease});
-    centroids.run({plain});
-    CHECK(refusal([&] { centroids.report(); }).has("no spots"));
+    CHECK(refusal([&] { centroids.run({plain}); }).has("no spots"));
   }
   const auto with_reference = [&](const HostArray& reference) {
     return refusal([&] { Centroids(device(), plain.spec(), {.reference = reference, .fft = pease}); });

@@ -89,8 +89,7 @@ TEST_CASE("each label, or each listed colour, gets its own hull") {
   REQUIRE(coloured.size() == 2);
   CHECK((coloured[1].label == 3 && corners_of(coloured[1]) == opencv_hull(points[512])));
   Hull crowded(device(), labels.spec(), {.per_class = true, .max_classes = 3});
-  crowded.run({labels});
-  CHECK(refusal([&] { crowded.report(); }).has("raise --max-classes"));
+  CHECK(refusal([&] { crowded.run({labels}); }).has("raise --max-classes"));
 }
 
 TEST_CASE("conditions do not wrap, and never select nodata") {

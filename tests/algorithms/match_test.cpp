@@ -173,6 +173,5 @@ TEST_CASE("what cannot be matched is refused") {
   CHECK(refusal([&] { matched({flat, flat}, {{.paths = 6}}); }).has("4 or 8"));
   CHECK(refusal([&] { matched({flat, flat}, {{.method = grow, .border = 30}}); }).has("leave nothing"));
   Match match(device(), {flat.spec(), flat.spec()}, {{.method = grow}});
-  match.run({flat, flat});
-  CHECK(refusal([&] { match.report(); }).has("nothing matched"));
+  CHECK(refusal([&] { match.run({flat, flat}); }).has("nothing matched"));
 }

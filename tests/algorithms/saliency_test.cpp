@@ -79,7 +79,8 @@ TEST_CASE("a flat picture gives zeros and the centre, and a tiny one is refused"
   for (const float level : {0.0F, 0.37F, 1e20F, NAN}) {
     const HostArray flat = HostArray::of(std::vector(std::size_t{61} * 81, level), {61, 81});
     Saliency saliency(device(), flat.spec());
-    CHECK(largest_difference(doubles(saliency.run({flat})[0]), std::vector<double>(std::size_t{61} * 81)) == 0);
+    const std::vector<double> expected(std::size_t{61} * 81, std::isnan(level) ? level : 0);
+    CHECK(largest_difference(doubles(saliency.run({flat})[0]), expected) == 0);
     CHECK(figure<Points>(saliency, "fixations") == Points{{40, 30}});
   }
   CHECK(refusal([] { map_of(random_array(DType::uint8, {8, 100})); }).has("this is 100 x 8"));

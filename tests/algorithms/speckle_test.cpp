@@ -122,8 +122,8 @@ TEST_CASE("blank and cut-off frames are dropped and named, and too few are refus
   Speckle speckle(device(), damaged.spec(), plain);
   CHECK(quality_at(speckle.run({damaged})[0], burst.truth, 37, 21).correlation > 0.98);
   CHECK(figure<std::vector<double>>(speckle, "dropped_frames") == std::vector<double>{3, 17, 40});
-  speckle.run({changed(burst.frames, [](int t, int, int, float v) { return t < 5 ? v : 0; })});
-  CHECK(refusal([&] { speckle.report(); }).has("55 of its 60 frames are blank"));
+  const HostArray mostly_blank = changed(burst.frames, [](int t, int, int, float v) { return t < 5 ? v : 0; });
+  CHECK(refusal([&] { speckle.run({mostly_blank}); }).has("55 of its 60 frames are blank"));
   CHECK(refusal([&] { restored(random_array(DType::uint16, {5, 64, 64})); }).has("this has 5"));
   CHECK(refusal([&] { restored(burst.frames, {.diameter = 1}); }).has("--wavelength (nm), --pixel-scale"));
 

@@ -131,8 +131,7 @@ TEST_CASE("Zernike terms come back in Noll's order, over a disc and an annulus")
   }
   const HostArray few = slopes_of(4, 0, [](double x, double) { return x; });
   Wavefront coarse(device(), few.spec(), {.zernike = 22, .fft = pease});
-  coarse.run({few});
-  CHECK(refusal([&] { coarse.report(); }).has("more terms than"));
+  CHECK(refusal([&] { coarse.run({few}); }).has("more terms than"));
 }
 
 TEST_CASE("with the optics, results are in nanometres, and the psf peaks at the Strehl ratio") {
@@ -163,6 +162,5 @@ TEST_CASE("wavefront names what is wrong") {
   CHECK(plan({2, 8, 8}, {.focal_length = 5, .pixel_size = 5}).has("--lenslet-pitch"));
   const HostArray dark = slopes_of(8, 2, {});
   Wavefront wavefront(device(), dark.spec(), {.fft = pease});
-  wavefront.run({dark});
-  CHECK(refusal([&] { wavefront.report(); }).has("pupil is empty"));
+  CHECK(refusal([&] { wavefront.run({dark}); }).has("pupil is empty"));
 }

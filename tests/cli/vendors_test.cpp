@@ -38,6 +38,12 @@ TEST_CASE("verify fails when a kernel is wrong, and names it") {
   const Outcome run = shell(folder, "OPTICL_CACHE_DIR=c OPTICL_KERNEL_DIR=k opticl verify radon lenslet");
   CHECK(run.status == 1);
   CHECK((run.out.has("radon                  FAIL") && run.out.has("lenslet                pass")));
+  put(folder / "a.pgm", "P2 2 2 255 1 2 3 4\n");
+  const std::string radon = "OPTICL_CACHE_DIR=c opticl radon a.pgm --strict";
+  CHECK(shell(folder, radon).err.has("'opticl verify' failed at radon"));
+  CHECK(shell(folder, "OPTICL_CACHE_DIR=c opticl verify radon && " + radon).status == 0);
+  CHECK(shell(folder, "for i in 1 2; do OPTICL_CACHE_DIR=new opticl crop a.pgm; done 2>&1 | grep -c 'opticl verify'")
+            .out == "1\n");
 }
 
 TEST_CASE("tune rejects variants that are wrong, keeps other devices' entries, and later runs read its table") {

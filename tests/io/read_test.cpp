@@ -133,8 +133,8 @@ TEST_CASE("a header that claims terabytes is refused") {
   CHECK(with_shape("(0, 4)").has("no values"));
   CHECK(refusal_of("Pf\n1000000 1000000\n-1\n1234").has("3.6 TiB"));
   CHECK(refusal_of("P6\n30000 30000\n255\n1234").has("claims 30000 x 30000"));
-  CHECK(refusal_of(contents(fixture("rgb.png")).replace(16, 8, std::string("\0\x10\0\0\0\x10\0\0", 8)))
-            .has("claims 1048576 x 1048576"));
+  const std::string header_and_checksum("\x00\x10\x00\x00\x00\x10\x00\x00\x08\x02\x00\x00\x00\xc4\x4a\x37\x92", 17);
+  CHECK(refusal_of(contents(fixture("rgb.png")).replace(16, 17, header_and_checksum)).has("claims 1048576 x 1048576"));
 }
 
 TEST_CASE("no truncation of any format passes for the whole file") {

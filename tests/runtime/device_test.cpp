@@ -1,6 +1,6 @@
 #include <opticl/timeline.hpp>
+#include <opticl/tuning.hpp>
 
-#include "runtime/tuning.hpp"
 #include "support/support.hpp"
 
 using namespace opticl;

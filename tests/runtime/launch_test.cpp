@@ -110,7 +110,7 @@ TEST_CASE("no launch of the largest pairs, pictures and rasters passes the bound
   const Training training = [](const ArraySpec& spec, const auto&...) {
     return Labels{{bytes_of({spec.shape[0], spec.shape[1], 1}), {}, [](int first_row, const HostArray& rows) {
                      std::ranges::fill(rows.bytes(), std::byte{0});
-                     if (first_row == 0) rows.values<float>()[0] = 1;
+                     if (first_row == 0) visit(rows.dtype(), [&]<class T>(T) { rows.values<T>()[0] = 1; });
                    }}};
   };
   rehearsed("classify", {bytes_of({8000, 8000, 6})}, {{"training", Attachment{training}}});

@@ -36,6 +36,7 @@ printf 'P2 3 1 255 10 200 90\n' >three.pgm
 [[ $(OPTICL_PLUGIN_PATH=plugin opticl list) == *threshold* ]]
 [[ $(opticl threshold --help --plugin plugin/libthreshold.so) == *--level* ]]
 [[ $(opticl run 'threshold level=50 ! hull' three.pgm --plugin plugin/libthreshold.so) == *"count: 2"* ]]
+[[ $(opticl threshold three.pgm --level 300 --plugin plugin/libthreshold.so 2>&1 || true) == *"--level is 300"* ]]
 echo 'extern "C" { int opticl_plugin_interface = 999; void opticl_plugin_register() {} }' | c++ -shared -fPIC -x c++ - -o old.so
 [[ $(opticl list --plugin old.so 2>&1 || true) == *"built for plugin version 999"* ]]
 

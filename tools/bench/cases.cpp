@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <opticl/registry.hpp>
 
 #include "bench/bench.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::bench {
 

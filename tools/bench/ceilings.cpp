@@ -1,9 +1,9 @@
 #include <clblast.h>
 
 #include <cmath>
+#include <opticl/fail.hpp>
 
 #include "bench/measure.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::bench {
 

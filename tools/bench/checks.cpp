@@ -1,12 +1,12 @@
 #include <cmath>
 #include <opticl/basic.hpp>
+#include <opticl/discrete_line.hpp>
 #include <opticl/georeference.hpp>
 #include <opticl/hull.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/pipeline.hpp>
 #include <opticl/radon.hpp>
 
-#include "algorithms/lightfield/discrete_line.hpp"
 #include "bench/bench.hpp"
 
 // The cases that are verified but not timed.

@@ -1,9 +1,12 @@
 #include "bench/comparison.hpp"
 
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+
 #include <nlohmann/json.hpp>
 
-#include "io/rows.hpp"
-#include "runtime/fail.hpp"
+#include <opticl/io.hpp>
 
 namespace opticl::bench {
 namespace {

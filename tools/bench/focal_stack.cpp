@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <opticl/discrete_line.hpp>
 #include <opticl/lightfield.hpp>
 
-#include "algorithms/lightfield/discrete_line.hpp"
 #include "bench/bench.hpp"
 
 namespace opticl::bench {

@@ -1,10 +1,13 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+#include <opticl/kinds.hpp>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/inputs.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {
@@ -84,7 +87,7 @@ class CommandLine {
     add_json(command);
     command->add_flag("--profile", flags_.profile, "show where the time went");
     command->add_option("--trace", flags_.trace, "save a timeline in Chrome's trace format")->type_name("FILE");
-    command->add_flag("-q,--quiet", flags_.quiet, "print errors only");
+    command->add_flag("-q,--quiet", flags_.quiet, "print only errors and warnings");
   }
 
   void add_parameter(CLI::App* command, const ParameterInfo& parameter) {
@@ -98,39 +101,69 @@ class CommandLine {
     }
   }
 
-  void add_file_flags(CLI::App* command, const std::vector<Kind>& kinds, bool has_inputs) {
-    command->add_option("-o,--output", request_.output, "save the main output; the extension picks the format")
-        ->type_name("FILE");
-    command->add_option("--save", request_.saves, "save any output; may be repeated")
-        ->type_name("NAME=FILE")
-        ->allow_extra_args(false);
-    for (const Kind kind : kinds) {
-      for (const LayoutFlag& flag : layout_flags(kind))
-        command->add_option(flag.name, request_.*flag.text, wrapped(flag.help))->type_name(flag.placeholder);
-      if (kind != Kind::video) continue;
-      command->add_flag("--show", request_.show, "watch in a window; q closes it");
-      command->add_option("--frames", request_.frames, "stop a video or a camera after so many")
-          ->type_name("N")
-          ->check(CLI::Range(1, 1 << 30).description(""));
+  /// Unless a plugin has a parameter of that name.
+  template <class Value>
+  static void offer(CLI::App* command, const char* group, const std::string& name, Value& value,
+                    const char* placeholder, const std::string& help) {
+    if (command->get_option_no_throw(name.substr(name.find("--")))) return;
+    if constexpr (std::is_same_v<Value, bool>) {
+      command->add_flag(name, value, wrapped(help))->group(group);
+    } else {
+      CLI::Option* option = command->add_option(name, value, wrapped(help))
+                                ->type_name(placeholder)
+                                ->allow_extra_args(false)
+                                ->group(group);
+      if (std::is_integral_v<Value>) option->check(CLI::Range(1, 1 << 30).description(""));
     }
-    if (!has_inputs) return;
-    command
-        ->add_flag("--each", request_.each,
-                   wrapped("run once for each file, each entry of a folder, or each line of a .txt list; outputs then "
-                           "take {name} or {index}"))
-        ->group("General");
-    command->add_flag("--resume", request_.resume, "skip inputs whose outputs are there")->group("General");
+  }
+
+  void add_output_flags(CLI::App* command) {
+    const char* group = "Saving";
+    offer(command, group, "-o,--output", request_.output, "FILE",
+          "save the main output; the extension picks the format, and - is standard output");
+    offer(command, group, "--save", request_.saves, "NAME=FILE",
+          "save any output, or A+B side by side; may be repeated");
+    offer(command, group, "--range", request_.ranges, "[NAME=]A:B", "the values at the ends of a picture's scale");
+    offer(command, group, "--colour-map", request_.colour_maps, "[NAME=]MAP", joined(io::colour_maps()));
+    offer(command, group, "--strict", request_.strict, "", "take a warning for an error, and save nothing");
+    offer(command, group, "--show", request_.show, "",
+          "watch in a window; n and p step through the outputs, and q closes it");
+  }
+
+  void add_input_flags(CLI::App* command, const io::KindRules& kind) {
+    const char* group = "Reading";
+    offer(command, group, "--each", request_.each, "",
+          "run once for each file, each entry of a folder, or each line of a .txt list; outputs then take {name} or "
+          "{index}");
+    offer(command, group, "--resume", request_.resume, "", "skip inputs whose outputs are there");
+    if (kind.has_views)
+      offer(command, group, "--views", request_.views, "RxC", "the grid of views, where the files do not show it");
+    if (!kind.streams) return;
+    offer(command, group, "--shape", request_.shape, "[Tx]HxW[xC]",
+          "read raw binary frames of this size, from a file or from -");
+    offer(command, group, "--dtype", request_.dtype, "TYPE",
+          "of raw values, such as uint8 or float32 (default uint16)");
+    offer(command, group, "--offset", request_.offset, "BYTES", "to skip at the start of raw frames");
+    offer(command, group, "--byte-order", request_.byte_order, "little|big",
+          "of raw and SER files (default: judged from the values)");
+    offer(command, group, "--stream", request_.stream, "", "take a cube, a SER file or a folder frame by frame");
+    offer(command, group, "--frames", request_.streaming.frames, "N", "end a stream after so many");
+    offer(command, group, "--drop-frames", request_.streaming.drop_frames, "",
+          "pass over frames rather than fall behind, as is done for a camera");
+    offer(command, group, "--reports", request_.reports, "FILE",
+          "save each frame's report as a line of JSON; - is standard output");
   }
 
   void add_run() {
     CLI::App* command = add_command(app_, "run", "Run a pipeline of algorithms", [&] {
       Session session(flags_);
-      run_pipeline(pipeline_, request_, overrides_, session);
+      run_job(std::bind_front(job::Job::pipeline, pipeline_), request_, session);
     });
     command->add_option("PIPELINE", pipeline_, "steps parted by !, or a JSON file")->required()->type_name("");
     command->add_option("INPUT", request_.inputs, "those of the first step, or of the file")->type_name("");
-    add_file_flags(command, {Kind::light_field, Kind::frames, Kind::video}, true);
-    command->add_option("--set", overrides_, "change a step's parameter; may be repeated")
+    add_output_flags(command);
+    add_input_flags(command, {.has_views = true, .streams = true});
+    command->add_option("--set", request_.overrides, "change a step's parameter; may be repeated")
         ->type_name("STEP.NAME=VALUE")
         ->allow_extra_args(false);
     add_common_flags(command);
@@ -143,19 +176,20 @@ class CommandLine {
     const AlgorithmInfo& info = entry.info;
     CLI::App* command = add_command(parent, info.name, info.summary, [this, &entry] {
       Session session(flags_);
-      run_algorithm(entry, request_, session);
+      run_job([&](job::Request request) { return job::Job(entry, std::move(request)); }, request_, session);
     });
     std::vector<std::string> inputs;
     for (const Port& port : info.inputs) inputs.push_back(port.name + ": " + port.help);
-    const ParameterInfo* subject = subject_of(info);
+    const ParameterInfo* subject = job::subject_of(info);
     if (subject) inputs.push_back(subject->help);
     if (!inputs.empty())
       command->add_option("INPUT", request_.inputs, wrapped(joined(inputs, "; ")))->required()->type_name("");
-    add_file_flags(command, info.inputs.empty() ? std::vector<Kind>() : std::vector{info.inputs[0].kind},
-                   !inputs.empty());
     for (const ParameterInfo& parameter : info.parameters) {
       if (&parameter != subject) add_parameter(command, parameter);
     }
+    add_output_flags(command);
+    if (!inputs.empty())
+      add_input_flags(command, info.inputs.empty() ? io::KindRules() : io::rules_of(info.inputs[0].kind));
     add_common_flags(command);
 
     std::string footer = "Outputs (the first is the main one):\n";
@@ -251,9 +285,8 @@ class CommandLine {
 
   CLI::App app_{"Optical imaging on any OpenCL device", "opticl"};
   CommonFlags flags_;
-  Request request_;
+  JobFlags request_;
   std::string pipeline_;
-  std::vector<std::string> overrides_;
   BenchRequest bench_;
   CompareRequest compare_;
   std::function<void()> action_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opticl/registry.hpp>
+#include <opticl/stream.hpp>
 #include <opticl/verification.hpp>
 
 #include "bench/bench.hpp"
@@ -11,22 +11,19 @@ namespace opticl::cli {
 /// The exit status where the user's data or words are at fault.
 constexpr int bad_input = 2;
 
-/// What the command line asked of one algorithm.
-struct Request {
+/// What the command line asked of one algorithm or pipeline.
+struct JobFlags {
   std::vector<std::string> inputs;
   std::string output;
-  std::vector<std::string> saves;  ///< each NAME=FILE
-  std::string views;
-  std::string shape;
-  std::string dtype;
-  std::string offset;
-  std::string byte_order;
+  /// Each NAME=VALUE.
+  std::vector<std::string> saves, ranges, colour_maps, overrides;
+  std::string views, shape, dtype, offset, byte_order, reports;
   std::map<std::string, std::string> parameters;
-  bool each = false;
-  bool resume = false;
-  bool show = false;
-  int frames = 0;
+  bool strict = false, each = false, resume = false, show = false, stream = false;
+  job::StreamOptions streaming;
 };
+
+job::Request request_of(const JobFlags& flags);
 
 /// For bench, verify and tune.
 struct BenchRequest {
@@ -52,10 +49,8 @@ struct CompareRequest {
 /// Parses the words after the program's name, does what they ask, and returns the exit status.
 int run_command(const std::vector<std::string>& words);
 
-void run_algorithm(const Registry::Entry& entry, const Request& request, Session& session);
-/// `text` is a chain or a JSON file's name; `overrides` are each STEP.PARAMETER=VALUE.
-void run_pipeline(const std::string& text, Request request, const std::vector<std::string>& overrides,
-                  Session& session);
+/// `make` gets the request, and reads the parameters' files while the device opens.
+void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session);
 void run_bench(const BenchRequest& request, Session& session);
 void run_verify(const BenchRequest& request, Session& session);
 void run_tune(const BenchRequest& request, Session& session);

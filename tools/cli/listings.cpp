@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {
@@ -25,7 +27,7 @@ Json to_json(const Registry& registry) {
                             {"min", each.range.min},
                             {"max", each.range.max},
                             {"choices", each.choices},
-                            {"help", each.help}});
+                            {"help", spelled(each.help)}});
     }
     list.push_back({{"name", info.name},
                     {"summary", info.summary},
@@ -83,7 +85,7 @@ std::string describe(const ParameterInfo& parameter) {
   if (std::isfinite(min) && std::isfinite(max)) facts.push_back(fmt::format("{}{} to {}", subject, min, max));
   if (std::isfinite(min) && !std::isfinite(max)) facts.push_back(fmt::format("{}at least {}", subject, min));
   if (!parameter.default_value.empty()) facts.push_back("default " + parameter.default_value);
-  return facts.empty() ? parameter.help : fmt::format("{} ({})", parameter.help, joined(facts, "; "));
+  return spelled(facts.empty() ? parameter.help : fmt::format("{} ({})", parameter.help, joined(facts, "; ")));
 }
 
 void list_devices(bool json) {

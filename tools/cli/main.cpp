@@ -1,8 +1,8 @@
+#include <opticl/fail.hpp>
 #include <opticl/plugin.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {

@@ -1,9 +1,11 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 #include "bench/comparison.hpp"
 #include "bench/measure.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {

@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
+
 #include "bench/comparison.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "io/file.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 

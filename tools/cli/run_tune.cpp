@@ -1,12 +1,13 @@
+#include <fmt/format.h>
+
 #include <chrono>
 #include <cmath>
+#include <opticl/fail.hpp>
+#include <opticl/tuning.hpp>
 
 #include "bench/measure.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "io/rows.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/tuning.hpp"
 
 namespace opticl::cli {
 namespace {

@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::cli {
 namespace {

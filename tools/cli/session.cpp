@@ -2,19 +2,24 @@
 
 #include <unistd.h>
 
-#include <opticl/timeline.hpp>
+#include <fmt/format.h>
 
-#include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
+#include <opticl/timeline.hpp>
 
 namespace opticl::cli {
 
 Session::Session(CommonFlags flags) : flags_(std::move(flags)) {
-  if (flags_.profile || !flags_.trace.empty()) options_.timeline = std::make_shared<Timeline>();
+  if (flags_.profile || !flags_.trace.empty()) {
+    options_.timeline = std::make_shared<Timeline>();
+    // Until now one thread has been loading libraries, so its processor time is about the time since the start.
+    start_us_ = 1e6 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+    timeline()->add({"start the program", "setup", "host", -start_us_, start_us_});
+  }
   if (!flags_.trace.empty()) io::Writer::check_place(flags_.trace);
   if (!flags_.memory.empty())
     options_.memory_limit = concerning("--memory", [&] { return parse_bytes(flags_.memory); });
-  options_.on_note = std::bind_front(&Session::note, this);
+  if (!flags_.quiet) options_.on_note = std::bind_front(&Session::note, this);
   options_.on_progress = std::bind_front(&Session::show_progress, this);
 }
 
@@ -25,13 +30,10 @@ const Device& Session::device() {
   return *device_;
 }
 
-HostArray Session::input_memory(const ArraySpec& spec) try { return device().pinned(spec); } catch (const Error&) {
-  return HostArray(spec);
-}
-
 std::vector<DeviceInfo> Session::chosen_devices() const {
   std::vector<DeviceInfo> devices = discover_devices().select(flags_.device);
-  if (flags_.device.empty() && environment("OPTICL_DEVICE").empty()) devices.resize(1);
+  const char* usual = std::getenv("OPTICL_DEVICE");
+  if (flags_.device.empty() && !(usual && *usual)) devices.resize(1);
   return devices;
 }
 
@@ -47,11 +49,17 @@ void Session::complain(const std::string& message) {
   fmt::print(stderr, "opticl: error: {}\n", message);
 }
 
+void Session::warn(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  clear_bar();
+  fmt::print(stderr, "opticl: warning: {}\n", message);
+}
+
 void Session::note(const std::string& message) {
   const std::lock_guard lock(mutex_);
   if (flags_.quiet || !said_.insert(message).second) return;
   clear_bar();
-  fmt::print(stderr, "opticl: {}\n", message);
+  fmt::print(stderr, "opticl: {}\n", spelled(message));
 }
 
 void Session::show_progress(const std::string& task, std::int64_t done, std::int64_t total) {
@@ -79,8 +87,14 @@ void Session::clear_bar() {
 void Session::finish(io::Writer& writer) {
   if (device_) device_->finish();
   if (!flags_.trace.empty()) writer.add_text(flags_.trace, timeline()->chrome_trace());
-  writer.commit();
-  if (flags_.profile) fmt::print(stderr, "{}", timeline()->table());
+  {
+    const Timeline::Scope scope(timeline(), "rename", "files");
+    writer.commit();
+  }
+  if (!flags_.profile) return;
+  const double elapsed_us = start_us_ + timeline()->now_us();
+  fmt::print(stderr, "{}These rows, some of which overlap, cover {:.0f} of the {:.0f} ms until now.\n",
+             timeline()->table(), timeline()->covered_us() / 1e3, elapsed_us / 1e3);
 }
 
 }  // namespace opticl::cli

@@ -29,15 +29,16 @@ class Session {
 
   const CommonFlags& flags() const { return flags_; }
   const Device& device();
-  /// Pinned memory, if the device opens. If not, that is reported after the input has been checked.
-  HostArray input_memory(const ArraySpec& spec);
+  const DeviceOptions& options() const { return options_; }
   Timeline* timeline() const { return options_.timeline.get(); }
   /// Those that `--device` names, or else the default one.
   std::vector<DeviceInfo> chosen_devices() const;
-  /// For one of a batch's devices, which leave the progress bar to the batch.
+  /// For one of several devices, which leave the progress bar to their caller.
   DeviceOptions worker_options() const;
-  /// Says a thing once. Any thread may call this and the next two.
+  /// Says a thing once. Any thread may call this and the next three.
   void note(const std::string& message);
+  /// Even when quiet.
+  void warn(const std::string& message);
   /// An error that does not end the run.
   void complain(const std::string& message);
   void show_progress(const std::string& task, std::int64_t done, std::int64_t total);
@@ -53,6 +54,7 @@ class Session {
   std::mutex mutex_;
   std::set<std::string> said_;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+  double start_us_ = 0;
   bool bar_shown_ = false;
 };
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "io/staging.hpp"
+#include <opticl/io.hpp>
 
 namespace opticl::cli {
 namespace {

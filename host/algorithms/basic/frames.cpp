@@ -1,8 +1,7 @@
 #include "algorithms/basic/frames.hpp"
 
 #include <charconv>
-
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl {
 
@@ -20,11 +19,19 @@ Shape Frames::each(Shape shape) const {
   return shape;
 }
 
-HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view flag) {
+Port frames_port(std::string name, std::string help) {
+  return {.name = std::move(name),
+          .kind = Kind::frames,
+          .help = std::move(help),
+          .dtypes = {DType::uint8, DType::uint16, DType::int16, DType::float32},
+          .check_shape = [](const ArraySpec& spec) { Frames{spec}; }};
+}
+
+HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view parameter) {
   if (calibration.empty()) return {};
-  const Frames given = concerning(flag, [&] { return Frames(calibration.spec()); });
+  const Frames given = concerning(parameter, [&] { return Frames(calibration.spec()); });
   if (given.height != frames.height || given.width != frames.width) {
-    refuse("{} is {} x {} pixels, but the frames are {} x {}", flag, given.width, given.height, frames.width,
+    refuse("{} is {} x {} pixels, but the frames are {} x {}", parameter, given.width, given.height, frames.width,
            frames.height);
   }
   std::vector<double> sums(given.pixels());
@@ -39,8 +46,8 @@ HostArray master_frame(const HostArray& calibration, const Frames& frames, std::
 
 HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat) {
   if (dark.empty() && flat.empty()) return {};
-  const HostArray darks = master_frame(dark, frames, "--dark");
-  const HostArray flats = master_frame(flat, frames, "--flat");
+  const HostArray darks = master_frame(dark, frames, "`dark`");
+  const HostArray flats = master_frame(flat, frames, "`flat`");
   HostArray correction(DType::complex64, {frames.height, frames.width});
   const auto pixels = correction.values<Complex>();
   if (!darks.empty()) std::ranges::copy(darks.values<float>(), pixels.begin());
@@ -56,7 +63,7 @@ HostArray correction_of(const Frames& frames, const HostArray& dark, const HostA
   // A flat whose mean is about 1 is a finished gain table, which holds no dark signal.
   const double offsets = std::abs(lit_mean(0) - 1) < 0.2 ? 0 : 1;
   const double mean = lit_mean(offsets);
-  if (!flats.empty() && !(mean > 0)) refuse("--flat is no brighter than the dark frame");
+  if (!flats.empty() && !(mean > 0)) refuse("`flat` is no brighter than the dark frame");
   for (std::size_t i = 0; i < pixels.size(); ++i) {
     const double response = flats.empty() ? 1 : (responses[i] - offsets * pixels[i].real()) / mean;
     pixels[i].imag(response > 0.05 ? static_cast<float>(1 / response) : NAN);

@@ -20,8 +20,11 @@ struct Frames {
   int width = 0;
 };
 
-/// The mean (H, W) of the calibration frames that `flag` gave, which must have the size of `frames`. Empty stays empty.
-HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view flag);
+Port frames_port(std::string name, std::string help);
+
+/// The mean (H, W) of the calibration frames that a parameter gave, which must have the size of `frames`. Empty stays
+/// empty.
+HostArray master_frame(const HostArray& calibration, const Frames& frames, std::string_view parameter);
 
 /// (dark, gain) for each pixel, or empty without either frame. The gain is NaN where the flat has almost no light.
 HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <numbers>
+#include <opticl/fail.hpp>
 
 #include "algorithms/basic/records.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

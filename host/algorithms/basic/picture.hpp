@@ -1,8 +1,7 @@
 #pragma once
 
-#include <opticl/array.hpp>
-
-#include "runtime/fail.hpp"
+#include <opticl/declaration.hpp>
+#include <opticl/fail.hpp>
 
 namespace opticl {
 
@@ -19,5 +18,13 @@ struct PictureShape {
 
   int height, width, channels;
 };
+
+inline Port picture_port(std::string name, std::string help) {
+  return {.name = std::move(name),
+          .kind = Kind::image,
+          .help = std::move(help),
+          .dtypes = {DType::uint8, DType::uint16, DType::float32},
+          .check_shape = [](const ArraySpec& spec) { PictureShape{spec}; }};
+}
 
 }  // namespace opticl

@@ -1,9 +1,8 @@
 #include "algorithms/basic/semi_global.hpp"
 
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 #include <opticl/text.hpp>
-
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -52,8 +51,10 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   const std::int64_t bytes = std::min(memory / (paths + 1), device.info().max_buffer_bytes / paths);
   tiles_ = cut(width, height, bytes / 16 / chunks_);
   if (tiles_.empty())
-    fail("{}: {} is too little memory for {} disparities; narrow their range", device.info().name, format_bytes(memory),
-         levels);
+    fail(
+        "{}: the {} of memory that are left are too little for {} disparities; raise `memory`, or choose a larger "
+        "device",
+        device.info().name, format_bytes(memory), levels);
   int pixels = 0;
   for (const Tile& tile : tiles_) pixels = std::max(pixels, tile.whole.width * tile.whole.height);
   costs_ = device.allocate(DType::uint8, {pixels, 16 * chunks_});

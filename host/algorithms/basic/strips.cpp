@@ -1,11 +1,10 @@
-#include "algorithms/basic/strips.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
+#include <opticl/strips.hpp>
 #include <opticl/text.hpp>
-
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {

@@ -1,11 +1,22 @@
 #include "algorithms/hull/bands.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <utility>
 
-#include "runtime/fail.hpp"
-
 namespace opticl::hull {
+
+Port raster_port() {
+  return {
+      .name = "raster",
+      .kind = Kind::raster,
+      .help = "a picture, an array, anything that GDAL reads, or several files as bands",
+      .dtypes = {DType::uint8, DType::int8, DType::uint16, DType::int16, DType::uint32, DType::int32, DType::float32},
+      .takes_nodata = true,
+      .check_shape = [](const ArraySpec& spec) { Bands(spec, {}); }};
+}
 
 Bands::Bands(const ArraySpec& spec, const Header& header) : dtype(spec.dtype) {
   if (spec.rank() != 2 && spec.rank() != 3)
@@ -46,11 +57,14 @@ StripFeed::StripFeed(Device device, const Bands& bands, int extra_bytes) : devic
 
 void StripFeed::run(const Raster& raster, const Use& use) {
   Queue& queue = device_.compute();
+  // Pinning takes as long as one slow upload, so it pays only for buffers that are used again.
+  const bool worth_pinning = bands_.height > 2 * rows_;
   Event earlier;
   for (int first = 0, index = 0; first < bands_.height; first += rows_, index ^= 1) {
     const int rows = std::min(rows_, bands_.height - first);
-    if (buffers_[index].empty()) buffers_[index] = device_.pinned(strip_.spec());
-    const HostArray part(bands_.rows(rows), {buffers_[index].bytes().data(), [whole = buffers_[index]](std::byte*) {}});
+    if (buffers_[index].empty())
+      buffers_[index] = worth_pinning ? device_.pinned(strip_.spec()) : HostArray(strip_.spec());
+    const HostArray part = buffers_[index].slices(0, rows);
     raster.read(first, part);
     queue.wait(std::exchange(earlier, queue.upload(part, strip_.viewed_as(part.spec()))));
     use(strip_, first, rows);

@@ -4,8 +4,7 @@
 
 namespace opticl::hull {
 
-inline const std::vector raster_types{DType::uint8,  DType::int8,  DType::uint16, DType::int16,
-                                      DType::uint32, DType::int32, DType::float32};
+Port raster_port();
 
 /// The axes of an (H, W[, bands]) raster, and which of its values are no data.
 struct Bands {

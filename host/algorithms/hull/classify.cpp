@@ -1,26 +1,26 @@
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
+#include <opticl/timeline.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/hull/bands.hpp"
 #include "algorithms/hull/facets.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
+#include "algorithms/hull/samples.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl {
 namespace {
 
 using namespace hull;
 
-constexpr std::size_t most_training_pixels = 1 << 25;
 constexpr int run_pixels = 4;
 
 struct Class {
   Spectrum centre;
   int first_facet, end_facet, label;
-};
-
-struct Sample {
-  int x, y, label;
 };
 
 std::vector<int> used_bands(const ClassifyOptions& options, const Bands& bands) {
@@ -30,39 +30,12 @@ std::vector<int> used_bands(const ClassifyOptions& options, const Bands& bands) 
   }
   for (const double band : options.bands.value_or(Numbers())) {
     if (band > bands.count || band != std::floor(band))
-      refuse("--bands: the raster has bands 1 to {}, and no {}", bands.count, band);
+      refuse("`bands`: the raster has bands 1 to {}, and no {}", bands.count, band);
     used.push_back(static_cast<int>(band) - 1);
   }
   if (used.empty() || used.size() > most_bands)
-    refuse("hulls span 1 to {} bands, not {}; choose some with --bands", most_bands, used.size());
+    refuse("hulls span 1 to {} bands, not {}; choose some with `bands`", most_bands, used.size());
   return used;
-}
-
-int rows_at_once(const Bands& bands) {
-  return static_cast<int>(std::clamp<std::int64_t>((4 << 20) / bands.rows(1).count(), 1, bands.height));
-}
-
-/// By rows.
-std::vector<Sample> samples_of(const Raster& labels, const Bands& bands) {
-  if (labels.spec.shape != Shape{bands.height, bands.width, 1})
-    refuse("a label raster must be one band of {} x {}, and this is {}", bands.width, bands.height,
-           to_string(labels.spec.shape));
-  const double nodata = header_number(labels.header, {"NODATA1"}).value_or(0);
-  std::vector<Sample> samples;
-  for (int first = 0; first < bands.height; first += rows_at_once(bands)) {
-    const HostArray part(DType::float32, {std::min(rows_at_once(bands), bands.height - first), bands.width, 1});
-    labels.read(first, part);
-    int i = -1;
-    for (const float label : part.values<float>()) {
-      if (++i, label == 0 || label == static_cast<float>(nodata) || std::isnan(label)) continue;
-      if (label < 1 || label > 65535 || label != std::floor(label))
-        refuse("classes are whole numbers from 1 to 65535, and one is {}", label);
-      samples.push_back({i % bands.width, first + i / bands.width, static_cast<int>(label)});
-    }
-    if (samples.size() > most_training_pixels) refuse("the limit is 2^25 training pixels");
-  }
-  if (samples.empty()) refuse("it labels no pixel of the raster; check that they cover the same ground");
-  return samples;
 }
 
 }  // namespace
@@ -72,7 +45,7 @@ const Declaration<ClassifyOptions>& Classify::declaration() {
       {.name = "classify",
        .summary = "Classify a raster by the spectral hulls of training pixels",
        .example = "scene.tif --training fields.geojson -o classes.tif",
-       .inputs = {{"raster", Kind::raster, "anything that GDAL reads, .npy, or several files as bands", raster_types}},
+       .inputs = {raster_port()},
        .outputs = {{"classes", Kind::map, "0 for unknown; .tif is a GeoTIFF with a colour table"}}},
       {attached(&Options::training, {"training", "polygons with a class field, or a label raster"}, Kind::training),
        parameter(&Options::class_field,
@@ -86,49 +59,34 @@ const Declaration<ClassifyOptions>& Classify::declaration() {
 struct Classify::Plan {
   Plan(const Device& on, const ArraySpec& spec, const Options& chosen)
       : device(on), options(chosen), bands(spec, options.header), used(used_bands(options, bands)) {
-    if (!options.training) refuse("classify needs --training: polygons with a class field, or a label raster");
-    concerning("--training", [&] {
+    if (!options.training) refuse("classify needs `training`: polygons with a class field, or a label raster");
+    concerning("`training`", [&] {
       const Labels labels = options.training(spec, options.header, options.class_field.value_or(""));
-      samples = samples_of(labels.raster, bands), names = labels.names;
+      const Timeline::Scope scope(device.timeline(), "read the labels", "host");
+      samples.emplace(labels.raster, bands), names = labels.names;
     });
-    label_type = std::ranges::max(samples, {}, &Sample::label).label < 256 ? DType::uint8 : DType::uint16;
+    label_type = samples->largest_label() < 256 ? DType::uint8 : DType::uint16;
     Macros macros = bands.macros();
     macros.insert({{"USED", used.size()}, {"USED_BANDS", used}, {"LABEL", label_type}, {"RUN", run_pixels}});
     kernel = device.program("hull/classify.cl", macros).kernel("classify");
   }
 
-  /// Reads only the rows that have training pixels.
-  std::map<int, std::vector<Spectrum>> gather(const Raster& raster) const {
-    std::map<int, std::vector<Spectrum>> spectra;
-    for (auto sample = samples.begin(); sample != samples.end();) {
-      const int first = sample->y;
-      const HostArray part(DType::float32, bands.rows(std::min(rows_at_once(bands), bands.height - first)).shape);
-      raster.read(first, part);
-      for (; sample != samples.end() && sample->y < first + part.shape()[0]; ++sample) {
-        const auto pixel = part.values<float>().subspan(
-            (static_cast<std::size_t>(sample->y - first) * bands.width + sample->x) * bands.count);
-        const bool has_data =
-            std::ranges::any_of(used, [&](int band) { return pixel[band] != static_cast<float>(bands.nodata[band]); });
-        if (!has_data || (bands.alpha >= 0 && pixel[bands.alpha] == 0) ||
-            std::ranges::any_of(used, [&](int band) { return !std::isfinite(pixel[band]); }))
-          continue;
-        std::ranges::transform(used, spectra[sample->label].emplace_back().begin(),
-                               [&](int band) { return pixel[band]; });
-      }
-    }
-    if (spectra.empty()) refuse("all training pixels are without data");
-    return spectra;
-  }
-
   void train(const Raster& raster) {
+    const Timeline::Scope scope(device.timeline(), "train", "host");
+    // Trimming weighs each pixel, and a hull needs each spectrum once.
+    std::vector<ClassSpectra> gathered = samples->spectra(raster, used, options.trim == 0);
+    std::vector<Polytope> polytopes(gathered.size());
+    parallel_for(gathered.size(), [&](std::size_t i) {
+      polytopes[i] = enclose(std::move(gathered[i].spectra), static_cast<int>(used.size()), options.trim);
+    });
     std::vector<Facet> all;
     classes.clear(), trained.clear();
-    for (const auto& [label, spectra] : gather(raster)) {
-      const Polytope polytope = enclose(spectra, static_cast<int>(used.size()), options.trim);
+    for (std::size_t i = 0; i < gathered.size(); ++i) {
+      const Polytope& polytope = polytopes[i];
       classes.push_back({polytope.centre, static_cast<int>(all.size()),
-                         static_cast<int>(all.size() + polytope.facets.size()), label});
+                         static_cast<int>(all.size() + polytope.facets.size()), gathered[i].label});
       all.insert(all.end(), polytope.facets.begin(), polytope.facets.end());
-      trained.push_back(static_cast<double>(spectra.size()));
+      trained.push_back(static_cast<double>(gathered[i].pixels));
     }
     table = put_records(device, classes), facets = put_records(device, all);
     strip_counts = device.allocate(DType::uint32, {static_cast<int>(classes.size()) + 1});
@@ -149,7 +107,7 @@ struct Classify::Plan {
   Options options;
   Bands bands;
   std::vector<int> used;
-  std::vector<Sample> samples;
+  std::optional<Samples> samples;
   std::map<int, std::string> names;
   DType label_type;
   Kernel kernel;
@@ -185,6 +143,7 @@ void Classify::run_raster(const Raster& raster, const HostArrays& outputs) {
     queue.download(labels, outputs[0], {0, first_row, 0, rows});
   });
   queue.finish();
+  check();
 }
 
 Report Classify::report() const {
@@ -203,8 +162,7 @@ Report Classify::report() const {
 }
 
 Header Classify::header(int /*output*/, const Header& input) const {
-  const auto place = Georeference::of(input);
-  Header header = place ? place->cards() : Header();
+  Header header = place_of(input);
   header.push_back({"CLASSES", std::int64_t{plan_->classes.empty() ? 0 : plan_->classes.back().label}});
   for (const auto& [label, name] : plan_->names) header.push_back({fmt::format("CLASS{}", label), name});
   return header;

@@ -1,13 +1,14 @@
 #include "algorithms/hull/expression.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <opticl/fail.hpp>
 #include <opticl/text.hpp>
 #include <set>
-
-#include "runtime/fail.hpp"
 
 namespace opticl::hull {
 namespace {

@@ -5,8 +5,7 @@
 #include <Eigen/Eigenvalues>
 #include <memory>
 #include <numeric>
-
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl::hull {
 namespace {

@@ -1,47 +1,50 @@
 #include <cmath>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 #include <utility>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/hull/bands.hpp"
 #include "algorithms/hull/expression.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
 
 using namespace hull;
 
-enum Output { hulls_output, mask_output, filled_output, overlay_output };
-
 constexpr int longest_overlay_side = 2048;
 /// With 2^24 pixels to a row, a block's count still fits in 31 bits.
 constexpr int most_block_rows = 64;
+
+/// A float cannot tell all 32-bit integers apart.
+DType colour_type(const Bands& bands) {
+  return is_integer(bands.dtype) && size_of(bands.dtype) > 2 ? DType::int64 : DType::float32;
+}
 
 /// Sorted rows of a colour and its number.
 HostArray colour_table(const HostArray& colours, const Bands& bands) {
   if (colours.empty()) return {};
   const int given = colours.spec().length(-1);
   if (colours.spec().rank() != 2 || (given != bands.count && (given != bands.count - 1 || bands.alpha != given))) {
-    refuse("--colours has {} value(s) to a line, and the raster has {} band(s)", given, bands.count);
+    refuse("`colours` has {} value(s) to a line, and the raster has {} band(s)", given, bands.count);
   }
-  std::vector<std::vector<float>> rows;
-  const HostArray floats = colours.converted(DType::float32);
+  std::vector<std::vector<double>> rows;
+  const HostArray floats = colours.converted(colour_type(bands)).converted(DType::float64);
   for (int i = 0; i < colours.shape()[0]; ++i) {
-    const auto values = floats.slice(i).values<float>();
-    rows.emplace_back(values.begin(), values.end()).push_back(static_cast<float>(i + 1));
+    const auto values = floats.slice(i).values<double>();
+    rows.emplace_back(values.begin(), values.end()).push_back(i + 1);
   }
   std::ranges::sort(rows);
-  std::vector<float> table;
+  std::vector<double> table;
   for (const auto& row : rows) table.insert(table.end(), row.begin(), row.end());
-  return HostArray::of(table, {colours.shape()[0], given + 1});
+  return HostArray::of(table, {colours.shape()[0], given + 1}).converted(colour_type(bands));
 }
 
 int class_count(const HullOptions& options, const Bands& bands) {
   if (!options.per_class) return 1;
   if (!options.colours.empty()) return options.colours.shape()[0];
   if (bands.count - (bands.alpha > 0) > 1)
-    refuse("--per-class needs a raster of one band of labels, or --colours; this has {} bands", bands.count);
+    refuse("`per-class` needs a raster of one band of labels, or `colours`; this has {} bands", bands.count);
   return options.max_classes;
 }
 
@@ -52,18 +55,24 @@ const Declaration<HullOptions>& Hull::declaration() {
       {.name = "hull",
        .summary = "Find the convex hull of a raster's selected pixels",
        .example = "scene.tif --where 'b4 > 2 * b3' -o hull.geojson --save overlay=hull.png",
-       .inputs = {{"raster", Kind::raster, "anything that GDAL reads, .npy, or several files as bands", raster_types}},
+       .inputs = {raster_port()},
        .outputs = {{"hull", Kind::polygons, "as .geojson, .gpkg, .csv or .npy"},
                    {"mask", Kind::image, "255 where selected"},
                    {"filled", Kind::image, "255 within a hull"},
-                   {"overlay", Kind::image, "the raster with the selection and the hulls, at most 2048 pixels long"}}},
-      {calibration(&Options::colours,
-                   {"colours", "select these: one to a line, as [10, 200, 30], 10,200,30 or #0ac81e"}, Kind::colours),
+                   {.name = "overlay",
+                    .kind = Kind::image,
+                    .help = "the raster with the selection and the hulls, at most 2048 pixels long",
+                    .preview = true}}},
+      {with_role(Role::colours,
+                 calibration(&Options::colours,
+                             {"colours", "select these: one to a line, as [10, 200, 30], 10,200,30 or #0ac81e"},
+                             Kind::colours)),
        parameter(&Options::tolerance, {"tolerance", "how far each band may be from a colour", "", {0, 1e30}}),
        parameter(&Options::where, {"where", "select by a condition on the bands, such as 'b4 > 2 * b3 && b1 != 0'"}),
        attached(&Options::mask, {"mask", "select where this raster is not 0"}, Kind::raster),
-       parameter(&Options::per_class, {"per-class", "one hull for each colour, or else for each value"}),
-       parameter(&Options::max_classes, {"max-classes", "the values that --per-class makes room for", "", {1, 65535}})},
+       with_role(Role::labels,
+                 parameter(&Options::per_class, {"per-class", "one hull for each colour, or else for each value"})),
+       parameter(&Options::max_classes, {"max-classes", "the values that `per-class` makes room for", "", {1, 65535}})},
       {{"mask", &Options::save_mask}, {"filled", &Options::filled}, {"overlay", &Options::overlay}});
   return declaration;
 }
@@ -80,8 +89,10 @@ struct Hull::Plan {
         step(divide_up(std::max(bands.width, bands.height), longest_overlay_side)) {
     const bool masked = !options.mask.spec.empty(), selects = masked || !options.colours.empty() || options.per_class;
     if (masked && options.mask.spec.shape != Shape{bands.height, bands.width, 1})
-      refuse("--mask must be one band of {} x {}, and is {}", bands.width, bands.height,
+      refuse("`mask` must be one band of {} x {}, and is {}", bands.width, bands.height,
              to_string(options.mask.spec.shape));
+    if (masked)
+      concerning("`mask`", [&] { check_same_ground(options.mask.header, options.header, options.mask.spec); });
     // A row takes 16 bytes, and up to 36 more in the chains.
     if (classes > 65535 || std::int64_t{52} * classes * (bands.height + most_block_rows) > device.free_memory() / 2)
       refuse("{} classes of {} rows are too many for this device's memory", classes, bands.height);
@@ -91,16 +102,17 @@ struct Hull::Plan {
     macros.insert(
         {{"WHERE",
           options.where
-              ? concerning("--where", [&] { return compile_condition(*options.where, bands.count, bands.dtype); })
+              ? concerning("`where`", [&] { return compile_condition(*options.where, bands.count, bands.dtype); })
           : selects ? "true"
                     : "lit"},
          {"COLOUR_BANDS", colours.empty() ? 0 : colours.shape()[1] - 1},
+         {"COLOUR", colour_type(bands)},
          {"PER_CLASS", int{options.per_class}},
          {"MASKED", int{masked}},
          {"MASK", mask_type},
          {"SOURCE_BYTES", size_of(bands.dtype)},
          {"GROUP", device.group_size("hull.group", 128)}});
-    labels = device.allocate(DType::int32, {classes + 1});
+    labels = device.allocate(DType::int32, {classes + 2});
     rows = device.allocate(DType::int32, {classes, bands.height, 4});
     const int block = std::clamp(device.group_size("hull.block", 64), 16, most_block_rows);
     chains = device.allocate(DType::int32, {classes, 4, divide_up(bands.height, block), 2 + block, 2});
@@ -132,7 +144,7 @@ struct Hull::Plan {
     if (!options.mask.spec.empty() && std::exchange(mask_rows, {first_row, count}) != std::pair(first_row, count)) {
       const HostArray part(mask_type, {count, bands.width, 1});
       options.mask.read(first_row, part);
-      if (const auto nodata = header_number(options.mask.header, {"NODATA1"})) {
+      if (const auto nodata = header_number(options.mask.header, {"NODATA1"}); nodata && *nodata != 0) {
         if (mask_type == DType::uint8) std::ranges::replace(part.values<std::uint8_t>(), *nodata, 0);
         if (mask_type == DType::float32) std::ranges::replace(part.values<float>(), static_cast<float>(*nodata), 0.0F);
       }
@@ -176,25 +188,25 @@ struct Hull::Plan {
   }
 
   template <class Source>
-  void run(const Source& source, const HostArrays& outputs) {
+  void run(const Source& source, const Named<HostArray>& outputs) {
     Queue& queue = device.compute();
     if (!feed) {
-      staged = {device.allocate(outputs[hulls_output].spec()), device.allocate(outputs[overlay_output].spec())};
+      staged = {device.allocate(outputs["hull"].spec()), device.allocate(outputs["overlay"].spec())};
       feed.emplace(device, bands, options.mask.spec.empty() ? 1 : 5);
     }
     start(queue);
     feed->run(source, [&](const DeviceArray& strip, int first_row, int count) {
       select(queue, strip, first_row, count);
-      if (options.save_mask) queue.download(bytes, outputs[mask_output], {0, first_row, 0, count});
+      if (options.save_mask) queue.download(bytes, outputs["mask"], {0, first_row, 0, count});
     });
     finish(queue, staged[0], staged[1]);
     for (int first = 0; options.filled && first < bands.height; first += feed->rows()) {
       const int count = std::min(feed->rows(), bands.height - first);
       fill(queue, first, count, bytes);
-      queue.download(bytes, outputs[filled_output], {0, first, 0, count});
+      queue.download(bytes, outputs["filled"], {0, first, 0, count});
     }
-    if (options.overlay) queue.download(staged[1], outputs[overlay_output]);
-    queue.wait(queue.download(hulls, outputs[hulls_output]));
+    if (options.overlay) queue.download(staged[1], outputs["overlay"]);
+    queue.wait(queue.download(hulls, outputs["hull"]));
   }
 
   Device device;
@@ -213,12 +225,12 @@ Hull::Hull(const Device& device, const ArraySpec& raster, const Options& options
     : Algorithm(device, declaration().info(), {raster}),
       plan_(std::make_unique<Plan>(device, raster, declaration().checked(options))) {
   const ArraySpec bytes{DType::uint8, {raster.shape[0], raster.shape[1]}};
-  set_outputs({{DType::int32, {plan_->classes, 2 + plan_->room, 2}},
-               if_wanted(options.save_mask, bytes),
-               if_wanted(options.filled, bytes),
-               if_wanted(options.overlay,
-                         {DType::uint8,
-                          {divide_up(raster.shape[0], plan_->step), divide_up(raster.shape[1], plan_->step), 3}})});
+  plan_outputs({{"hull", {DType::int32, {plan_->classes, 2 + plan_->room, 2}}},
+                {"mask", if_wanted(options.save_mask, bytes)},
+                {"filled", if_wanted(options.filled, bytes)},
+                {"overlay", if_wanted(options.overlay, {DType::uint8,
+                                                        {divide_up(raster.shape[0], plan_->step),
+                                                         divide_up(raster.shape[1], plan_->step), 3}})}});
 }
 
 Hull::~Hull() = default;
@@ -226,18 +238,30 @@ Hull::~Hull() = default;
 void Hull::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   plan_->start(queue);
   plan_->select(queue, inputs[0], 0, plan_->bands.height);
-  if (plan_->options.save_mask) queue.copy(plan_->bytes, outputs[mask_output]);
-  plan_->finish(queue, outputs[hulls_output], outputs[overlay_output]);
-  if (plan_->options.filled) plan_->fill(queue, 0, plan_->bands.height, outputs[filled_output]);
+  if (plan_->options.save_mask) queue.copy(plan_->bytes, named(outputs)["mask"]);
+  plan_->finish(queue, named(outputs)["hull"], named(outputs)["overlay"]);
+  if (plan_->options.filled) plan_->fill(queue, 0, plan_->bands.height, named(outputs)["filled"]);
 }
 
-void Hull::stream(const HostArrays& inputs, const HostArrays& outputs) { plan_->run(inputs[0], outputs); }
-void Hull::run_raster(const Raster& raster, const HostArrays& outputs) { plan_->run(raster, outputs); }
+void Hull::stream(const HostArrays& inputs, const HostArrays& outputs) { plan_->run(inputs[0], named(outputs)); }
+void Hull::run_raster(const Raster& raster, const HostArrays& outputs) {
+  plan_->run(raster, named(outputs));
+  check();
+}
+
+std::vector<std::string> Hull::inspect() const {
+  if (plan_->hulls.empty() || !plan_->options.per_class) return {};
+  const auto labels = fetch_records<int>(device().compute(), plan_->labels);
+  if (labels[plan_->classes] != 0) refuse("it has more than {} values; raise `max-classes`", plan_->classes);
+  if (labels[plan_->classes + 1] == 0) return {};
+  return {
+      "some values are not whole numbers below 2^31, so `per-class` merged them with the next such number towards "
+      "zero"};
+}
 
 Report Hull::report() const {
   if (plan_->hulls.empty()) return {};
-  if (plan_->options.per_class && fetch_records<int>(device().compute(), plan_->labels).back() != 0)
-    refuse("it has more than {} values; raise --max-classes", plan_->classes);
+  inspect();
   const std::vector<Polygon> polygons = polygons_of(device().compute().fetch(plan_->hulls));
   Numbers labels, counts, areas;
   std::vector<Numbers> vertices;
@@ -256,10 +280,8 @@ Report Hull::report() const {
 }
 
 Header Hull::header(int output, const Header& input) const {
-  auto place = Georeference::of(input);
-  if (!place) return {};
-  for (const int i : {1, 2, 4, 5}) place->transform[i] *= output == overlay_output ? plan_->step : 1;
-  return place->cards();
+  const double step = output_name(output) == "overlay" ? plan_->step : 1;
+  return regridded(place_of(input), {.step = {step, step}});
 }
 
 }  // namespace opticl

@@ -21,7 +21,9 @@ LandScene::LandScene(const Device& device, const Options& options)
       options_(declaration().checked(options)),
       render_(device.program("hull/simulate.cl").kernel("render_land", {32, 4})) {
   const ArraySpec labels{DType::uint8, {options.size.rows, options.size.columns}};
-  set_outputs({{DType::uint8, {options.size.rows, options.size.columns, options.bands}}, labels, labels});
+  plan_outputs({{"raster", {DType::uint8, {options.size.rows, options.size.columns, options.bands}}},
+                {"classes", labels},
+                {"training", labels}});
 }
 
 Header LandScene::header(int /*output*/, const Header& /*input*/) const {
@@ -30,8 +32,8 @@ Header LandScene::header(int /*output*/, const Header& /*input*/) const {
 
 void LandScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
   const auto [rows, columns] = options_.size;
-  queue.launch(render_, {columns, rows}, columns, rows, options_.bands, options_.seed * 4U, outputs[0], outputs[1],
-               outputs[2]);
+  queue.launch(render_, {columns, rows}, columns, rows, options_.bands, options_.seed * 4U, named(outputs)["raster"],
+               named(outputs)["classes"], named(outputs)["training"]);
 }
 
 }  // namespace opticl

@@ -1,10 +1,9 @@
 #include "algorithms/lightfield/afst.hpp"
 
 #include <limits>
+#include <opticl/discrete_line.hpp>
+#include <opticl/integers.hpp>
 #include <opticl/text.hpp>
-
-#include "algorithms/lightfield/discrete_line.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {

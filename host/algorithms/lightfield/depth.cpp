@@ -1,9 +1,9 @@
 #include <cmath>
+#include <opticl/fail.hpp>
 #include <opticl/georeference.hpp>
 
 #include "algorithms/lightfield/depth_estimator.hpp"
 #include "algorithms/lightfield/light_field.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -33,17 +33,21 @@ const Declaration<DepthOptions>& Depth::declaration() {
       {.name = "depth",
        .summary = "Find the disparity of each pixel of a light field",
        .example = "views/ -o disparity.pfm --save all-in-focus=sharp.png",
-       .inputs = {{"light field",
-                   Kind::views_or_planes,
-                   "a folder of views, an array (V, U, H, W[, C]), or a focal stack",
-                   {DType::uint8, DType::uint16, DType::float32}}},
+       .inputs = {{.name = "light field",
+                   .kind = Kind::views_or_planes,
+                   .help = "a folder of views, an array (V, U, H, W[, C]), or a focal stack",
+                   .dtypes = {DType::uint8, DType::uint16, DType::float32},
+                   .check_shape =
+                       [](const ArraySpec& spec) {
+                         if (!is_stack(spec)) LightField{spec};
+                       }}},
        .outputs = {{"disparity", Kind::map, "(H, W) in pixels per view step; larger is nearer"},
                    {.name = "all-in-focus",
                     .kind = Kind::image,
                     .help = "each pixel at its own disparity",
                     .in_input_scale = true},
                    {"confidence", Kind::map, "0 to 1"},
-                   {"depth", Kind::map, "in m"}}},
+                   {.name = "depth", .kind = Kind::map, .help = "in m", .on_request = true}}},
       {choice(&Options::method, {"sweep", "contrast", "differences"},
               {"method", "sweep compares the views; the others find the sharpest plane of a focal stack"}),
        parameter(&Options::disparities, {"disparities",
@@ -75,12 +79,14 @@ Depth::Depth(const Device& device, const ArraySpec& input, const Options& option
     : Algorithm(device, declaration().info(), {input}),
       plan_(std::make_unique<Plan>(Plan{declaration().checked(options)})) {
   if (options.depth && !(options.focus_distance && options.disparity_scale))
-    refuse("depth in metres needs a parameters.cfg beside the views, or --focus-distance and --disparity-scale");
+    refuse("depth in metres needs a parameters.cfg beside the views, or `focus-distance` and `disparity-scale`");
   if (!is_stack(input) && LightField(input).grid_rows * input.shape[1] < 2) refuse("depth needs at least two views");
   const ArraySpec picture{DType::float32, {input.shape.begin() + (is_stack(input) ? 1 : 2), input.shape.end()}},
       map{DType::float32, {picture.shape[0], picture.shape[1]}};
-  set_outputs({map, if_wanted(options.all_in_focus, picture), if_wanted(options.confidence, map),
-               if_wanted(options.depth, map)});
+  plan_outputs({{"disparity", map},
+                {"all-in-focus", if_wanted(options.all_in_focus, picture)},
+                {"confidence", if_wanted(options.confidence, map)},
+                {"depth", if_wanted(options.depth, map)}});
   reserve_staging();
   plan_->estimator = (options.method == DepthMethod::sweep ? plan_sweep : plan_focus)(device, input, options);
   if (options.depth)
@@ -92,11 +98,19 @@ Depth::~Depth() = default;
 
 void Depth::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const Options& options = plan_->options;
-  plan_->estimator->enqueue(queue, inputs[0], outputs[0], outputs[1], outputs[2]);
-  const auto pixels = static_cast<int>(outputs[0].spec().count());
+  plan_->estimator->enqueue(queue, inputs[0], named(outputs)["disparity"], named(outputs)["all-in-focus"],
+                            named(outputs)["confidence"]);
+  const auto pixels = static_cast<int>(named(outputs)["disparity"].spec().count());
   if (options.depth)
-    queue.launch(plan_->metric, {pixels}, outputs[0], pixels, static_cast<float>(*options.disparity_scale),
-                 static_cast<float>(*options.focus_distance), outputs[3]);
+    queue.launch(plan_->metric, {pixels}, named(outputs)["disparity"], pixels,
+                 static_cast<float>(*options.disparity_scale), static_cast<float>(*options.focus_distance),
+                 named(outputs)["depth"]);
+}
+
+std::optional<Interval> Depth::range(int output) const {
+  const Sweep planes = plan_->estimator->planes();
+  if (output_name(output) == "disparity") return Interval{planes.first, planes.last};
+  return output_name(output) == "confidence" ? std::optional(Interval{0, 1}) : std::nullopt;
 }
 
 Report Depth::report() const {

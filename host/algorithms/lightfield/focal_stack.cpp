@@ -1,10 +1,12 @@
-#include <opticl/lightfield.hpp>
+#include <fmt/format.h>
 
-#include "algorithms/basic/strips.hpp"
+#include <opticl/fail.hpp>
+#include <opticl/lightfield.hpp>
+#include <opticl/strips.hpp>
+
 #include "algorithms/lightfield/afst.hpp"
 #include "algorithms/lightfield/fourier_slice.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -14,11 +16,11 @@ FocalMethod choose_method(const LightField& field, const FocalStackOptions& opti
   const bool plain = !options.disparities && !options.aperture;
   const FocalMethod method = options.method.value_or(square && plain ? FocalMethod::afst : FocalMethod::shift_add);
   if (method == FocalMethod::afst && !plain) {
-    refuse("afst has fixed planes and uses all views; drop {}, or use --method shift-add",
-           options.disparities ? "--disparities" : "--aperture");
+    refuse("afst has fixed planes and uses all views; drop {}, or use `method` shift-add",
+           options.disparities ? "`disparities`" : "`aperture`");
   }
   if (method == FocalMethod::afst && !square) {
-    refuse("afst needs a square grid, and this one is {}x{}; use --method shift-add", field.grid_rows,
+    refuse("afst needs a square grid, and this one is {}x{}; use `method` shift-add", field.grid_rows,
            field.grid_columns);
   }
   return method;
@@ -31,10 +33,11 @@ const Declaration<FocalStackOptions>& FocalStack::declaration() {
       {.name = "focal-stack",
        .summary = "Refocus a light field to a stack of planes",
        .example = "views/ -o stack.npy --save stack=sheet.png",
-       .inputs = {{"light field",
-                   Kind::light_field,
-                   "a folder of views, or an array (V, U, H, W[, C])",
-                   {DType::uint8, DType::uint16, DType::float32}}},
+       .inputs = {{.name = "light field",
+                   .kind = Kind::light_field,
+                   .help = "a folder of views, or an array (V, U, H, W[, C])",
+                   .dtypes = {DType::uint8, DType::uint16, DType::float32},
+                   .check_shape = [](const ArraySpec& spec) { LightField{spec}; }}},
        .outputs = {{.name = "stack",
                     .kind = Kind::planes,
                     .help = "(P, H, W[, C]) float32, in the input's scale",

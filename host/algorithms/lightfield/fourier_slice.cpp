@@ -3,10 +3,10 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {

@@ -43,7 +43,7 @@ Block largest_block(const Cells& cells, double margin) {
 Lattice stated_lattice(const LensletOptions& options) {
   const Numbers& pitch = *options.pitch;
   const Numbers origin = options.origin.value_or(Numbers{(pitch.front() - 1) / 2, (pitch.back() - 1) / 2});
-  if (pitch.size() > 2 || origin.size() != 2) refuse("--pitch is one number or x,y, and --origin is x,y");
+  if (pitch.size() > 2 || origin.size() != 2) refuse("`pitch` is one number or x,y, and `origin` is x,y");
   return {{origin[0], origin[1]}, pitch.front(), {0, pitch.back()}};
 }
 
@@ -55,7 +55,7 @@ float bright_level(const HostArray& white) {
     if (std::isfinite(values[i])) sample.push_back(values[i]);
   }
   std::ranges::sort(sample);
-  if (sample.empty() || sample[sample.size() * 19 / 20] <= 0) refuse("--white is no brighter than the dark frame");
+  if (sample.empty() || sample[sample.size() * 19 / 20] <= 0) refuse("`white` is no brighter than the dark frame");
   return sample[sample.size() * 19 / 20];
 }
 
@@ -66,7 +66,7 @@ const Declaration<LensletOptions>& Lenslet::declaration() {
       {.name = "lenslet",
        .summary = "Turn a raw plenoptic picture into a light field",
        .example = "raw.png --white white.png --dark dark.png -o lightfield.npy",
-       .inputs = {{"raw", Kind::image, "the sensor's picture", {DType::uint8, DType::uint16, DType::float32}}},
+       .inputs = {picture_port("raw", "the sensor's picture")},
        .outputs = {{.name = "views",
                     .kind = Kind::light_field,
                     .help = "(V, U, H, W[, C]) float32, in the input's scale",
@@ -75,7 +75,7 @@ const Declaration<LensletOptions>& Lenslet::declaration() {
        calibration(&Options::dark, {"dark", "one dark frame, or several to average"}),
        parameter(&Options::pitch, {"pitch", "of a lattice along the pixels, as one number or x,y", "pixels", {2, 256}}),
        parameter(&Options::origin, {"origin",
-                                    "x,y of one lenslet's centre, with --pitch; by default the first fills the corner",
+                                    "x,y of one lenslet's centre, with `pitch`; by default the first fills the corner",
                                     "pixels",
                                     {-32768, 32768}}),
        choice(&Options::bayer, {"rggb", "grbg", "gbrg", "bggr"},
@@ -96,13 +96,13 @@ Lenslet::Lenslet(const Device& device, const ArraySpec& raw, const Options& opti
     : Algorithm(device, declaration().info(), {raw}), plan_(std::make_unique<Plan>()) {
   const PictureShape shape(raw);
   if (declaration().checked(options).white.empty() && !options.pitch)
-    refuse("lenslet needs --white to find the lattice, or the --pitch of one that lies along the pixels");
-  if (options.origin && !options.pitch) refuse("--origin needs --pitch");
+    refuse("lenslet needs `white` to find the lattice, or the `pitch` of one that lies along the pixels");
+  if (options.origin && !options.pitch) refuse("`origin` needs `pitch`");
   if (options.bayer && shape.channels > 1)
-    refuse("--bayer is for a grey mosaic, and this has {} channels", shape.channels);
+    refuse("`bayer` is for a grey mosaic, and this has {} channels", shape.channels);
   const Frames frames({{}, {shape.height, shape.width}});
-  const HostArray dark = master_frame(options.dark, frames, "--dark"),
-                  given = master_frame(options.white, frames, "--white");
+  const HostArray dark = master_frame(options.dark, frames, "`dark`"),
+                  given = master_frame(options.white, frames, "`white`");
   const int channels = options.bayer ? 3 : shape.channels;
   const Program program =
       device.program("lightfield/lenslet.cl", {{"SOURCE", raw.dtype},
@@ -124,7 +124,7 @@ Lenslet::Lenslet(const Device& device, const ArraySpec& raw, const Options& opti
                             shape.width, shape.height, smooth);
     return find_lattice(device, smooth, options.fft);
   };
-  const Lattice lattice = options.pitch ? stated_lattice(options) : concerning("--white", found);
+  const Lattice lattice = options.pitch ? stated_lattice(options) : concerning("`white`", found);
   const int views = static_cast<int>(std::min(std::abs(lattice.a), std::abs(lattice.b)) + 0.1);
   // A step more all round, so that rounding loses no lenslet at the edge.
   const Cells covering = Cells::covering(lattice, shape.width, shape.height);

@@ -1,6 +1,6 @@
 #include "algorithms/lightfield/light_field.hpp"
 
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl {
 

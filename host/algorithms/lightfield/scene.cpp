@@ -1,9 +1,9 @@
+#include <opticl/fail.hpp>
 #include <opticl/lightfield.hpp>
 #include <random>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/lightfield/light_field.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -77,12 +77,15 @@ LightFieldScene::LightFieldScene(const Device& device, const Options& options)
   // Beyond this the outer views would look at the slanted layers from behind.
   const double parallax = options.max_disparity * (std::max(options.views.rows, options.views.columns) - 1) / 2;
   if (parallax > std::min(height, width)) {
-    refuse("the outer views would move by {} pixels, more than their size; lower --max-disparity", parallax);
+    refuse("the outer views would move by {} pixels, more than their size; lower `max-disparity`", parallax);
   }
   const ArraySpec white{DType::uint8, {height * options.views.rows, width * options.views.columns}};
   ArraySpec raw = white;
   if (!options.grey) raw.shape.push_back(3);
-  set_outputs({views, {DType::float32, {height, width}}, if_wanted(options.raw, raw), if_wanted(options.white, white)});
+  plan_outputs({{"views", views},
+                {"disparity", {DType::float32, {height, width}}},
+                {"raw", if_wanted(options.raw, raw)},
+                {"white", if_wanted(options.white, white)}});
   layers_ = put_records(device, layers_of(options));
   const Program program = device.program("lightfield/simulate.cl");
   render_views_ = program.kernel("render_views", {32, 4});
@@ -91,19 +94,20 @@ LightFieldScene::LightFieldScene(const Device& device, const Options& options)
 }
 
 void LightFieldScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
-  const LightField field(outputs[0].spec());
+  const LightField field(named(outputs)["views"].spec());
   const int layers = layers_.shape()[0];
   for (int v = 0; v < field.grid_rows; ++v) {
     queue.launch(render_views_, costing(6000, {field.width, field.height, field.grid_columns}), layers_, layers,
-                 outputs[0], v, field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
-                 static_cast<float>(options_.noise), options_.seed);
+                 named(outputs)["views"], v, field.grid_rows, field.grid_columns, field.height, field.width,
+                 field.channels, static_cast<float>(options_.noise), options_.seed);
   }
-  queue.launch(render_disparity_, {field.width, field.height}, layers_, layers, outputs[1], field.height, field.width);
+  queue.launch(render_disparity_, {field.width, field.height}, layers_, layers, named(outputs)["disparity"],
+               field.height, field.width);
   if (!options_.raw && !options_.white) return;
   queue.launch(render_sensor_,
                {std::int64_t{field.width} * field.grid_columns, std::int64_t{field.height} * field.grid_rows},
-               outputs[0], field.grid_rows, field.grid_columns, field.height, field.width, field.channels, outputs[2],
-               outputs[3]);
+               named(outputs)["views"], field.grid_rows, field.grid_columns, field.height, field.width, field.channels,
+               named(outputs)["raw"], named(outputs)["white"]);
 }
 
 }  // namespace opticl

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -42,7 +42,7 @@ std::vector<ViewRange> views_within(const LightField& field, double radius) {
     return std::hypot(from_middle(v, field.grid_rows), from_middle(u, field.grid_columns));
   };
   if (const double nearest = distance(field.grid_rows / 2, field.grid_columns / 2); nearest > radius) {
-    refuse("--aperture {} holds no view: the nearest is {:.3f} steps from the middle of the grid", radius, nearest);
+    refuse("`aperture` {} holds no view: the nearest is {:.3f} steps from the middle of the grid", radius, nearest);
   }
   std::vector<ViewRange> ranges;
   for (int v = 0; v < field.grid_rows; ++v) {

@@ -1,12 +1,12 @@
 #include <cmath>
 #include <numbers>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/basic/semi_global.hpp"
 #include "algorithms/lightfield/depth_estimator.hpp"
 #include "algorithms/lightfield/light_field.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -46,7 +46,8 @@ class PlaneSweep : public DepthEstimator {
     const Program costs =
         device.program("lightfield/sweep_costs.cl", {{"ROWS", rows_}, {"COLUMNS", columns_}, {"MARGIN", margin()}});
     const Program winners = device.program("lightfield/sweep_winners.cl", volume_->macros());
-    for (const char* name : {"find_scale", "pack_views", "middle_view"}) kernels_[name] = views.kernel(name, {64, 4});
+    for (const char* name : {"find_scale", "pack_views", "middle_view", "blank_missing"})
+      kernels_[name] = views.kernel(name, {64, 4});
     kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 4)});
     kernels_["all_in_focus"] = views.kernel("all_in_focus", {32, 4});
     for (const char* name : {"pick_levels", "smooth_disparity"}) kernels_[name] = winners.kernel(name, {32, 4});
@@ -79,6 +80,9 @@ class PlaneSweep : public DepthEstimator {
     }
     queue.launch(kernels_["smooth_disparity"], costing(10'000, {width, height}), picks_, colours_, width, height, step,
                  disparity, confidence);
+    if (!is_integer(field_.dtype))
+      queue.launch(kernels_["blank_missing"], {width, height}, input, views_, middles_, width, height, disparity,
+                   confidence);
     if (!picture.empty())
       queue.launch(kernels_["all_in_focus"], costing((300.0 + 40 * field_.channels) * views, {width, height}), input,
                    packed_, views_, middles_, views, width, height, disparity, picture);
@@ -129,7 +133,7 @@ Sweep planes_for(const ArraySpec& light_field, Interval range) {
 std::unique_ptr<DepthEstimator> plan_sweep(const Device& device, const ArraySpec& light_field,
                                            const DepthOptions& options) {
   if (is_stack(light_field))
-    refuse("sweep needs the views, and {} is a focal stack; use --method contrast or differences",
+    refuse("sweep needs the views, and {} is a focal stack; use `method` contrast or differences",
            to_string(light_field.shape));
   return std::make_unique<PlaneSweep>(device, light_field, options);
 }

@@ -1,7 +1,6 @@
+#include <opticl/discrete_line.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/radon.hpp>
-
-#include "algorithms/lightfield/discrete_line.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -20,7 +19,7 @@ Shape transform_shape(const Shape& shape, bool adjoint) {
   if (std::ranges::max(shape) > 1 << 28) refuse("an axis may have up to 2^28 values");
   if (adjoint) {
     if (shape.size() != 3 || shape[0] != 4 || shape[1] != 2 * shape[2] - 1)
-      refuse("--adjoint takes a 2D transform (4, 2N-1, N), and this is {}", to_string(shape));
+      refuse("`adjoint` takes a 2D transform (4, 2N-1, N), and this is {}", to_string(shape));
     return shape;
   }
   switch (shape.size()) {
@@ -29,6 +28,11 @@ Shape transform_shape(const Shape& shape, bool adjoint) {
     case 4: return {shape[0], shape[1], shape[2] + shape[0] - 1, shape[3] + shape[1] - 1};
     default: refuse("radon takes 2, 3 or 4 axes, and this is {}", to_string(shape));
   }
+}
+
+void check_size(const ArraySpec& spec) {
+  if (spec.count() >= std::int64_t{1} << 31)
+    refuse("{} is beyond the limit of 2^31 values for an array or its transform", to_string(spec.shape));
 }
 
 /// The smallest factor joins last.
@@ -50,12 +54,13 @@ const Declaration<RadonOptions>& Radon::declaration() {
       {.name = "radon",
        .summary = "Sum a 2D, 3D or 4D array along discrete lines or planes",
        .example = "picture.png -o sums.npy",
-       .inputs = {{"array",
-                   Kind::array,
-                   "a grey picture, a volume or a 4D array",
-                   {DType::uint8, DType::uint16, DType::float32}}},
+       .inputs = {{.name = "array",
+                   .help = "a grey picture, a volume or a 4D array",
+                   .dtypes = {DType::uint8, DType::uint16, DType::float32},
+                   .check_shape = check_size}},
        .outputs = {{"transform", Kind::map, "float32; (4, 2N-1, N) for a picture"}}},
-      {parameter(&Options::adjoint, {"adjoint", "backproject a 2D transform"})});
+      {parameter(&Options::adjoint, {"adjoint", "backproject a 2D transform"}),
+       last_axis_parameter(&Options::last_axis, "columns takes a colour picture for a volume")});
   return declaration;
 }
 
@@ -69,9 +74,12 @@ struct Radon::Plan {
 Radon::Radon(const Device& device, const ArraySpec& array, const Options& options)
     : Algorithm(device, declaration().info(), {array}),
       plan_(std::make_unique<Plan>(Plan{options.adjoint, array.rank() == 2})) {
+  if (options.last_axis == LastAxis::channels)
+    refuse(
+        "it is in colour; transform a grey picture, as the pipeline 'grey ! radon' does, or set `last-axis` to columns "
+        "for a volume");
   const ArraySpec sums{DType::float32, transform_shape(array.shape, options.adjoint)};
-  if (sums.count() >= std::int64_t{1} << 31)
-    refuse("its transform of {} would exceed the limit of 2^31 values", to_string(sums.shape));
+  check_size(sums);
   set_outputs({options.adjoint ? ArraySpec{DType::float32, {sums.shape[2], sums.shape[2]}} : sums});
   using Axes = std::vector<std::pair<int, int>>;
   for (const auto& [axis, offsets] : options.adjoint || array.rank() == 2 ? Axes{{2, 1}}

@@ -1,11 +1,11 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <opticl/integers.hpp>
 #include <opticl/saliency.hpp>
 
 #include "algorithms/basic/picture.hpp"
 #include "algorithms/basic/records.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -62,12 +62,13 @@ std::vector<std::array<float, 2>> gaussians_for(Size map, Size padded) {
 }
 
 PictureShape shape_of(const ArraySpec& spec) {
-  const PictureShape shape(spec.rank() == 4 ? ArraySpec{spec.dtype, {spec.shape.begin() + 1, spec.shape.end()}} : spec);
-  if (std::min(shape.width, shape.height) < least_side || std::max(shape.width, shape.height) > most_side) {
-    refuse("saliency needs sides from {} to {} pixels, and this is {} x {}", least_side, most_side, shape.width,
-           shape.height);
+  const ArraySpec picture = spec.rank() == 4 ? ArraySpec{spec.dtype, {spec.shape.begin() + 1, spec.shape.end()}} : spec;
+  if (picture.rank() == 2 || (picture.rank() == 3 && picture.shape[2] <= 4)) {
+    const int height = picture.shape[0], width = picture.shape[1];
+    if (std::min(width, height) < least_side || std::max(width, height) > most_side)
+      refuse("saliency needs sides from {} to {} pixels, and this is {} x {}", least_side, most_side, width, height);
   }
-  return shape;
+  return PictureShape(picture);
 }
 
 }  // namespace
@@ -77,15 +78,19 @@ const Declaration<SaliencyOptions>& Saliency::declaration() {
       {.name = "saliency",
        .summary = "Predict where people look in a picture or video",
        .example = "photo.jpg --fixations 5 -o map.png --save overlay=path.png",
-       .inputs = {{"picture",
-                   Kind::video,
-                   "a picture, a folder of them, a video file, or camera:0",
-                   {DType::uint8, DType::uint16, DType::float32}}},
+       .inputs = {{.name = "picture",
+                   .kind = Kind::video,
+                   .help = "a picture, a folder of them, a video file, or camera:0",
+                   .dtypes = {DType::uint8, DType::uint16, DType::float32},
+                   .check_shape = shape_of}},
        .outputs = {{"map", Kind::map, "(H, W) from 0 to 1"},
                    {"intensity", Kind::map, "that channel's conspicuity"},
                    {"colour", Kind::map, "likewise"},
                    {"orientation", Kind::map, "likewise"},
-                   {"overlay", Kind::pictures, "the picture with the map and the scan path"},
+                   {.name = "overlay",
+                    .kind = Kind::pictures,
+                    .help = "the picture with the map and the scan path",
+                    .preview = true},
                    {"fixations", Kind::table, "rows of frame, order, x and y, as .csv"}}},
       {parameter(&Options::weights, {"weights", "of intensity, colour and orientation", "", {0, 1e6}}),
        parameter(&Options::centre_bias,
@@ -110,15 +115,16 @@ struct Saliency::Plan {
         size{shape_of(spec).width, shape_of(spec).height},
         frames(spec.rank() == 4 ? spec.shape[0] : 1),
         small_level(device.tuned("saliency.small_level", 1024)) {
-    if (options.weights.size() != 3) refuse("--weights is three numbers, for intensity, colour and orientation");
+    if (options.weights.size() != 3) refuse("`weights` is three numbers, for intensity, colour and orientation");
     const double total = std::accumulate(options.weights.begin(), options.weights.end(), options.flicker);
-    if (total == 0) refuse("--weights cannot all be 0");
+    if (total == 0) refuse("`weights` cannot all be 0");
     for (int i = 0; i < 4; ++i) weights[i] = static_cast<float>((i < 3 ? options.weights[i] : options.flicker) / total);
     for (int level = 2; level < 9; ++level) length += size.at(level).count();
     const Size small = size.at(4), padded{round_up(small.width, 4), round_up(small.height, 2)};
     const auto floats = [&](int count, int each) { return device.allocate(DType::float32, {frames, count, each}); };
     // Once the pyramids stand, level 1 is room for the maps to compete in.
     halves = floats(std::max(size.at(1).count(), round_up(3 * padded.count(), 16) * maps_per_frame / 4), 4);
+    if (!is_integer(spec.dtype)) holed = floats(size.at(1).count(), 4);
     previous = device.allocate(DType::float32, {size.at(1).count()});
     pyramids = floats(length, 8), rows = floats(length, 8);
     contrasts = floats(small.count(), 4 * contrast_quads), maps = floats(small.count(), maps_per_frame);
@@ -137,7 +143,8 @@ struct Saliency::Plan {
     };
     const Program features = program("saliency/features.cl", "saliency.levels_group", {{"TILE", tile_side}}),
                   attend = program("saliency/attend.cl", "saliency.attend_group");
-    for (const char* name : {"first_level", "next_level"}) kernels[name] = features.kernel(name, {32, 4});
+    for (const char* name : {"first_level", "close_holes", "next_level"})
+      kernels[name] = features.kernel(name, {32, 4});
     for (const char* name : {"add_flicker", "middle_levels", "last_levels", "gabor_rows", "gabor_columns", "contrast"})
       kernels[name] = features.kernel(name, {128});
     const Macros competing{{"LOCAL_PIXELS", in_local_memory ? round_up(local_pixels, 16) : 0},
@@ -148,7 +155,9 @@ struct Saliency::Plan {
   }
 
   void make_features(Queue& queue, const DeviceArray& pictures) {
-    queue.launch(kernels["first_level"], {size.at(1).width, size.at(1).height, frames}, pictures, size, halves);
+    const Extent first{size.at(1).width, size.at(1).height, frames};
+    queue.launch(kernels["first_level"], first, pictures, size, holed.empty() ? halves : holed);
+    if (!holed.empty()) queue.launch(kernels["close_holes"], costing(40'000, first), holed, size, halves);
     if (options.flicker > 0)
       queue.launch(kernels["add_flicker"], costing(20.0 * frames, {size.at(1).count()}), halves, size.at(1).count(),
                    frames, int{frames_seen > 0}, previous);
@@ -189,7 +198,7 @@ struct Saliency::Plan {
   int frames, small_level, frames_seen = 0, length = 0;
   std::array<float, 4> weights{};
   std::array<float, 2> leaks{};
-  DeviceArray halves, previous, pyramids, rows, contrasts, maps, summary, left, path, gaussians, taps;
+  DeviceArray holed, halves, previous, pyramids, rows, contrasts, maps, summary, left, path, gaussians, taps;
   std::map<std::string_view, Kernel> kernels;
 };
 
@@ -199,9 +208,12 @@ Saliency::Saliency(const Device& device, const ArraySpec& picture, const Options
   const ArraySpec map{DType::float32, {picture.shape.begin(), picture.shape.begin() + (picture.rank() == 4 ? 3 : 2)}};
   ArraySpec overlay{DType::uint8, map.shape};
   overlay.shape.push_back(3);
-  set_outputs({map, if_wanted(options.intensity, map), if_wanted(options.colour, map),
-               if_wanted(options.orientation, map), if_wanted(options.overlay, overlay),
-               if_wanted(options.scan_path, {DType::float32, {plan_->frames * options.fixations, 4}})});
+  plan_outputs({{"map", map},
+                {"intensity", if_wanted(options.intensity, map)},
+                {"colour", if_wanted(options.colour, map)},
+                {"orientation", if_wanted(options.orientation, map)},
+                {"overlay", if_wanted(options.overlay, overlay)},
+                {"fixations", if_wanted(options.scan_path, {DType::float32, {plan_->frames * options.fixations, 4}})}});
 }
 
 Saliency::~Saliency() = default;
@@ -216,12 +228,12 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   queue.launch(attend, attend.groups({plan.frames}, (1500.0 + 60 * options.fixations) * plan.size.at(4).count()),
                plan.maps, plan.size, plan.weights, static_cast<float>(options.centre_bias), plan.frames_seen,
                options.fixations, plan.summary, plan.left, plan.path);
-  queue.launch(plan.kernels["enlarge"], pixels, plan.summary, plan.size, outputs[0], outputs[1], outputs[2],
-               outputs[3]);
+  queue.launch(plan.kernels["enlarge"], pixels, inputs[0], plan.summary, plan.size, named(outputs)["map"],
+               named(outputs)["intensity"], named(outputs)["colour"], named(outputs)["orientation"]);
   if (options.overlay)
     queue.launch(plan.kernels["draw_overlay"], costing(80.0 * options.fixations, pixels), inputs[0], plan.pyramids,
-                 outputs[0], plan.size, plan.path, options.fixations, outputs[4]);
-  if (options.scan_path) queue.copy(plan.path, outputs[5]);
+                 named(outputs)["map"], plan.size, plan.path, options.fixations, named(outputs)["overlay"]);
+  if (options.scan_path) queue.copy(plan.path, named(outputs)["fixations"]);
   plan.frames_seen += plan.frames;
 }
 
@@ -235,8 +247,21 @@ Report Saliency::report() const {
   return {{"fixations", fixations}};
 }
 
+Header Saliency::header(int output, const Header& input) const {
+  // World coordinates count the axes from the last, so those of a colour picture do not fit a map.
+  const bool same_axes = outputs()[output].rank() == inputs()[0].rank();
+  const auto ground = Georeference::of(input);
+  return output_name(output) == "fixations" ? Header()
+         : same_axes                        ? place_of(input)
+         : ground                           ? ground->cards()
+                                            : Header();
+}
+
+std::optional<Interval> Saliency::range(int /*output*/) const { return Interval{0, 1}; }
+
 std::vector<std::string> Saliency::labels(int output) const {
-  return output == 5 ? std::vector<std::string>{"frame", "order", "x", "y"} : std::vector<std::string>();
+  return output_name(output) == "fixations" ? std::vector<std::string>{"frame", "order", "x", "y"}
+                                            : std::vector<std::string>();
 }
 
 }  // namespace opticl

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <opticl/device.hpp>
-
-#include "runtime/integers.hpp"
+#include <opticl/integers.hpp>
 
 /// The records that the speckle kernels share.
 namespace opticl::speckle {

@@ -18,7 +18,7 @@ class FlatNoise {
       : band_{tile / 2, 0}, variance_(band_.size()) {
     const int count = std::min(options.flat.shape()[0], 32);
     const int height = std::min(frames.height, 3 * tile), width = std::min(frames.width, 3 * tile);
-    const HostArray dark = master_frame(options.dark, frames, "--dark");
+    const HostArray dark = master_frame(options.dark, frames, "`dark`");
     HostArray middle(DType::float32, {count, height, width});
     std::vector<double> levels;
     for (int frame = 0; frame < count; ++frame) {
@@ -113,12 +113,8 @@ NoiseModel noise_model(const Device& device, const Frames& frames, const Apertur
       shape[i] = static_cast<float>(flat.at({i % band.width() - band.reach, i / band.width() - band.below}) / in_bins);
     }
   }
-  if (!has_band && in_bins == 0) {
-    device.note(
-        "the pixels are too coarse to leave a band of pure noise, so the noise is overestimated; a --flat of 8 or more "
-        "frames measures it");
-  }
-  return {put_records(device, places), put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins)};
+  return {put_records(device, places), put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins),
+          !has_band && in_bins == 0};
 }
 
 }  // namespace opticl::speckle

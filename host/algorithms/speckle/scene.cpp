@@ -1,10 +1,10 @@
 #include <bit>
+#include <opticl/fail.hpp>
 #include <opticl/speckle.hpp>
 
 #include "algorithms/basic/frames.hpp"
 #include "algorithms/speckle/optics.hpp"
 #include "algorithms/speckle/telescope.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -28,13 +28,13 @@ double pupil_samples(const SpeckleSceneOptions& options) {
 }
 
 HostArray checked_truth(const SpeckleSceneOptions& options) {
-  HostArray truth = master_frame(options.truth, frames_of(options), "--truth");
+  HostArray truth = master_frame(options.truth, frames_of(options), "`truth`");
   const auto values = truth.values<float>();
   if (!std::ranges::all_of(values, [](float value) { return value >= 0 && std::isfinite(value); }) ||
       std::ranges::max(values) == 0) {
-    refuse("--truth must be light: finite, not negative, and not all zero");
+    refuse("`truth` must be light: finite, not negative, and not all zero");
   }
-  if (std::ranges::min(truth.shape()) < 32) refuse("--truth needs 32 pixels a side");
+  if (std::ranges::min(truth.shape()) < 32) refuse("`truth` needs 32 pixels a side");
   return truth;
 }
 
@@ -119,9 +119,9 @@ struct SpeckleScene::Plan {
 
 SpeckleScene::SpeckleScene(const Device& device, const Options& options) : Algorithm(device, declaration().info(), {}) {
   const Frames frames = frames_of(declaration().checked(options));
-  set_outputs({{DType::uint16, {options.frames, frames.height, frames.width}},
-               {DType::float32, {frames.height, frames.width}}});
-  check_fits_host(outputs()[0]);
+  plan_outputs({{"burst", {DType::uint16, {options.frames, frames.height, frames.width}}},
+                {"truth", {DType::float32, {frames.height, frames.width}}}});
+  check_fits_host(named(outputs())["burst"]);
   plan_ = std::make_unique<Plan>(device, options);
 }
 
@@ -158,9 +158,9 @@ void SpeckleScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const 
           plan.anchors, anchor, plan.light);
     }
     queue.launch(plan.kernels["count_photons"], {pixels}, plan.light, pixels, options.seed ^ 0x40000000, frame,
-                 outputs[0]);
+                 named(outputs)["burst"]);
   }
-  plan.convolve(queue, plan.telescope.point_images(queue, 0), {1, 1}, {}, outputs[1]);
+  plan.convolve(queue, plan.telescope.point_images(queue, 0), {1, 1}, {}, named(outputs)["truth"]);
 }
 
 }  // namespace opticl

@@ -1,6 +1,6 @@
 #include "algorithms/speckle/screen.hpp"
 
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl::speckle {
 

@@ -16,6 +16,8 @@ struct NoiseModel {
   DeviceArray shape;
   /// Where the sampling leaves no noise band and there are flat frames: the noise power per count of brightness.
   float per_count = 0;
+  /// There is neither.
+  bool includes_signal = false;
 };
 
 NoiseModel noise_model(const Device& device, const Frames& frames, const Aperture& aperture,
@@ -35,6 +37,7 @@ class SeeingMeter {
   void settle(Queue& queue, const DeviceArray& tiles, double given) const;
 
   const DeviceArray& noise_shape() const { return noise_.shape; }
+  bool overestimates_noise() const { return noise_.includes_signal; }
   /// The median D / r0. Waits for the queue.
   double typical(Queue& queue) const { return queue.fetch(typical_).values<float>()[0]; }
 

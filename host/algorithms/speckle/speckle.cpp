@@ -1,10 +1,12 @@
+#include <fmt/format.h>
+
+#include <opticl/fail.hpp>
 #include <utility>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/speckle/optics.hpp"
 #include "algorithms/speckle/reconstructor.hpp"
 #include "algorithms/speckle/telescope.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -22,7 +24,7 @@ Frames frames_of(const ArraySpec& burst, const SpeckleOptions& options) {
            most_frames, frames.count);
   }
   if (options.keep * frames.count < fewest_frames - 0.5)
-    refuse("--keep {} leaves fewer than {} of the {} frames", options.keep, fewest_frames, frames.count);
+    refuse("`keep` {} leaves fewer than {} of the {} frames", options.keep, fewest_frames, frames.count);
   if (std::min(frames.width, frames.height) < 32)
     refuse("frames of {} x {} are too small: each side needs 32 pixels", frames.width, frames.height);
   return frames;
@@ -30,22 +32,22 @@ Frames frames_of(const ArraySpec& burst, const SpeckleOptions& options) {
 
 Aperture aperture_of(const SpeckleOptions& options) {
   std::vector<std::string> missing;
-  if (!options.diameter) missing.emplace_back("--diameter (m)");
-  if (!options.wavelength) missing.emplace_back("--wavelength (nm)");
-  if (!options.pixel_scale) missing.emplace_back("--pixel-scale (arcsec)");
+  if (!options.diameter) missing.emplace_back("`diameter` (m)");
+  if (!options.wavelength) missing.emplace_back("`wavelength` (nm)");
+  if (!options.pixel_scale) missing.emplace_back("`pixel-scale` (arcsec)");
   if (!missing.empty()) refuse("speckle needs {}, which no header gives", joined(missing));
   if (options.tile != 64 && options.tile != 128 && options.tile != 256)
-    refuse("--tile is 64, 128 or 256, not {}", options.tile);
+    refuse("`tile` is 64, 128 or 256, not {}", options.tile);
   const double cutoff = cutoff_of(*options.diameter, *options.wavelength, *options.pixel_scale);
   if (cutoff * options.tile < fewest_bins || cutoff > 1.5) {
     refuse(
-        "--diameter {} m, --wavelength {} nm and --pixel-scale {} arcsec make lambda/D {:.3g} pixels, and it must be "
+        "`diameter` {} m, `wavelength` {} nm and `pixel-scale` {} arcsec make lambda/D {:.3g} pixels, and it must be "
         "0.67 to {:.3g}; check their units{}",
         *options.diameter, *options.wavelength, *options.pixel_scale, 1 / cutoff, options.tile / fewest_bins,
-        cutoff < 1 ? ", or bin the frames or raise --tile" : "");
+        cutoff < 1 ? ", or bin the frames or raise `tile`" : "");
   }
   if (const double ratio = *options.diameter / options.r0.value_or(*options.diameter); ratio > SeeingTables::most) {
-    refuse("--r0 {} m makes D/r0 {:.3g}, and the model ends at {}", *options.r0, ratio, SeeingTables::most);
+    refuse("`r0` {} m makes D/r0 {:.3g}, and the model ends at {}", *options.r0, ratio, SeeingTables::most);
   }
   return {options.tile, cutoff * options.tile, options.obscuration};
 }
@@ -57,14 +59,12 @@ const Declaration<SpeckleOptions>& Speckle::declaration() {
       {.name = "speckle",
        .summary = "Restore a diffraction-limited image from a burst of short exposures",
        .example = "burst.fits --diameter 1 --wavelength 706 --pixel-scale 0.051 -o sun.fits",
-       .inputs = {{"burst",
-                   Kind::frames,
-                   "a cube (T, H, W), a SER video, or a folder or list of frames",
-                   {DType::uint8, DType::uint16, DType::int16, DType::float32}}},
+       .inputs = {frames_port("burst", "a cube (T, H, W), a video, or a folder or list of frames")},
        .outputs = {{"image", Kind::image, "(H, W) float32, in the input's scale"},
                    {"r0-map", Kind::map, "Fried's parameter over the field, in m"},
                    {"mean", Kind::image, "the mean of the frames, aligned tile by tile"},
-                   {"best", Kind::image, "the sharpest frame"}}},
+                   {"best", Kind::image, "the sharpest frame"}},
+       .takes_whole_series = true},
       {parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}, as_text(diameter_m)}),
        parameter(&Options::wavelength,
                  {"wavelength", "otherwise from the header", "nm", {100, 30'000}, as_text(wavelength_nm)}),
@@ -117,7 +117,7 @@ struct Speckle::Plan {
     }
     const int most = batch_beside(burst.slab.rows);
     if (most == 0)
-      fail("{}: {} is too little memory for even one tile of this burst; lower --tile or use fewer frames",
+      fail("{}: {} is too little memory for even one tile of this burst; lower `tile` or use fewer frames",
            device.info().name, format_bytes(device.info().memory_bytes));
     const int count = std::min(band_tile_rows, tiling.rows) * tiling.columns;
     reconstructor.emplace(device, source, tiling, aperture, frames.count, divide_up(count, divide_up(count, most)),
@@ -128,7 +128,7 @@ struct Speckle::Plan {
   bool whole() const { return burst.slab.rows == frames.height; }
 
   /// `load` makes the burst hold the rows from the given one, and `pace` hears of each batch that has been queued.
-  void enqueue(Queue& queue, const DeviceArrays& outputs, const std::function<void(int row)>& load,
+  void enqueue(Queue& queue, const Named<DeviceArray>& outputs, const std::function<void(int row)>& load,
                const std::function<void(int tiles)>& pace) {
     const auto hold = [&](int row) {
       load(burst.slab.first_row = std::clamp(row, 0, frames.height - burst.slab.rows));
@@ -141,7 +141,7 @@ struct Speckle::Plan {
     screen.select(queue, burst, tiling, tiles);
     for (int row = 0; row < tiling.rows; row += band_tile_rows) {
       if (!whole()) hold(tiling.top(row) - options.tile / 2 - fill_reach);
-      if (options.best) screen.copy_best(queue, burst, outputs[3]);
+      if (options.best) screen.copy_best(queue, burst, outputs["best"]);
       const int end = std::min(row + band_tile_rows, tiling.rows) * tiling.columns;
       for (int first = row * tiling.columns; first < end; first += reconstructor->batch()) {
         reconstructor->enqueue(queue, burst, seeing, tiles, first, std::min(reconstructor->batch(), end - first),
@@ -150,7 +150,7 @@ struct Speckle::Plan {
       }
     }
     seeing.settle(queue, tiles, options.r0 ? *options.diameter / *options.r0 : 0);
-    mosaic.enqueue(queue, reconstructor->transforms(), tiles, outputs[0], outputs[1], outputs[2]);
+    mosaic.enqueue(queue, reconstructor->transforms(), tiles, outputs["image"], outputs["r0-map"], outputs["mean"]);
     has_run = true;
   }
 
@@ -179,8 +179,14 @@ Speckle::Speckle(const Device& device, const ArraySpec& burst, const Options& op
     : Algorithm(device, declaration().info(), {burst}),
       plan_(std::make_unique<Plan>(device, burst, declaration().checked(options))) {
   const ArraySpec picture{DType::float32, {burst.shape[1], burst.shape[2]}};
-  set_outputs({picture, if_wanted(options.r0_map, picture), if_wanted(options.mean, picture),
-               if_wanted(options.best, picture)});
+  plan_outputs({{"image", picture},
+                {"r0-map", if_wanted(options.r0_map, picture)},
+                {"mean", if_wanted(options.mean, picture)},
+                {"best", if_wanted(options.best, picture)}});
+  if (plan_->seeing.overestimates_noise())
+    warn(
+        "the pixels are too coarse to leave a band of pure noise, so the noise is overestimated; a `flat` of 8 or more "
+        "frames measures it");
 }
 
 Speckle::~Speckle() = default;
@@ -189,7 +195,7 @@ void Speckle::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArr
   if (!plan_->whole()) fail("{} cannot hold this burst whole; run it from host arrays", device().info().name);
   plan_->burst.frames = inputs[0];
   plan_->enqueue(
-      queue, outputs, [](int) {}, [](int) {});
+      queue, named(outputs), [](int) {}, [](int) {});
   plan_->burst.frames = {};
 }
 
@@ -207,7 +213,7 @@ void Speckle::stream(const HostArrays& inputs, const HostArrays& outputs) {
                  : queue.upload(inputs[0], plan.staged_burst, {1, row, 0, plan.burst.slab.rows});
   };
   Event earlier;
-  plan.enqueue(queue, plan.staged_outputs, load, [&](int tiles) {
+  plan.enqueue(queue, named(plan.staged_outputs), load, [&](int tiles) {
     queue.wait(std::exchange(earlier, queue.mark()));
     device().progress("tiles", tiles, plan.tiling.count());
   });
@@ -218,7 +224,7 @@ void Speckle::stream(const HostArrays& inputs, const HostArrays& outputs) {
   device().progress("tiles", plan.tiling.count(), plan.tiling.count());
 }
 
-Report Speckle::report() const {
+std::vector<std::string> Speckle::inspect() const {
   if (!plan_->has_run) return {};
   Queue& queue = device().compute();
   const Options& options = plan_->options;
@@ -227,13 +233,22 @@ Report Speckle::report() const {
     refuse("{} of its {} frames are blank or cut off, which leaves {} in use; {} are needed", selection.bad,
            plan_->frames.count, selection.used, fewest_frames);
   }
+  if (options.r0) return {};
+  if (std::ranges::max(fetch_records<Tile>(queue, plan_->tiles), {}, &Tile::fitted).fitted == 0)
+    return {"no tile has enough structure to measure r0; give `r0`"};
+  if (plan_->seeing.typical(queue) > 0.95 * SeeingTables::most)
+    return {"the seeing is at or beyond the end of the model, so r0 is an upper bound"};
+  return {};
+}
+
+Report Speckle::report() const {
+  if (!plan_->has_run) return {};
+  inspect();
+  Queue& queue = device().compute();
+  const Options& options = plan_->options;
+  const Selection selection = fetch_records<Selection>(queue, plan_->burst.selection)[0];
   if (selection.bad > 0) device().note(fmt::format("dropped {} blank or cut-off frame(s)", selection.bad));
   const double d_over_r0 = plan_->seeing.typical(queue);
-  const auto tiles = fetch_records<Tile>(queue, plan_->tiles);
-  if (!options.r0 && std::ranges::max(tiles, {}, &Tile::fitted).fitted == 0)
-    device().note("no tile has enough structure to measure r0; give --r0");
-  if (!options.r0 && d_over_r0 > 0.95 * SeeingTables::most)
-    device().note("the seeing is at or beyond the end of the model, so r0 is an upper bound");
   return {{"r0_m", *options.diameter / d_over_r0},
           {"d_over_r0", d_over_r0},
           {"diameter_m", *options.diameter},
@@ -260,7 +275,7 @@ Header Speckle::header(int output, const Header& input) const {
        {"NCOMBINE", std::int64_t{fetch_records<Selection>(device().compute(), plan_->burst.selection)[0].used},
         "frames used"},
        {"HISTORY", {}, "opticl speckle: " + declaration().info().outputs[output].name}});
-  if (output == 1) header.push_back({"BUNIT", std::string("m")});
+  if (output_name(output) == "r0-map") header.push_back({"BUNIT", std::string("m")});
   return header;
 }
 

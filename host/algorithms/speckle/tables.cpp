@@ -1,13 +1,15 @@
 #include "algorithms/speckle/tables.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
+#include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/speckle/spectra.hpp"
 #include "algorithms/speckle/telescope.hpp"
 #include "runtime/disk_cache.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::speckle {
 namespace {

@@ -1,11 +1,13 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numbers>
+#include <opticl/fail.hpp>
 #include <opticl/georeference.hpp>
 #include <random>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/stereo/geometry.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -99,8 +101,8 @@ AerialScene::AerialScene(const Device& device, const Options& options)
   constexpr int cell = 5;
   plan.grid = {std::floor(static_cast<float>(box.left)), std::ceil(static_cast<float>(box.high)), cell,
                static_cast<int>((box.right - box.left) / cell), static_cast<int>((box.high - box.low) / cell)};
-  set_outputs({{DType::uint8, {options.photographs, options.size, options.size}},
-               {DType::float32, {plan.grid.rows, plan.grid.columns}}});
+  plan_outputs({{"project", {DType::uint8, {options.photographs, options.size, options.size}}},
+                {"terrain", {DType::float32, {plan.grid.rows, plan.grid.columns}}}});
   plan.waves_on_device = put_records(device, plan.waves);
   const Program program = device.program("stereo/simulate.cl");
   plan.photograph = program.kernel("render_photograph", {32, 4});
@@ -118,10 +120,11 @@ double AerialScene::height_at(double x, double y) const {
 
 Header AerialScene::header(int output, const Header& /*input*/) const {
   const stereo::Grid& grid = plan_->grid;
-  return output == 0 ? Header()
-                     : Georeference{{origin[0] + grid.west, grid.cell, 0, origin[1] + grid.north, 0, -grid.cell},
-                                    plan_->survey.crs}
-                           .cards();
+  return output_name(output) == "project"
+             ? Header()
+             : Georeference{{origin[0] + grid.west, grid.cell, 0, origin[1] + grid.north, 0, -grid.cell},
+                            plan_->survey.crs}
+                   .cards();
 }
 
 Attachment AerialScene::attachment(int /*output*/) const { return {plan_->survey}; }
@@ -133,9 +136,10 @@ void AerialScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const D
     queue.launch(plan.photograph, costing(8000, {size, size}),
                  stereo::DeviceCamera(photograph.camera, size, size, origin), static_cast<float>(format / size),
                  plan.waves_on_device, waves, static_cast<float>(footprint / size), plan.options.seed * 32U,
-                 photograph.key - 1, outputs[0]);
+                 photograph.key - 1, named(outputs)["project"]);
   }
-  queue.launch(plan.terrain, {plan.grid.columns, plan.grid.rows}, plan.grid, plan.waves_on_device, waves, outputs[1]);
+  queue.launch(plan.terrain, {plan.grid.columns, plan.grid.rows}, plan.grid, plan.waves_on_device, waves,
+               named(outputs)["terrain"]);
 }
 
 }  // namespace opticl

@@ -1,5 +1,7 @@
 #include "algorithms/stereo/block.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <set>
 
@@ -33,9 +35,19 @@ Block::Block(Device device, const DemOptions& options) : device_(std::move(devic
     const std::string complaint =
         fmt::format("nothing matched between {} and {}", views_[left].name, views_[right].name);
     if (named) refuse("{}: they do not overlap, lack texture, or are wrongly oriented", complaint);
-    device_.note(complaint + ", so that pair is left out");
+    warnings_.push_back(complaint + ", so that pair is left out");
   }
   if (pairs_.empty()) refuse("no two photographs overlap from far enough apart to give heights");
+}
+
+DeviceArray Block::on_device(const View& view) const {
+  const auto kept = std::ranges::find(uploaded_, &view, &Upload::first);
+  if (kept != uploaded_.end()) return kept->second;
+  const std::int64_t room = device_.info().memory_bytes / 16 / view.picture.spec().bytes();
+  DeviceArray copy = device_.put(view.picture);
+  uploaded_.emplace_back(&view, copy);
+  while (std::ssize(uploaded_) > room) uploaded_.pop_front();
+  return copy;
 }
 
 Program Block::program_for(const View& view) const {
@@ -57,7 +69,7 @@ Matches Block::match(const View& left, const View& right, const Epipolar& epipol
     DeviceArray grey = device_.allocate(spec);
     queue.launch(program_for(view).kernel("rectify", {32, 8}),
                  costing(sample_cost * std::pow(epipolar.reduction() + 1, 2), {pair.width, pair.height}),
-                 device_.put(view.picture), DeviceCamera(view, origin_), pair, first_u,
+                 on_device(view), DeviceCamera(view, origin_), pair, first_u,
                  static_cast<int>(epipolar.reduction() + 0.25), options_.border, grey);
     return grey;
   };

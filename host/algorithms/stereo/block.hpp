@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "algorithms/stereo/geometry.hpp"
 #include "algorithms/stereo/matcher.hpp"
 
@@ -30,11 +32,14 @@ class Block {
 
   const std::vector<View>& views() const { return views_; }
   const std::vector<Pair>& pairs() const { return pairs_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
   Xy origin() const { return origin_; }
 
   /// Rectifies a pair and matches it. It waits for the device.
   Matches match(const View& left, const View& right, const Epipolar& epipolar, const MatcherOptions& options,
                 MatchJob job) const;
+  /// The latest photographs stay there, in up to a sixteenth of the device's memory.
+  DeviceArray on_device(const View& view) const;
   /// The kernels that read photographs like this one.
   Program program_for(const View& view) const;
 
@@ -50,6 +55,9 @@ class Block {
   Xy origin_{};
   std::map<std::pair<int, int>, std::optional<Pair>> examined_;
   std::vector<Pair> pairs_;
+  std::vector<std::string> warnings_;
+  using Upload = std::pair<const View*, DeviceArray>;
+  mutable std::deque<Upload> uploaded_;
 };
 
 /// The keys that `--pairs` names; empty without it.

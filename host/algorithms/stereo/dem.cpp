@@ -10,8 +10,6 @@ namespace {
 
 using namespace stereo;
 
-enum Output { heights_output, points_output, ortho_output, hillshade_output, confidence_output };
-
 constexpr double most_cells = 1 << 29;
 
 struct Layer {
@@ -56,12 +54,14 @@ const Declaration<DemOptions>& Dem::declaration() {
                    {"hillshade", Kind::image, "the grid lit from the north-west"},
                    {"confidence", Kind::map, "of each height, 0 to 1"}}},
       with_matcher_parameters<Options>(
-          {attached(&Options::project,
-                    {"project", "an e-foto project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
-                    Kind::survey),
+          {with_role(Role::subject,
+                     attached(&Options::project,
+                              {"project", "an e-foto project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
+                              Kind::survey)),
            parameter(&Options::resolution,
                      {"resolution", "of the grid; by default about two pixels", "m", {1e-4, 1e5}}),
-           parameter(&Options::crs, {"crs", "of the camera positions: an EPSG code, PROJ string, WKT or file"}),
+           with_role(Role::crs, parameter(&Options::crs,
+                                          {"crs", "of the camera positions: an EPSG code, PROJ string, WKT or file"})),
            parameter(&Options::pairs, {"pairs", "match only these, by number or name, such as 1-2,2-3"}),
            parameter(&Options::focal_length, {"focal-length", "needed with a camera table", "mm", {0.1, 1e5}}),
            parameter(&Options::pixel_size, {"pixel-size", "needed with a camera table", "um", {0.1, 1e4}}),
@@ -96,15 +96,15 @@ struct Dem::Plan {
     const double west = std::floor(box.left / cell) * cell, north = std::ceil(box.high / cell) * cell;
     const double columns = std::ceil((box.right - west) / cell), rows = std::ceil((north - box.low) / cell);
     if (cell < finest / 8)
-      refuse("--resolution {} m is far finer than the photographs' pixels of {:.3g} m", cell, finest);
+      refuse("`resolution` {} m is far finer than the photographs' pixels of {:.3g} m", cell, finest);
     if (columns * rows > most_cells)
-      refuse("a grid of {} x {} exceeds the limit of 2^29 cells; raise --resolution", columns, rows);
-    if (options.points && point_count > most_cells) refuse("the limit is 2^29 points; choose fewer --pairs");
+      refuse("a grid of {} x {} exceeds the limit of 2^29 cells; raise `resolution`", columns, rows);
+    if (options.points && point_count > most_cells) refuse("the limit is 2^29 points; choose fewer `pairs`");
     place.transform = {west, cell, 0, north, 0, -cell};
     grid = {static_cast<float>(west - block.origin()[0]), static_cast<float>(north - block.origin()[1]),
             static_cast<float>(cell), static_cast<int>(columns), static_cast<int>(rows)};
     if (place.crs.empty())
-      device.note("the coordinate system is unknown, so a GIS cannot place the result; --crs names it");
+      device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
 
     sums = device.allocate(DType::uint32, {grid.rows, grid.columns, 4});
     fused = device.allocate(DType::float32, {grid.rows, grid.columns, 4});
@@ -166,7 +166,7 @@ struct Dem::Plan {
     queue.fill(sums);
     for (const View& view : block.views()) {
       queue.launch(block.program_for(view).kernel("add_to_ortho", {32, 8}),
-                   costing(sample_cost * (span + 1) * (span + 1), {grid.columns, grid.rows}), device.put(view.picture),
+                   costing(sample_cost * (span + 1) * (span + 1), {grid.columns, grid.rows}), block.on_device(view),
                    DeviceCamera(view, block.origin()), grid, heights, span, options.border, sums);
     }
     queue.launch(block.program_for(block.views()[0]).kernel("finish_ortho"), {count}, sums, count, ortho);
@@ -192,11 +192,11 @@ Dem::Dem(const Device& device, const Options& options)
   const ArraySpec& photograph = plan_->block.views()[0].picture.spec();
   ArraySpec ortho{photograph.dtype, shape};
   if (PictureShape(photograph).channels >= 3) ortho.shape.push_back(3);
-  set_outputs({{DType::float32, shape},
-               if_wanted(options.points, {DType::float32, {static_cast<int>(plan_->point_count), 3}}),
-               if_wanted(options.ortho, ortho),
-               if_wanted(options.hillshade, {DType::uint8, shape}),
-               if_wanted(options.confidence, {DType::float32, shape})});
+  plan_outputs({{"heights", {DType::float32, shape}},
+                {"points", if_wanted(options.points, {DType::float32, {static_cast<int>(plan_->point_count), 3}})},
+                {"ortho", if_wanted(options.ortho, ortho)},
+                {"hillshade", if_wanted(options.hillshade, {DType::uint8, shape})},
+                {"confidence", if_wanted(options.confidence, {DType::float32, shape})}});
 }
 
 Dem::~Dem() = default;
@@ -210,30 +210,37 @@ void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArr
   queue.fill(plan.fused);
   queue.fill(plan.counts);
   for (const Pair& pair : pairs) {
-    points += plan.add_pair(queue, pair, outputs[points_output], points);
+    points += plan.add_pair(queue, pair, named(outputs)["points"], points);
     device().progress("pairs", ++done, std::ssize(pairs));
   }
-  const DeviceArray& heights = outputs[heights_output];
+  const DeviceArray& heights = named(outputs)["heights"];
   const DeviceArray &measured = plan.options.fill ? plan.spare : heights,
                     &filled = plan.options.fill ? heights : plan.spare;
   queue.launch(plan.kernels["reject_blunders"], costing(8 * 1500, {cells.count() / 8 + 1}), plan.fused, grid,
-               plan.tolerance, measured, outputs[confidence_output], plan.counts);
+               plan.tolerance, measured, named(outputs)["confidence"], plan.counts);
   if (plan.options.fill || plan.options.ortho)
     queue.launch(plan.kernels["fill_holes"], costing(30'000, cells), measured, plan.fused, grid, filled);
   if (points > 0)
-    queue.launch(plan.kernels["compare_points"], {points}, measured, grid, outputs[points_output], points,
+    queue.launch(plan.kernels["compare_points"], {points}, measured, grid, named(outputs)["points"], points,
                  2 * plan.tolerance + grid.cell, DeviceArray());
   if (const int count = static_cast<int>(plan.check_names.size()))
     queue.launch(plan.kernels["compare_points"], {count}, heights, grid, plan.checks, count, 0.0F, plan.errors);
-  if (plan.options.hillshade) queue.launch(plan.kernels["hillshade"], cells, heights, grid, outputs[hillshade_output]);
-  if (plan.options.ortho) plan.make_ortho(device(), filled, outputs[ortho_output]);
+  if (plan.options.hillshade)
+    queue.launch(plan.kernels["hillshade"], cells, heights, grid, named(outputs)["hillshade"]);
+  if (plan.options.ortho) plan.make_ortho(device(), filled, named(outputs)["ortho"]);
   plan.has_run = true;
+}
+
+std::vector<std::string> Dem::inspect() const {
+  if (plan_->has_run && fetch_records<int>(device().compute(), plan_->counts)[1] == 0)
+    refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+  return plan_->block.warnings();
 }
 
 Report Dem::report() const {
   if (!plan_->has_run) return {};
-  const auto counts = fetch_records<std::array<int, 2>>(device().compute(), plan_->counts)[0];
-  if (counts[1] == 0) refuse("nothing matched well enough for a height; lower --min-confidence or --threshold");
+  inspect();
+  const auto counts = fetch_records<int>(device().compute(), plan_->counts);
   std::vector<std::string> pairs, names;
   for (const Pair& pair : plan_->block.pairs()) pairs.push_back(pair.name());
   const auto& transform = plan_->place.transform;
@@ -261,7 +268,8 @@ Report Dem::report() const {
 }
 
 Header Dem::header(int output, const Header& /*input*/) const {
-  if (output == points_output) return {{"ORIGINX", plan_->block.origin()[0]}, {"ORIGINY", plan_->block.origin()[1]}};
+  if (output_name(output) == "points")
+    return {{"ORIGINX", plan_->block.origin()[0]}, {"ORIGINY", plan_->block.origin()[1]}};
   Header header = plan_->place.cards();
   if (is_integer(outputs().at(output).dtype)) header.push_back({"NODATA", 0.0});
   return header;

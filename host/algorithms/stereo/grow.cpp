@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "algorithms/basic/records.hpp"
@@ -172,11 +173,36 @@ std::unique_ptr<Matcher> plan_grow(const Device& device, const MatchJob& job, co
   for (const PictureShape shape : {PictureShape(job.left), PictureShape(job.right)}) {
     if (std::min(shape.width, shape.height) / options.downsample - 2 * divide_up(options.border, options.downsample) <
         options.template_size) {
-      refuse("--template {}, --border {} and --downsample {} leave nothing of {} x {} pixels", options.template_size,
+      refuse("`template` {}, `border` {} and `downsample` {} leave nothing of {} x {} pixels", options.template_size,
              options.border, options.downsample, shape.width, shape.height);
     }
   }
   return std::make_unique<Grow>(device, job, options);
+}
+
+std::vector<int> seed_columns(const std::vector<std::string>& headings) {
+  std::vector<int> columns(4, -1);
+  for (int column = 0; column < std::ssize(headings); ++column) {
+    std::string word = lower_case(split(headings[column], "([")[0]);
+    std::erase_if(word, [](char letter) { return letter == '_' || letter == ' ' || letter == '-' || letter == '#'; });
+    for (int place = 0; place < 4; ++place) {
+      for (const std::string side :
+           place < 2 ? std::array{"left", "l", "1", "a"} : std::array{"right", "r", "2", "b"}) {
+        for (const std::string axis :
+             place % 2 ? std::array{"y", "row", "v", "line"} : std::array{"x", "col", "u", "column"}) {
+          if (word == side + axis || word == axis + side) columns[place] = column;
+        }
+      }
+    }
+  }
+  const auto unknown = std::ranges::count(columns, -1);
+  if (unknown == 0) return columns;
+  // Four words that name no column are a title.
+  if (headings.size() < 8 && (unknown < 4 || headings.size() != 4))
+    refuse("its header, {}, does not name left x, left y, right x and right y", joined(headings));
+  columns.resize(headings.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
 }
 
 std::vector<Seed> seeds_of(const HostArray& table, std::optional<std::array<int, 2>> keys) {
@@ -184,7 +210,7 @@ std::vector<Seed> seeds_of(const HostArray& table, std::optional<std::array<int,
   if (table.empty()) return seeds;
   const int columns = table.spec().length(-1);
   if (table.spec().rank() != 2 || (columns != 4 && columns < 8))
-    refuse("--seeds needs 4 columns (left x y, right x y) or e-foto's 12, and has {}", columns);
+    refuse("`seeds` needs 4 columns (left x y, right x y) or e-foto's 12, and has {}", columns);
   const HostArray wide = table.converted(DType::float64);
   for (int i = 0; i < table.shape()[0]; ++i) {
     const auto row = wide.slice(i).values<double>();

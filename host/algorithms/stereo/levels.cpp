@@ -1,6 +1,6 @@
 #include "algorithms/stereo/levels.hpp"
 
-#include "runtime/integers.hpp"
+#include <opticl/integers.hpp>
 
 namespace opticl::stereo {
 

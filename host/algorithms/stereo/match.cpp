@@ -1,8 +1,9 @@
 #include <cmath>
+#include <opticl/georeference.hpp>
+#include <opticl/integers.hpp>
+#include <opticl/strips.hpp>
 
-#include "algorithms/basic/strips.hpp"
 #include "algorithms/stereo/matcher.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 namespace {
@@ -18,7 +19,7 @@ MatchJob job_of(const std::vector<ArraySpec>& pictures, const MatchOptions& opti
       options.disparities.value_or(sgm ? Interval{0, std::clamp(round_up(shape.width / 6, 16), 64, 512) - 1.0}
                                        : Interval{-0.75 * shape.width, 0.75 * shape.width});
   if (range.low >= shape.width || range.high <= -shape.width)
-    refuse("--disparities {} lie wholly outside a picture {} pixels wide", to_string(range), shape.width);
+    refuse("`disparities` {} lie wholly outside a picture {} pixels wide", to_string(range), shape.width);
   MatchJob job{pictures[0],
                pictures.at(1),
                std::max(static_cast<int>(std::floor(range.low)), 1 - shape.width),
@@ -28,7 +29,7 @@ MatchJob job_of(const std::vector<ArraySpec>& pictures, const MatchOptions& opti
   for (const Seed& seed : job.seeds) {
     if (std::min(seed.left[0], seed.left[1]) >= 0 && seed.left[0] < shape.width && seed.left[1] < shape.height)
       continue;
-    refuse("--seeds: ({}, {}) is outside the left picture of {} x {}", seed.left[0], seed.left[1], shape.width,
+    refuse("`seeds`: ({}, {}) is outside the left picture of {} x {}", seed.left[0], seed.left[1], shape.width,
            shape.height);
   }
   return job;
@@ -48,13 +49,11 @@ int strip_rows(const Device& device, const MatchJob& job, MatchMethod method) {
 }  // namespace
 
 const Declaration<MatchOptions>& Match::declaration() {
-  const std::vector types{DType::uint8, DType::uint16, DType::float32};
   static const Declaration<Options> declaration(
       {.name = "match",
        .summary = "Find the disparity between two pictures of a stereo pair",
        .example = "left.png right.png --disparities 0:127 --fill -o disparity.pfm",
-       .inputs = {{"left", Kind::image, "a picture", types},
-                  {"right", Kind::image, "the same scene from further right", types}},
+       .inputs = {picture_port("left", "a picture"), picture_port("right", "the same scene from further right")},
        .outputs = {{"disparity", Kind::map, "d (H, W), where left (x, y) is right (x - d, y); NaN if unmatched"},
                    {"confidence", Kind::map, "0 to 1; for grow, the correlation"},
                    {"parallax", Kind::map, "for grow, how far up the match lies in the right picture"}}},
@@ -71,6 +70,7 @@ const Declaration<MatchOptions>& Match::declaration() {
 struct Match::Plan {
   Plan(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options)
       : fill(options.fill),
+        searches_range(options.method == MatchMethod::sgm),
         job(job_of(pictures, options)),
         shape(job.left),
         rows(strip_rows(device, job, options.method)),
@@ -86,20 +86,22 @@ struct Match::Plan {
     fill_lines = program.kernel("fill_lines", {32});
   }
 
-  void enqueue(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs, int first_kept, int kept) {
+  void enqueue(Queue& queue, const DeviceArrays& inputs, const Named<DeviceArray>& outputs, int first_kept, int kept) {
     const int width = shape.width;
-    matcher->enqueue(queue, inputs[0], inputs[1], {outputs[0], outputs[1], outputs[2]});
-    queue.launch(count, {divide_up(kept * width, 32)}, outputs[0], first_kept * width, kept * width, outputs[1],
-                 matched);
+    matcher->enqueue(queue, inputs[0], inputs[1], {outputs["disparity"], outputs["confidence"], outputs["parallax"]});
+    queue.launch(count, {divide_up(kept * width, 32)}, outputs["disparity"], first_kept * width, kept * width,
+                 outputs["confidence"], matched);
     has_run = true;
     if (!fill) return;
     const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
-    queue.launch(fill_lines, costing(100.0 * width, {rows}), outputs[0], rows, width, width, 1, range);
-    queue.launch(fill_lines, costing(100.0 * rows, {width}), outputs[0], width, 1, rows, width, range);
-    matcher->tidy_filling(queue, outputs[0]);
+    queue.launch(fill_lines, costing(100.0 * width, {rows}), outputs["disparity"], rows, width, width, 1, range);
+    queue.launch(fill_lines, costing(100.0 * rows, {width}), outputs["disparity"], width, 1, rows, width, range);
+    matcher->tidy_filling(queue, outputs["disparity"]);
   }
 
-  bool fill, has_run = false;
+  int count_matched(Queue& queue) const { return queue.fetch(matched).values<int>()[0]; }
+
+  bool fill, searches_range, has_run = false;
   MatchJob job;
   PictureShape shape;
   int rows;
@@ -113,7 +115,9 @@ Match::Match(const Device& device, const std::vector<ArraySpec>& pictures, const
     : Algorithm(device, declaration().info(), pictures),
       plan_(std::make_unique<Plan>(device, pictures, declaration().checked(options))) {
   const ArraySpec map{DType::float32, {plan_->shape.height, plan_->shape.width}};
-  set_outputs({map, if_wanted(options.confidence, map), if_wanted(options.parallax, map)});
+  plan_outputs({{"disparity", map},
+                {"confidence", if_wanted(options.confidence, map)},
+                {"parallax", if_wanted(options.parallax, map)}});
 }
 
 Match::~Match() = default;
@@ -122,7 +126,7 @@ void Match::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArray
   if (plan_->rows < plan_->shape.height)
     fail("{} cannot hold this pair whole; run it from host arrays", device().info().name);
   queue.fill(plan_->matched);
-  plan_->enqueue(queue, inputs, outputs, 0, plan_->rows);
+  plan_->enqueue(queue, inputs, named(outputs), 0, plan_->rows);
 }
 
 void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
@@ -133,7 +137,7 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
   for (const RowRange& kept : kept_rows(0, height, plan.rows, strip_margin)) {
     const int first = kept.host_first - kept.device_first;
     for (int i = 0; i < 2; ++i) queue.upload(inputs[i], plan.staged[i], {0, first, 0, plan.staged[i].shape()[0]});
-    plan.enqueue(queue, plan.staged, plan.results, kept.device_first, kept.count);
+    plan.enqueue(queue, plan.staged, named(plan.results), kept.device_first, kept.count);
     Event last;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (!outputs[i].empty()) last = queue.download(plan.results[i], outputs[i], kept);
@@ -143,15 +147,27 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
   }
 }
 
-Report Match::report() const {
-  if (!plan_->has_run) return {};
-  const int matched = device().compute().fetch(plan_->matched).values<int>()[0];
-  if (matched == 0)
+std::vector<std::string> Match::inspect() const {
+  if (plan_->has_run && plan_->count_matched(device().compute()) == 0)
     refuse(
         "nothing matched between disparities {} and {}; check that the pictures have texture, overlap, and come left "
         "before right",
         plan_->job.lowest, plan_->job.highest);
-  return {{"matched", 1.0 * matched / plan_->shape.pixels()},
+  return {};
+}
+
+Header Match::header(int /*output*/, const Header& input) const { return place_of(input); }
+
+std::optional<Interval> Match::range(int output) const {
+  if (output_name(output) == "confidence") return Interval{0, 1};
+  if (output_name(output) != "disparity" || !plan_->searches_range) return {};
+  return Interval{1.0 * plan_->job.lowest, 1.0 * plan_->job.highest};
+}
+
+Report Match::report() const {
+  if (!plan_->has_run) return {};
+  inspect();
+  return {{"matched", 1.0 * plan_->count_matched(device().compute()) / plan_->shape.pixels()},
           {"disparities", Numbers{1.0 * plan_->job.lowest, 1.0 * plan_->job.highest}}};
 }
 

@@ -48,6 +48,9 @@ inline std::unique_ptr<Matcher> plan_matcher(const Device& device, const MatchJo
 /// round; without keys, for those of the first row.
 std::vector<Seed> seeds_of(const HostArray& table, std::optional<std::array<int, 2>> keys = {});
 
+/// The columns of left x, left y, right x and right y, by headings such as xl, left_y or col2; or all of e-foto's.
+std::vector<int> seed_columns(const std::vector<std::string>& headings);
+
 /// The options' own parameters, followed by those of the matchers.
 template <class Options>
 std::vector<Parameter<Options>> with_matcher_parameters(std::vector<Parameter<Options>> own) {
@@ -68,7 +71,10 @@ std::vector<Parameter<Options>> with_matcher_parameters(std::vector<Parameter<Op
        parameter(of(&M::border), {"border", "grow: left out at the pictures' edges", "pixels", {0, 16384}}),
        parameter(of(&M::downsample), {"downsample", "grow: match pictures this many times smaller", "", {1, 32}}),
        parameter(of(&M::least_squares), {"least-squares", "grow: refine each match with an affine fit"}),
-       calibration(of(&M::seeds), {"seeds", "grow: an e-foto seeds file, or rows of left x y and right x y"},
+       calibration(of(&M::seeds),
+                   {.name = "seeds",
+                    .help = "grow: an e-foto seeds file, or rows of left x y and right x y",
+                    .columns_by_heading = seed_columns},
                    Kind::table)});
   return own;
 }

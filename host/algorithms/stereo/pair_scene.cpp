@@ -25,7 +25,8 @@ StereoScene::StereoScene(const Device& device, const Options& options)
       options_(declaration().checked(options)),
       render_(device.program("stereo/simulate.cl").kernel("render_pair", {32, 4})) {
   const Shape shape{options.size.rows, options.size.columns};
-  set_outputs({{DType::uint8, shape}, {DType::uint8, shape}, {DType::float32, shape}});
+  plan_outputs(
+      {{"left", {DType::uint8, shape}}, {"right", {DType::uint8, shape}}, {"disparity", {DType::float32, shape}}});
 }
 
 void StereoScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
@@ -33,7 +34,8 @@ void StereoScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const D
   const std::array range{static_cast<float>(options_.disparities.low), static_cast<float>(options_.disparities.high)};
   queue.launch(render_, costing(20'000, {columns, rows}), columns, rows, range,
                options_.smooth ? 0 : static_cast<float>(std::max(rows, columns)) / 4, static_cast<float>(options_.rise),
-               static_cast<float>(options_.noise), options_.seed * 32U, outputs[0], outputs[1], outputs[2]);
+               static_cast<float>(options_.noise), options_.seed * 32U, named(outputs)["left"], named(outputs)["right"],
+               named(outputs)["disparity"]);
 }
 
 }  // namespace opticl

@@ -89,11 +89,11 @@ class Sgm : public Matcher {
 std::unique_ptr<Matcher> plan_sgm(const Device& device, const MatchJob& job, const MatcherOptions& options) {
   const PictureShape left(job.left), right(job.right);
   if (left.width != right.width || left.height != right.height) {
-    refuse("sgm needs a rectified pair of one size, and these are {} x {} and {} x {}; --method grow does not",
+    refuse("sgm needs a rectified pair of one size, and these are {} x {} and {} x {}; `method` grow does not",
            left.width, left.height, right.width, right.height);
   }
-  if (options.paths != 4 && options.paths != 8) refuse("--paths is 4 or 8, not {}", options.paths);
-  if (options.p1 > options.p2) refuse("--p1 cannot exceed --p2");
+  if (options.paths != 4 && options.paths != 8) refuse("`paths` is 4 or 8, not {}", options.paths);
+  if (options.p1 > options.p2) refuse("`p1` cannot exceed `p2`");
   if (job.highest - job.lowest >= most_levels)
     refuse("sgm searches up to {} disparities, not {}", most_levels, job.highest - job.lowest + 1);
   return std::make_unique<Sgm>(device, job, options);

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <opticl/integers.hpp>
+
 #include "algorithms/basic/vendor.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::stereo {
 

@@ -45,15 +45,15 @@ std::vector<std::pair<int, int>> chosen_pairs(const DemOptions& options) {
       left = key_of(options.project, text.substr(0, at)), right = key_of(options.project, text.substr(at + 1));
     }
     if (!left || !right || left == right)
-      refuse("--pairs: '{}' is not two of the photographs, by number or name, such as 1-2", text);
+      refuse("`pairs`: '{}' is not two of the photographs, by number or name, such as 1-2", text);
     if (!std::ranges::count(pairs, std::pair(*left, *right))) pairs.emplace_back(*left, *right);
   }
   return pairs;
 }
 
 std::vector<View> load_views(const DemOptions& options, const std::vector<std::pair<int, int>>& pairs) {
-  if (options.principal_point && options.principal_point->size() != 2) refuse("--principal-point is x,y");
-  if (options.radial && options.radial->size() > 4) refuse("--radial is up to four coefficients, k0,k1,k2,k3");
+  if (options.principal_point && options.principal_point->size() != 2) refuse("`principal-point` is x,y");
+  if (options.radial && options.radial->size() > 4) refuse("`radial` is up to four coefficients, k0,k1,k2,k3");
   std::vector<const Photograph*> used;
   for (const Photograph& photograph : options.project.photographs) {
     if (!pairs.empty() && std::ranges::none_of(pairs, [&](auto pair) {
@@ -62,9 +62,9 @@ std::vector<View> load_views(const DemOptions& options, const std::vector<std::p
       continue;
     if (!photograph.problem.empty()) refuse("photograph {} {}", photograph.name, photograph.problem);
     std::vector<std::string> missing;
-    if (!options.focal_length && photograph.camera.focal_length == 0) missing.emplace_back("--focal-length (mm)");
+    if (!options.focal_length && photograph.camera.focal_length == 0) missing.emplace_back("`focal-length` (mm)");
     if (!options.pixel_size && photograph.camera.affine == std::array<double, 6>{})
-      missing.emplace_back("--pixel-size (um)");
+      missing.emplace_back("`pixel-size` (um)");
     if (!missing.empty()) refuse("a camera table needs {}", joined(missing, " and "));
     used.push_back(&photograph);
   }

@@ -1,9 +1,9 @@
 #include "algorithms/wavefront/calibration.hpp"
 
 #include <algorithm>
+#include <opticl/fail.hpp>
 
 #include "algorithms/basic/records.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -49,7 +49,7 @@ std::vector<Lenslet> measure(const Device& device, const DeviceArray& picture, c
   }
   if (lenslets.empty())
     refuse("its lattice has no spots{}",
-           options.method == CentroidMethod::gravity ? "; for an extended scene use --method correlation" : "");
+           options.method == CentroidMethod::gravity ? "; for an extended scene use `method` correlation" : "");
   return lenslets;
 }
 
@@ -109,11 +109,11 @@ SlopeGrid grid_over(const std::vector<Lenslet>& lenslets, const Lattice& lattice
 
 SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& options) {
   if (options.reference.empty())
-    refuse("--reference is needed: a frame of a flat wavefront, or this same one with --ideal");
-  const DeviceArray raw = device.put(master_frame(options.reference, frames, "--reference"));
+    refuse("`reference` is needed: a frame of a flat wavefront, or this same one with `ideal`");
+  const DeviceArray raw = device.put(master_frame(options.reference, frames, "`reference`"));
   const DeviceArray picture = device.allocate(raw.spec());
   FrameCleaner(device, DType::float32, frames, options).enqueue(device.compute(), raw, 0, 1, picture);
-  return concerning("--reference", [&] {
+  return concerning("`reference`", [&] {
     const Lattice rough = find_lattice(device, picture, options.fft);
     Sensor sensor{Cells::covering(rough, frames.width, frames.height)};
     if (options.method == CentroidMethod::correlation) {

@@ -1,9 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numbers>
+#include <opticl/fail.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/wavefront/calibration.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 
@@ -12,12 +14,12 @@ const Declaration<CentroidsOptions>& Centroids::declaration() {
       {.name = "centroids",
        .summary = "Measure the spot shifts of Shack-Hartmann frames",
        .example = "spots.fits --reference flat.fits -o slopes.fits --save overlay=grid.png",
-       .inputs = {{"frames",
-                   Kind::frames,
-                   "a spot image, a cube (T, H, W), or a folder or list of frames",
-                   {DType::uint8, DType::uint16, DType::int16, DType::float32}}},
+       .inputs = {frames_port("frames", "a spot image, a cube (T, H, W), or a folder or list of frames")},
        .outputs = {{"slopes", Kind::map, "([T,] 2, rows, columns) shifts in pixels, NaN where unlit"},
-                   {"overlay", Kind::image, "the first frame with its lit cells and their shifts"}}},
+                   {.name = "overlay",
+                    .kind = Kind::image,
+                    .help = "the first frame with its lit cells and their shifts",
+                    .preview = true}}},
       {calibration(&Options::reference,
                    {"reference", "a frame of a flat wavefront, in which the lattice is found; required"}),
        calibration(&Options::dark, {"dark", "subtracted from the frames and the reference"}),
@@ -72,13 +74,13 @@ struct Centroids::Plan {
 Centroids::Centroids(const Device& device, const ArraySpec& frames, const Options& options)
     : Algorithm(device, declaration().info(), {frames}) {
   if (declaration().checked(options).live && options.method != CentroidMethod::correlation)
-    refuse("--live needs --method correlation");
+    refuse("`live` needs `method` correlation");
   if (Frames(frames).count > 65535) refuse("{} has more than 65535 frames", to_string(frames.shape));
   plan_ = std::make_unique<Plan>(device, frames, options);
   const SlopeGrid& grid = plan_->calibration.grid;
   const Shape overlay{plan_->frames.height * plan_->zoom, plan_->frames.width * plan_->zoom, 3};
-  set_outputs({{DType::float32, plan_->frames.each({2, grid.height, grid.width})},
-               if_wanted(options.overlay, {DType::uint8, overlay})});
+  plan_outputs({{"slopes", {DType::float32, plan_->frames.each({2, grid.height, grid.width})}},
+                {"overlay", if_wanted(options.overlay, {DType::uint8, overlay})}});
 }
 
 Centroids::~Centroids() = default;
@@ -90,19 +92,31 @@ void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
     const int count = std::min(plan.batch, plan.frames.count - first);
     plan.cleaner.enqueue(queue, inputs[0], first, count, plan.cleaned);
     plan.meter.enqueue(queue, plan.cleaned, first, count);
-    if (first > 0 || outputs[1].empty()) continue;
+    if (first > 0 || named(outputs)["overlay"].empty()) continue;
     queue.launch(plan.find_range, plan.find_range.groups({1}, 40.0 * plan.frames.pixels()), plan.cleaned, sensor.cells,
                  sensor.places, plan.meter.shifts(), plan.range);
-    queue.launch(plan.draw_overlay, {outputs[1].shape()[1], outputs[1].shape()[0]}, plan.cleaned, sensor.cells,
-                 sensor.places, plan.meter.shifts(), plan.meter.summaries(), plan.range, plan.zoom, outputs[1]);
+    queue.launch(plan.draw_overlay, {named(outputs)["overlay"].shape()[1], named(outputs)["overlay"].shape()[0]},
+                 plan.cleaned, sensor.cells, sensor.places, plan.meter.shifts(), plan.meter.summaries(), plan.range,
+                 plan.zoom, named(outputs)["overlay"]);
   }
   const SlopeGrid& grid = plan.calibration.grid;
   queue.launch(plan.grid_slopes, {grid.width, grid.height, plan.frames.count}, plan.meter.shifts(), sensor.cells,
-               grid.first, grid.down, grid.width, grid.height, outputs[0]);
+               grid.first, grid.down, grid.width, grid.height, named(outputs)["slopes"]);
   plan.has_run = true;
 }
 
+std::vector<std::string> Centroids::inspect() const {
+  if (!plan_->has_run) return {};
+  const auto frames = fetch_records<ShiftSummary>(device().compute(), plan_->meter.summaries());
+  const auto empty = std::ranges::count(frames, 0, &ShiftSummary::spots);
+  if (empty == std::ssize(frames))
+    refuse("it has no spots on the reference's lattice; is the lenslet array in the beam, and in focus?");
+  if (empty == 0) return {};
+  return {fmt::format("{} of {} frames have no spots, and their slopes are NaN", empty, frames.size())};
+}
+
 Report Centroids::report() const {
+  inspect();
   const Lattice lattice = plan_->meter.sensor().cells.lattice();
   Report report{{"lattice", lattice.hexagonal ? "hexagonal" : "square"},
                 {"pitch_px", lattice.pitch()},
@@ -117,11 +131,6 @@ Report Centroids::report() const {
     scatter.push_back(frame.rms);
     means.push_back({frame.mean_x, frame.mean_y});
   }
-  const auto empty = std::ranges::count(spots, 0);
-  if (empty == std::ssize(spots))
-    refuse("it has no spots on the reference's lattice; is the lenslet array in the beam, and in focus?");
-  if (empty > 0)
-    device().note(fmt::format("{} of {} frames have no spots, and their slopes are NaN", empty, spots.size()));
   const bool cube = plan_->frames.cube;
   report.emplace_back("spots", static_cast<std::int64_t>(std::ranges::max(spots)));
   if (cube) report.emplace_back("spots_per_frame", spots);
@@ -131,7 +140,7 @@ Report Centroids::report() const {
 }
 
 Header Centroids::header(int output, const Header& /*input*/) const {
-  if (output != 0) return {};
+  if (output_name(output) != "slopes") return {};
   return {{"BUNIT", std::string("pixel"), "spot shift"},
           {"PITCHPX", plan_->meter.sensor().cells.lattice().pitch(), "[pixel] step of the slope grid on the sensor"}};
 }

@@ -2,10 +2,10 @@
 #include <complex>
 #include <numbers>
 #include <numeric>
+#include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/wavefront/passes.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::wavefront {
 namespace {

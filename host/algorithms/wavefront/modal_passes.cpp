@@ -1,5 +1,6 @@
+#include <opticl/integers.hpp>
+
 #include "algorithms/wavefront/passes.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::wavefront {
 namespace {

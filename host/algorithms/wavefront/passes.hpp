@@ -13,11 +13,11 @@ struct Grid {
 struct Step {
   Grid grid;
   int index, parts;
-  float scale, allowed;
+  float scale, allowed, unscale;
 };
 struct Progress {
   float remaining, goal, step_length, kept, piston;
-  int steps, converged, unused;
+  int steps, converged, lit;
 };
 
 /// The kernels of conjugate gradients (see steps.cl), around one way of solving the full rectangle.

@@ -1,9 +1,9 @@
 #include "algorithms/wavefront/quality.hpp"
 
 #include <bit>
+#include <opticl/fail.hpp>
 
 #include "algorithms/basic/records.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {

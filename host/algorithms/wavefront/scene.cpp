@@ -1,10 +1,10 @@
 #include <bit>
 #include <numbers>
+#include <opticl/fail.hpp>
 #include <opticl/wavefront.hpp>
 
 #include "algorithms/basic/lattice.hpp"
 #include "algorithms/basic/turbulence.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl {
 namespace {
@@ -66,14 +66,16 @@ WavefrontScene::WavefrontScene(const Device& device, const Options& options)
     : Algorithm(device, declaration().info(), {}) {
   const Cells lenslets = lenslets_of(declaration().checked(options));
   if (options.spots && lenslets.width > 1 << 15)
-    refuse("the sensor would be over 32768 pixels wide; lower --size or --pitch");
+    refuse("the sensor would be over 32768 pixels wide; lower `size` or `pitch`");
   const auto frames_of = [&](Shape shape) {
     if (options.frames) shape.insert(shape.begin(), *options.frames);
     return ArraySpec{DType::float32, shape};
   };
   const Shape sensor{lenslets.height, lenslets.width};
-  set_outputs({frames_of({2, options.size, options.size}), frames_of({options.size, options.size}),
-               if_wanted(options.spots, frames_of(sensor)), if_wanted(options.spots, {DType::float32, sensor})});
+  plan_outputs({{"slopes", frames_of({2, options.size, options.size})},
+                {"phase", frames_of({options.size, options.size})},
+                {"spots", if_wanted(options.spots, frames_of(sensor))},
+                {"reference", if_wanted(options.spots, {DType::float32, sensor})}});
   for (const ArraySpec& output : outputs()) check_fits_host(output);
   const Program program = device.program("wavefront/simulate.cl", {{"GROUP", device.group_size("reduce.group")}});
   plan_ = std::make_unique<Plan>(Plan{options, screens_of(device, options), lenslets, program.kernel("sense"),
@@ -93,17 +95,17 @@ void WavefrontScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, cons
                                                         : Point(0, options.size));
   for (int frame = 0; frame < frames; ++frame) {
     queue.launch(plan_->sense, plan_->sense.groups({1}, (100.0 + 40 * fine) * options.size * options.size),
-                 plan_->screens.enqueue(queue, options.seed, frame), options.size, fine, scale, radii, outputs[0],
-                 outputs[1], frame);
+                 plan_->screens.enqueue(queue, options.seed, frame), options.size, fine, scale, radii,
+                 named(outputs)["slopes"], named(outputs)["phase"], frame);
   }
   if (!options.spots) return;
   const auto render = [&](const DeviceArray& target, int count, double gain, int seed) {
-    queue.launch(plan_->render, costing(3000, {plan_->lenslets.width, plan_->lenslets.height, count}), outputs[0],
-                 plan_->lenslets, static_cast<float>(gain), static_cast<float>(options.spot_width / 2.3548),
-                 static_cast<float>(options.photons), seed, target);
+    queue.launch(plan_->render, costing(3000, {plan_->lenslets.width, plan_->lenslets.height, count}),
+                 named(outputs)["slopes"], plan_->lenslets, static_cast<float>(gain),
+                 static_cast<float>(options.spot_width / 2.3548), static_cast<float>(options.photons), seed, target);
   };
-  render(outputs[2], frames, options.spot_width / (2 * pi), options.seed ^ 0x40000000);
-  render(outputs[3], 1, 0, options.seed ^ 0x20000000);
+  render(named(outputs)["spots"], frames, options.spot_width / (2 * pi), options.seed ^ 0x40000000);
+  render(named(outputs)["reference"], 1, 0, options.seed ^ 0x20000000);
 }
 
 }  // namespace opticl

@@ -7,7 +7,7 @@ namespace opticl {
 FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& frames, const CentroidsOptions& options)
     : frames_(frames),
       widest_(options.despike),
-      dark_(device.put(master_frame(options.dark, frames, "--dark"))),
+      dark_(device.put(master_frame(options.dark, frames, "`dark`"))),
       clean_(device.program("wavefront/clean.cl", {{"SOURCE", dtype}}).kernel("clean", {32, 4})) {}
 
 void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, int count,

@@ -3,10 +3,9 @@
 #include <clblast.h>
 
 #include <Eigen/Cholesky>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 #include <opticl/timeline.hpp>
-
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl {
 
@@ -78,7 +77,7 @@ Report ZernikeFit::report(Queue& queue) const {
     Eigen::Map<Eigen::VectorXd>(coefficients.data(), terms_) = normal.solve(sum.col(terms_).head(terms_));
     any = true;
   }
-  if (!any) refuse("--zernike {} is more terms than this pupil's subapertures can tell apart", terms_);
+  if (!any) refuse("`zernike` {} is more terms than this pupil's subapertures can tell apart", terms_);
   const HostArray fetched = queue.fetch(circle_);
   const auto circle = fetched.values<float>();
   return {{"zernike", phases_.cube ? Figure(table) : Figure(table[0])},

@@ -1,8 +1,7 @@
 #include "modules/geo/gdal.hpp"
 
 #include <mutex>
-
-#include "runtime/fail.hpp"
+#include <opticl/fail.hpp>
 
 namespace opticl::io::gdal {
 namespace {
@@ -26,6 +25,7 @@ Scope::Scope() {
   static std::once_flag once;
   std::call_once(once, [] {  // Strips are read once, so a large cache would only hold memory.
     if (!CPLGetConfigOption("GDAL_CACHEMAX", nullptr)) GDALSetCacheMax64(128 << 20);
+    if (!CPLGetConfigOption("GDAL_NUM_THREADS", nullptr)) CPLSetConfigOption("GDAL_NUM_THREADS", "ALL_CPUS");
     GDALAllRegister();
   });
   CPLErrorReset();
@@ -63,6 +63,6 @@ GDALDataType type_of(DType dtype) {
 
 }  // namespace opticl::io::gdal
 
-extern "C" const opticl::io::GeoModule opticl_geo{opticl::io::gdal::resolve_crs, opticl::io::gdal::write_tiff,
-                                                  opticl::io::gdal::open_raster, opticl::io::gdal::open_training,
-                                                  opticl::io::gdal::write_polygons};
+extern "C" const opticl::io::GeoModule opticl_geo{opticl::io::gdal::resolve_crs,   opticl::io::gdal::write_tiff,
+                                                  opticl::io::gdal::open,          opticl::io::gdal::describe,
+                                                  opticl::io::gdal::open_training, opticl::io::gdal::write_polygons};

@@ -23,10 +23,11 @@ OGRSpatialReference reference_of(const std::string& crs);
 std::string wkt_of(const OGRSpatialReference* reference);
 GDALDataType type_of(DType dtype);
 
-std::optional<Raster> open_raster(const Path& path);
+std::optional<Stored> open(const Path& path, Palette palette);
+Header describe(const Path& path);
 std::optional<Training> open_training(const Path& path);
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
                     const Header& header);
-void write_tiff(const Path& path, const HostArray& raster, const Header& header);
+void write_tiff(const Path& path, const HostArray& raster, const Output& output);
 
 }  // namespace opticl::io::gdal

@@ -1,21 +1,19 @@
+#include <fmt/format.h>
+
 #include <cmath>
-#include <numbers>
+#include <opticl/fail.hpp>
 
 #include "modules/geo/gdal.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io::gdal {
 
 namespace {
 
-/// Hues a golden angle apart, and black for unknown.
 void add_legend(GDALRasterBand& band, int classes, const Header& header) {
   GDALColorTable table;
   for (int label = 0; label <= std::min(classes, 65535); ++label) {
-    const auto level = [&](double third) {
-      return static_cast<short>(label ? 140 + 105 * std::cos(2 * std::numbers::pi * (0.618 * label + third / 3)) : 0);
-    };
-    const GDALColorEntry entry{level(1), level(0), level(2), 255};
+    const auto [red, green, blue] = class_colour(label);
+    const GDALColorEntry entry{red, green, blue, 255};
     table.SetColorEntry(label, &entry);
     const std::string key = fmt::format("CLASS{}", label), name = header_text(header, key);
     if (!name.empty()) band.SetMetadataItem(key.c_str(), name.c_str());
@@ -25,8 +23,12 @@ void add_legend(GDALRasterBand& band, int classes, const Header& header) {
 
 }  // namespace
 
-void write_tiff(const Path& path, const HostArray& raster, const Header& header) {
+void write_tiff(const Path& path, const HostArray& raster, const Output& output) {
+  // Older GDAL lacks signed bytes and 64-bit integers.
+  if (type_of(raster.dtype()) == GDT_Unknown)
+    return write_tiff(path, raster.converted(raster.dtype() == DType::int8 ? DType::int16 : DType::float64), output);
   const Scope scope;
+  const Header& header = output.header;
   const int height = raster.shape()[0], width = raster.shape()[1],
             bands = raster.spec().rank() == 3 ? raster.shape()[2] : 1;
   const GDALDataType type = type_of(raster.dtype());
@@ -41,9 +43,13 @@ void write_tiff(const Path& path, const HostArray& raster, const Header& header)
     const OGRSpatialReference reference = place->crs.empty() ? OGRSpatialReference() : reference_of(place->crs);
     if (!reference.IsEmpty()) file->SetSpatialRef(&reference);
   }
-  const auto nodata = is_integer(raster.dtype()) ? header_number(header, {"NODATA"}) : NAN;
+  for (std::size_t i = 0; i < output.warnings.size(); ++i)
+    file->SetMetadataItem(fmt::format("WARNING_{}", i + 1).c_str(), output.warnings[i].c_str());
+  const auto stated = header_number(header, {"NODATA", "NODATA1"}),
+             nodata = is_integer(raster.dtype()) ? stated : stated.value_or(NAN);
   for (int band = 1; nodata && band <= bands; ++band) file->GetRasterBand(band)->SetNoDataValue(*nodata);
-  if (const auto classes = header_number(header, {"CLASSES"}))
+  if (const auto classes = header_number(header, {"CLASSES"});
+      classes && bands == 1 && (type == GDT_Byte || type == GDT_UInt16))
     add_legend(*file->GetRasterBand(1), static_cast<int>(*classes), header);
   const std::int64_t size = size_of(raster.dtype());
   const CPLErr status = file->RasterIO(GF_Write, 0, 0, width, height, raster.bytes().data(), width, height, type, bands,

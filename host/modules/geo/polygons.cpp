@@ -1,9 +1,11 @@
 #include <ogrsf_frmts.h>
 
+#include <fmt/format.h>
+
 #include <cmath>
+#include <opticl/fail.hpp>
 
 #include "modules/geo/gdal.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io::gdal {
 namespace {
@@ -25,6 +27,22 @@ std::unique_ptr<OGRGeometry> geometry_of(const Polygon& polygon, const std::opti
   return area;
 }
 
+/// GeoJSON is in longitude and latitude on the Earth.
+void check_on_earth(const std::vector<Polygon>& polygons, const Georeference& place, const OGRSpatialReference& from) {
+  const OGRSpatialReference earth = reference_of("EPSG:4326");
+  const std::unique_ptr<OGRCoordinateTransformation> transform(OGRCreateCoordinateTransformation(&from, &earth));
+  const auto has_place = [&](const std::array<int, 2>& vertex) {
+    auto [x, y] = place.ground(vertex[0], vertex[1]);
+    return transform->Transform(1, &x, &y) && std::abs(y) <= 90;
+  };
+  const auto is_whole = [&](const Polygon& polygon) { return std::ranges::all_of(polygon.vertices, has_place); };
+  if (transform && std::ranges::all_of(polygons, is_whole)) return;
+  refuse(
+      "GeoJSON holds longitudes and latitudes on the Earth, and {}; save it as .gpkg or .csv, which keep the raster's "
+      "own coordinates",
+      transform ? "part of this hull lies off it" : "this raster's coordinates cannot be turned into those");
+}
+
 }  // namespace
 
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
@@ -33,6 +51,7 @@ void write_polygons(const Path& path, const std::string& format, const std::vect
   const auto place = Georeference::of(header);
   const bool placed = place && !place->crs.empty(), json = format == "GeoJSON";
   OGRSpatialReference reference = placed ? reference_of(place->crs) : OGRSpatialReference();
+  if (placed && json) check_on_earth(polygons, *place, reference);
   // Drivers insist on their extensions and do not all notice a full disk, so they write to memory.
   const std::string memory = fmt::format("/vsimem/{}.{}", path.stem().string(), lower_case(format));
   GDALDatasetUniquePtr file(

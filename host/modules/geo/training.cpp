@@ -1,8 +1,9 @@
+#include <opticl/fail.hpp>
+
 #include <gdal_alg.h>
 #include <ogrsf_frmts.h>
 
 #include "modules/geo/gdal.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io::gdal {
 namespace {
@@ -15,7 +16,7 @@ int class_field(OGRFeatureDefn& fields, const std::string& wanted) {
     if (const int index = fields.GetFieldIndex(name.c_str()); index >= 0) return index;
   }
   if (wanted.empty() && names.size() == 1) return 0;
-  refuse("it has no field '{}'; --class-field chooses among: {}", wanted.empty() ? "class" : wanted,
+  refuse("it has no field '{}'; `class-field` chooses among: {}", wanted.empty() ? "class" : wanted,
          names.empty() ? "(none)" : joined(names));
 }
 

@@ -1,36 +1,42 @@
+#include <opticl/fail.hpp>
+
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "io/formats.hpp"
 #include "modules/pictures/mat.hpp"
 #include "modules/pictures/pictures.hpp"
-#include "runtime/fail.hpp"
 
 namespace opticl::io {
 
-Dataset read_picture(const InputFile& file, const ReadOptions& options) {
-  if (file.size() > std::numeric_limits<int>::max()) refuse("the limit for this format is 2 GiB; use TIFF or .npy");
-  std::string bytes = file.text(0, file.size());
-  const bool grey = inspect_picture(file, bytes);
+Stored open_bmp(const OpenFile& file) {
+  if (file->size() > std::numeric_limits<int>::max()) refuse("the limit for this format is 2 GiB; use TIFF or .npy");
+  std::string bytes = file->text(0, file->size());
+  const auto field = [&]<class T>(std::size_t at, T value) -> std::int64_t {
+    if (at + sizeof value > bytes.size()) refuse("the file is truncated");
+    return std::memcpy(&value, &bytes[at], sizeof value), value;
+  };
+  // OpenCV would complain of a short file on its own. OS/2's shorter header has sides below 65536.
+  if (field(14, 0U) >= 40) {
+    const std::int64_t width = field(18, 0), height = std::abs(field(22, 0)), compression = field(30, 0U);
+    check_density(*file, width, height, 1 << 16);
+    if (compression != 1 && compression != 2)
+      file->expect(field(10, 0U),
+                   {DType::uint8, checked_shape({height, (width * field(28, std::uint16_t{}) + 31) / 32 * 4})});
+  }
   cv::Mat decoded;
   try {
-    decoded = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()),
-                           cv::IMREAD_ANYDEPTH | cv::IMREAD_ANYCOLOR);
+    decoded = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), cv::IMREAD_ANYCOLOR);
   } catch (const cv::Exception& error) {
     refuse("the picture cannot be decoded: {}", error.err);
   }
   if (decoded.empty()) refuse("the picture is damaged or truncated, and cannot be decoded");
-
-  const bool colour = decoded.channels() > 1 && !grey;
-  ArraySpec spec{decoded.depth() == CV_16U ? DType::uint16 : DType::uint8, {decoded.rows, decoded.cols}};
-  if (colour) spec.shape.push_back(3);
-  const HostArray array = allocate(options, spec);
-  if (colour) {
-    cv::cvtColor(decoded, mat_of(array), cv::COLOR_BGR2RGB);
-  } else {
-    cv::extractChannel(decoded, mat_of(array), 0);
-  }
-  return {array, colour};
+  Stored stored{{DType::uint8, {decoded.rows, decoded.cols}}, [decoded](int /*first*/, const HostArray& whole) {
+                  decoded.channels() > 1 ? cv::cvtColor(decoded, mat_of(whole), cv::COLOR_BGR2RGB)
+                                         : decoded.copyTo(mat_of(whole));
+                }};
+  if ((stored.colour = decoded.channels() > 1)) stored.spec.shape.push_back(3);
+  return stored;
 }
 
 void write_picture(const Path& path, const std::string& extension, const HostArray& picture) {
@@ -54,5 +60,6 @@ void write_picture(const Path& path, const std::string& extension, const HostArr
 
 }  // namespace opticl::io
 
-extern "C" const opticl::io::PicturesModule opticl_pictures{opticl::io::read_picture, opticl::io::write_picture,
-                                                            opticl::io::render, opticl::io::contact_sheet};
+extern "C" const opticl::io::PicturesModule opticl_pictures{opticl::io::open_bmp,      opticl::io::write_picture,
+                                                            opticl::io::render,        opticl::io::contact_sheet,
+                                                            opticl::io::join_pictures, opticl::io::shown_range};

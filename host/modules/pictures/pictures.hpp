@@ -6,5 +6,7 @@ namespace opticl::io {
 
 HostArray render(const Output& output, bool keep_16_bits);
 HostArray contact_sheet(const Output& output, bool keep_16_bits);
+HostArray join_pictures(const HostArrays& pictures);
+Interval shown_range(const Output& output);
 
 }  // namespace opticl::io

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <opencv2/imgproc.hpp>
+#include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
+#include <opticl/kinds.hpp>
+#include <opticl/parameter.hpp>
 
-#include "io/planes.hpp"
 #include "modules/pictures/mat.hpp"
 #include "modules/pictures/pictures.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/integers.hpp"
 
 namespace opticl::io {
 namespace {
@@ -41,57 +43,97 @@ HostArray displayable_channels(const HostArray& planes) {
 }
 
 /// The range without its outermost thousandths, so that a hot pixel does not darken the rest.
-std::pair<float, float> stretch_limits(std::span<const float> values) {
-  const std::size_t step = values.size() / (1 << 20) | 1;
+Interval stretch_limits(std::span<const float> values) {
+  const std::size_t step = values.size() / (1 << 18) | 1;
   std::vector<float> sample;
   for (std::size_t i = 0; i < values.size(); i += step + (step % 3 == 0 ? 2 : 0)) {
     if (std::isfinite(values[i])) sample.push_back(values[i]);
   }
   if (sample.empty()) return {0, 1};
-  std::sort(sample.begin(), sample.end());
-  const std::size_t tail = sample.size() / 2000;
-  if (sample[tail] < sample[sample.size() - 1 - tail]) return {sample[tail], sample[sample.size() - 1 - tail]};
-  return sample.front() < sample.back() ? std::pair(sample.front(), sample.back())
-                                        : std::pair(sample[0] - 1, sample[0] + 1);
+  const auto tail = std::ssize(sample) / 2000;
+  std::ranges::nth_element(sample, sample.begin() + tail);
+  const float low = sample[tail];
+  std::ranges::nth_element(sample, sample.end() - 1 - tail);
+  if (const float high = sample.end()[-1 - tail]; low < high) return {low, high};
+  const auto [least, most] = std::ranges::minmax(sample);
+  return least < most ? Interval{least, most} : Interval{least - 1, least + 1};
 }
 
-HostArray stretched(const HostArray& floats) {
-  const auto values = floats.values<float>();
-  const auto [low, high] = stretch_limits(values);
+HostArray stretched(const HostArray& floats, Interval range) {
   HostArray bytes(DType::uint8, floats.shape());
-  std::transform(values.begin(), values.end(), bytes.values<std::uint8_t>().begin(),
-                 [low = low, high = high](float value) {
-                   const double share = (double{value} - low) / (double{high} - low);
-                   return share > 0 ? std::lround(255 * std::min(share, 1.0)) : 0;
-                 });
+  std::ranges::transform(floats.values<float>(), bytes.values<std::uint8_t>().begin(),
+                         [low = range.low, scale = 255 / (range.high - range.low)](float value) {
+                           const double level = (value - low) * scale + 0.5;
+                           return level > 0 ? std::min(level, 255.0) : 0;
+                         });
   return bytes;
 }
 
-/// Missing values are black, which the colour map never is.
-HostArray false_colour(const HostArray& floats) {
-  const Shape& shape = floats.shape();
-  const HostArray levels = stretched(floats);
-  HostArray colours(DType::uint8, {shape[0], shape[1], shape[2], 3});
-  for (int i = 0; i < shape[0]; ++i) {
-    cv::Mat bgr;
-    cv::applyColorMap(mat_of(levels.slice(i)), bgr, cv::COLORMAP_VIRIDIS);
-    cv::cvtColor(bgr, mat_of(colours.slice(i)), cv::COLOR_BGR2RGB);
-  }
-  const auto values = floats.values<float>();
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::isnan(values[i])) std::fill_n(&colours.bytes()[3 * i], 3, std::byte{0});
+/// Missing values are black, which viridis never is.
+HostArray false_colour(const HostArray& floats, Interval range, const std::string& name) {
+  // In the order of colour_maps, after grey.
+  constexpr std::array maps{cv::COLORMAP_VIRIDIS, cv::COLORMAP_MAGMA, cv::COLORMAP_INFERNO, cv::COLORMAP_PLASMA,
+                            cv::COLORMAP_CIVIDIS, cv::COLORMAP_TURBO, cv::COLORMAP_TWILIGHT};
+  std::vector<std::uint8_t> ramp(256);
+  std::iota(ramp.begin(), ramp.end(), 0);
+  cv::Mat table;
+  cv::applyColorMap(ramp, table, maps.at(detail::find_choice(colour_maps(), name) - 1));
+  const HostArray levels = stretched(floats, range);
+  HostArray colours(DType::uint8, {floats.shape()[0], floats.shape()[1], floats.shape()[2], 3});
+  const float* value = floats.values<float>().data();
+  std::uint8_t* rgb = colours.values<std::uint8_t>().data();
+  for (const std::uint8_t level : levels.values<std::uint8_t>()) {
+    if (!std::isnan(*value++))
+      std::reverse_copy(table.data + std::size_t{3} * level, table.data + std::size_t{3} * level + 3, rgb);
+    rgb += 3;
   }
   return colours;
 }
 
+HostArray shown_values(const Output& output) { return displayable_channels(real_values(as_planes(output))); }
+
 }  // namespace
 
+Interval shown_range(const Output& output) {
+  if (output.look.range) return *output.look.range;
+  if (const auto white = header_number(output.header, {"WHITE"}); white > 0) return {0, *white};
+  if (output.kind != Kind::map && output.scale.value_or(output.array.dtype()) == DType::uint8) return {0, 255};
+  const HostArray floats = shown_values(output).converted(DType::float32);
+  return stretch_limits(floats.values<float>());
+}
+
 HostArray render(const Output& output, bool keep_16_bits) {
-  const HostArray planes = displayable_channels(real_values(as_planes(output)));
+  const HostArray planes = shown_values(output);
   const DType scale = output.scale.value_or(planes.dtype());
-  if (output.kind == Kind::map) return false_colour(planes.converted(DType::float32));
-  if (scale == DType::uint8 || (scale == DType::uint16 && keep_16_bits)) return planes.converted(scale);
-  return stretched(planes.converted(DType::float32));
+  const bool full_scale = output.kind != Kind::map && !output.look.is_set();
+  // A white below the type's largest value is stretched, unless 16 bits can keep the counts.
+  if (full_scale &&
+      (scale == DType::uint8 ? !find_card(output.header, "WHITE") : scale == DType::uint16 && keep_16_bits))
+    return planes.converted(scale);
+  const std::string colours = !output.look.colour_map.empty() ? output.look.colour_map
+                              : output.kind == Kind::map      ? "viridis"
+                                                              : "grey";
+  const HostArray floats = planes.converted(DType::float32);
+  if (colours == "grey" || planes.spec().rank() == 4) return stretched(floats, shown_range(output));
+  return false_colour(floats, shown_range(output), colours);
+}
+
+HostArray join_pictures(const HostArrays& pictures) {
+  const bool colour = std::ranges::any_of(pictures, [](const HostArray& each) { return each.spec().rank() == 3; });
+  const int height = pictures.at(0).shape()[0];
+  std::vector<cv::Mat> parts;
+  for (const HostArray& picture : pictures) {
+    cv::Mat& part = parts.emplace_back();
+    const int width = std::max(static_cast<int>(std::int64_t{picture.shape()[1]} * height / picture.shape()[0]), 1);
+    cv::resize(mat_of(picture), part, {width, height}, 0, 0, cv::INTER_AREA);
+    if (colour && part.channels() == 1) cv::cvtColor(part, part, cv::COLOR_GRAY2RGB);
+  }
+  Shape shape{height, std::accumulate(parts.begin(), parts.end(), 0,
+                                      [](int sum, const cv::Mat& part) { return sum + part.cols; })};
+  if (colour) shape.push_back(3);
+  HostArray joined(DType::uint8, shape);
+  cv::hconcat(parts, mat_of(joined));
+  return joined;
 }
 
 HostArray contact_sheet(const Output& output, bool keep_16_bits) {

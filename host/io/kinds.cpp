@@ -1,0 +1,88 @@
+#include <opticl/fail.hpp>
+#include <opticl/kinds.hpp>
+#include <opticl/parameter.hpp>
+
+#include "io/formats.hpp"
+
+namespace opticl::io {
+namespace {
+
+using Paths = std::vector<Path>;
+
+Dataset one_file(const Paths& paths, const ReadOptions& options) {
+  if (paths.size() != 1) refuse("one file is needed, and {} were given", paths.size());
+  return read(paths[0], options);
+}
+
+Dataset views_or_planes(const Paths& paths, const ReadOptions& options) {
+  ReadOptions either = options;
+  either.or_planes = true;
+  return read_light_field(paths, either);
+}
+
+template <Dataset (*reader)(const Path&)>
+Dataset text_file(const Paths& paths, const ReadOptions& /*options*/) {
+  return reader(paths.at(0));
+}
+
+Dataset whole_raster(const Paths& paths, const ReadOptions& /*options*/) { return read_raster(paths.at(0)); }
+
+Attachment attached_raster(const Path& path, Paths& /*files*/) { return {without_alpha(open_raster({path}))}; }
+Attachment attached_training(const Path& path, Paths& /*files*/) { return {open_training(path)}; }
+
+Attachment attached_survey(const Path& path, Paths& files) {
+  const Survey survey = read_survey(path);
+  for (const Photograph& photograph : survey.photographs) files.emplace_back(photograph.file);
+  return {survey};
+}
+
+}  // namespace
+
+const KindRules& rules_of(Kind kind) {
+  static const std::map<Kind, KindRules> table{
+      {Kind::array, {.read = one_file, .streams = true}},
+      {Kind::image, {.read = one_file, .streams = true, .channel_rank = 3}},
+      {Kind::planes, {.read = one_file, .channel_rank = 4}},
+      {Kind::frames, {.read = read_frames, .from_files = true, .from_folder = true, .streams = true}},
+      {Kind::light_field,
+       {.read = read_light_field, .from_files = true, .from_folder = true, .has_views = true, .channel_rank = 5}},
+      {Kind::views_or_planes, {.read = views_or_planes, .from_files = true, .from_folder = true, .has_views = true}},
+      {Kind::map, {.read = one_file, .streams = true}},
+      {Kind::table, {.read = text_file<read_table>, .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}}}},
+      {Kind::points,
+       {.read = one_file,
+        .record_formats = {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}}}},
+      {Kind::survey, {.open = attached_survey, .channel_rank = 4}},
+      {Kind::pictures, {.read = read_pictures, .streams = true, .channel_rank = -1}},
+      {Kind::video, {.read = read_pictures, .streams = true}},
+      {Kind::raster,
+       {.read = whole_raster, .open = attached_raster, .from_files = true, .streams = true, .channel_rank = 3}},
+      {Kind::polygons,
+       {.read = one_file,
+        .record_formats = {{".geojson", write_geojson},
+                           {".json", write_geojson},
+                           {".gpkg", write_geopackage},
+                           {".csv", write_polygons_csv},
+                           {".npy", write_polygons_npy}}}},
+      {Kind::colours, {.read = text_file<read_colours>}},
+      {Kind::training, {.open = attached_training}}};
+  return table.at(kind);
+}
+
+bool has_channels(const Output& output) {
+  const int rank = output.array.spec().rank(), channel_rank = rules_of(output.kind).channel_rank;
+  const auto stated = last_axis_of(output.header);
+  if (stated && (channel_rank < 0 || output.kind == Kind::array)) return rank > 2 && stated == LastAxis::channels;
+  return channel_rank < 0 ? rank > 2 && output.array.shape().back() <= 4 : rank == channel_rank;
+}
+
+HostArray as_planes(const Output& output) {
+  const Shape& shape = output.array.shape();
+  const int picture_axes = has_channels(output) ? 3 : 2;
+  if (std::ssize(shape) < picture_axes) refuse("{} is not a picture; use .npy", to_string(shape));
+  Shape planes(shape.end() - picture_axes, shape.end());
+  planes.insert(planes.begin(), static_cast<int>(output.array.spec().count() / ArraySpec{{}, planes}.count()));
+  return output.array.reshaped(planes);
+}
+
+}  // namespace opticl::io

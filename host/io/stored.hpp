@@ -1,0 +1,45 @@
+#pragma once
+
+#include "io/file.hpp"
+
+namespace opticl::io {
+
+/// A file of which only the header has been read. Every reader of arrays, rasters and frames starts from this.
+struct Stored {
+  /// With its alpha, if it has any.
+  ArraySpec spec;
+  /// Fills slices of the first axis, from `first` on.
+  std::function<void(int first, const HostArray& slices)> read;
+  /// Otherwise `read` takes the whole array, once.
+  bool piecewise = false;
+  /// The last axis is channels, and the last of those is alpha.
+  bool colour = false, alpha = false;
+  /// As TIFF and EXIF number the ways to turn and mirror a picture.
+  int orientation = 1;
+  Header header;
+  std::vector<std::string> notes;
+  Path file;
+  /// The time of a frame since the first, if the file has it.
+  std::function<double(int frame)> seconds_at;
+};
+
+/// Judges the file by its content, and turns it upright. Errors, those of `read` too, name the file.
+Stored open_stored(const Path& path, const ReadOptions& options);
+
+HostArray read_whole(const Stored& stored);
+/// The same values, which `change` makes into an array of this shape.
+Stored rearranged(const Stored& stored, const Shape& shape, const std::function<HostArray(const HostArray&)>& change);
+/// With axis i taken from axis `axes[i]`.
+Stored transposed(const Stored& stored, const std::vector<int>& axes);
+/// One that any slices can be read from. It keeps the whole array if the format offers nothing better.
+Stored piecewise(Stored stored);
+/// The file's slices, or one frame of them, without their alpha.
+Dataset dataset_of(const Stored& stored, const HostArray& values);
+
+/// Pictures as they should be shown, for an orientation as TIFF numbers it. It may reuse their memory.
+HostArray upright(HostArray pictures, int orientation, bool colour);
+Stored upright(const Stored& stored);
+/// The orientation in an EXIF block, which starts as a TIFF file does.
+int exif_orientation(std::string_view exif);
+
+}  // namespace opticl::io

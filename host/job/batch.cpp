@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+#include <opticl/timeline.hpp>
+
+#include "job/ranks.hpp"
+#include "job/worker.hpp"
+#include "runtime/environment.hpp"
+
+namespace opticl::job {
+namespace {
+
+using Place = io::MpiModule::Place;
+using Status = ItemOutcome::Status;
+
+/// Those named, or the default one. A rank takes one of them in turn, or of the machine's GPUs if none is named.
+std::vector<DeviceInfo> devices_for(const BatchOptions& options, const Place& place) {
+  const Timeline::Scope scope(options.device_options.timeline.get(), "find devices", "setup");
+  std::vector<DeviceInfo> devices = discover_devices().select(options.devices);
+  const bool named = !options.devices.empty() || !environment("OPTICL_DEVICE").empty();
+  if (place.ranks == 1) return named ? devices : std::vector{devices[0]};
+  if (!named)
+    std::erase_if(devices, [type = devices[0].type](const DeviceInfo& device) { return device.type != type; });
+  return {devices[place.local_rank % devices.size()]};
+}
+
+void tell(const BatchOptions& options, const std::string& message) {
+  if (options.device_options.on_note) options.device_options.on_note(message);
+}
+
+void join(const Job& job, const std::vector<Item>& items, const BatchOptions& options, const DeviceInfo& info,
+          WorkSource& source, int worker) {
+  DeviceOptions own = options.device_options;
+  own.on_progress = nullptr;
+  const Processor processor(info, own);
+  try {
+    processor.device();
+  } catch (const Error& error) {
+    tell(options, error.what());
+    return source.leave(worker, error.what());
+  }
+  work(job, items, options, processor, source, worker);
+  if (own.timeline) processor.device().finish();
+}
+
+void settle(ItemOutcome& outcome, WorkSource::Verdict verdict, const std::string& text) {
+  const bool done = verdict == WorkSource::Verdict::done;
+  outcome.status = done ? Status::done : Status::failed;
+  outcome.stopped_by_warning = verdict == WorkSource::Verdict::warned;
+  (done ? outcome.json : outcome.error) = text;
+  if (done) outcome.warnings = nlohmann::json::parse(text).at("warnings");
+}
+
+}  // namespace
+
+std::int64_t BatchResult::count(Status status) const { return std::ranges::count(items, status, &ItemOutcome::status); }
+
+std::string BatchResult::json() const {
+  using Json = nlohmann::ordered_json;
+  Json list = Json::array();
+  std::vector<std::string> warnings;
+  for (const ItemOutcome& item : items) {
+    Json& entry =
+        list.emplace_back(Json{{"inputs", item.inputs},
+                               {"status", std::array{"skipped", "done", "failed"}.at(static_cast<int>(item.status))}});
+    if (item.status == Status::done) entry.update(Json::parse(item.json));
+    if (item.status == Status::failed) entry["error"] = item.error;
+    entry["warnings"] = item.warnings;
+    for (const std::string& warning : item.warnings)
+      warnings.push_back(warning.starts_with(item.inputs[0]) ? warning : item.inputs[0] + ": " + warning);
+  }
+  const Json summary{{"algorithm", algorithm},
+                     {"done", count(Status::done)},
+                     {"skipped", count(Status::skipped)},
+                     {"failed", count(Status::failed)},
+                     {"ranks", ranks},
+                     {"warnings", warnings},
+                     {"items", list}};
+  return summary.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+BatchResult run_batch(const Job& job, const std::vector<std::string>& inputs, const BatchOptions& options) {
+  std::vector<Item> items = [&] {
+    const Timeline::Scope scope(options.device_options.timeline.get(), "list the items", "files");
+    return items_of(job, inputs);
+  }();
+  const Place place = join_ranks(), share = place.ranks > 1 ? Place{0, 1, 0} : launched_place();
+  if (share.ranks > 1) {
+    std::vector<Item> own;
+    for (std::size_t i = share.rank; i < items.size(); i += share.ranks) own.push_back(items[i]);
+    items = own;
+    tell(options, fmt::format("this is process {} of {}, and takes its share of {} item(s)", share.rank + 1,
+                              share.ranks, items.size()));
+  }
+  BatchResult result{job.info().name, {}, std::max(place.ranks, share.ranks), place.rank == 0};
+  std::vector<DeviceInfo> devices;
+  std::string no_device;
+  try {
+    devices = devices_for(options, share.ranks > 1 ? share : place);
+  } catch (const Error& error) {
+    if (place.ranks == 1) throw;
+    tell(options, no_device = error.what());
+  }
+  if (place.rank > 0) {
+    RemoteSource source;
+    devices.empty() ? source.leave(place.rank, no_device) : join(job, items, options, devices[0], source, place.rank);
+    RemoteSource::close();
+    return result;
+  }
+
+  std::vector<int> waiting;
+  for (const Item& item : items) {
+    if (!options.resume || !is_finished(item)) waiting.push_back(static_cast<int>(result.items.size()));
+    result.items.push_back({item.inputs});
+  }
+  std::int64_t settled = 0;
+  Dispatcher dispatcher(waiting, std::max<int>(place.ranks, devices.size()),
+                        [&](int item, WorkSource::Verdict verdict, const std::string& text) {
+                          settle(result.items[item], verdict, text);
+                          if (options.on_item) options.on_item(result.items[item]);
+                          if (options.device_options.on_progress)
+                            options.device_options.on_progress("items", ++settled, std::ssize(waiting));
+                        });
+  if (devices.empty()) dispatcher.leave(0, no_device);
+  std::vector<std::future<void>> workers;
+  for (int i = 0; i < std::ssize(devices) && !waiting.empty(); ++i)
+    workers.push_back(std::async(std::launch::async, [&, i] { join(job, items, options, devices[i], dispatcher, i); }));
+  if (place.ranks > 1) serve_ranks(dispatcher, place.ranks);
+  for (std::future<void>& worker : workers) worker.get();
+  return result;
+}
+
+}  // namespace opticl::job

@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <opticl/fail.hpp>
+#include <opticl/verification.hpp>
+
+#include "job/state.hpp"
+
+namespace opticl::job {
+namespace {
+
+/// All that a plan depends on besides the parameters.
+std::string plan_key(const AlgorithmInfo& info, const Loaded& loaded) {
+  std::string key;
+  for (const ArraySpec& spec : loaded.specs) key += to_string(spec);
+  for (const ParameterInfo& parameter : info.parameters)
+    key += parameter.from_header ? "|" + parameter.from_header(loaded.header).value_or("") : "";
+  for (const Card& card : info.takes_header ? loaded.header : Header())
+    key +=
+        fmt::format("|{}={}{}", card.key, header_number({card}, {card.key}).value_or(0), header_text({card}, card.key));
+  return key;
+}
+
+std::vector<std::string> verification_warnings(const AlgorithmInfo& info, const Processor& processor) {
+  const Device& device = processor.device();
+  if (processor.options().on_note && should_suggest_verify(device.info()))
+    device.note(fmt::format("drivers can miscompile, and nothing has checked this one on {}; 'opticl verify' does that",
+                            device.info().name));
+  std::vector<std::string> warnings;
+  for (const std::string& algorithm : info.steps.empty() ? std::vector{info.name} : info.steps) {
+    if (const auto checks = failed_checks(device.info(), algorithm); !checks.empty()) {
+      warnings.push_back(
+          fmt::format("{} may be wrong on {} with this driver, where 'opticl verify' failed at {}; choose another "
+                      "`device`, or update the driver",
+                      algorithm, device.info().name, joined(checks)));
+    }
+  }
+  return warnings;
+}
+
+io::Look look_for(const Request& request, const Port& port, bool main) {
+  const auto given = [&](const std::string& name) {
+    return request.looks.contains(name) ? request.looks.at(name) : io::Look();
+  };
+  const io::Look own = given(port.name), common = main || port.kind == Kind::map ? given("") : io::Look();
+  return {own.range ? own.range : common.range, own.colour_map.empty() ? common.colour_map : own.colour_map};
+}
+
+void blank(const HostArray& array) {
+  std::ranges::fill(array.bytes(), std::byte{0});
+  if (array.dtype() == DType::float32) std::ranges::fill(array.values<float>(), NAN);
+}
+
+void run_on_device(Algorithm& algorithm, const Loaded& loaded, const DeviceArrays& outputs) {
+  DeviceArrays inputs = loaded.on_device;
+  HostArrays arrays = loaded.arrays;
+  if (loaded.raster) loaded.raster->read(0, arrays.emplace_back(loaded.raster->spec));
+  for (const HostArray& array : arrays) inputs.push_back(algorithm.device().put(array));
+  algorithm.run_on_device(inputs, outputs);
+}
+
+/// Fills `arrays`, or else returns the outputs on the device.
+DeviceArrays run_algorithm(Algorithm& algorithm, const Loaded& loaded, const HostArrays& arrays) {
+  if (!arrays.empty() && loaded.on_device.empty()) {
+    loaded.raster ? algorithm.run_raster(*loaded.raster, arrays) : algorithm.run(loaded.arrays, arrays);
+    return {};
+  }
+  DeviceArrays outputs = algorithm.allocate_outputs();
+  run_on_device(algorithm, loaded, outputs);
+  Queue& queue = algorithm.device().compute();
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (!arrays[i].empty()) queue.download(outputs[i], arrays[i]);
+  }
+  queue.finish();
+  return arrays.empty() ? outputs : DeviceArrays();
+}
+
+}  // namespace
+
+Runner::Runner(Job job, Processor processor, std::size_t plans_kept)
+    : job_(std::move(job)), processor_(std::move(processor)), plans_kept_(std::max<std::size_t>(plans_kept, 1)) {}
+
+Result Runner::run(const Inputs& inputs, const RunOptions& options) {
+  // Pinning takes as long as one slow transfer, so only a runner that is used again does it.
+  const HostAllocator pinned = std::bind_front(&Processor::memory, processor_);
+  return compute(load(job_, inputs, plans_.empty() ? HostAllocator() : pinned, processor_.options().timeline.get()),
+                 options);
+}
+
+std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {
+  return plan_for(load(job_, inputs, {}, nullptr)).algorithm;
+}
+
+Runner::Plan& Runner::plan_for(const Loaded& loaded) {
+  const Job::State& state = job_.state();
+  const std::string key = plan_key(job_.info(), loaded);
+  if (const auto kept = std::ranges::find(plans_, key, &Plan::key); kept != plans_.end() && loaded.settings.empty()) {
+    std::rotate(kept, kept + 1, plans_.end());
+    return plans_.back();
+  }
+  const Device& device = processor_.device();
+  if (!device_warnings_) device_warnings_ = verification_warnings(job_.info(), processor_);
+  // A plan may take whatever memory is left, so earlier ones stay only while they take little.
+  while (!plans_.empty() && (plans_.size() >= plans_kept_ || !loaded.settings.empty() ||
+                             device.memory_use().in_use > device.info().memory_bytes / 8))
+    plans_.erase(plans_.begin());
+  const Timeline::Scope scope(device.timeline(), "plan " + job_.info().name, "setup");
+  Settings settings = loaded.settings;
+  settings.insert(state.settings.begin(), state.settings.end());
+  const Planner planner = loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted);
+  return plans_.emplace_back(Plan{key, planner(device, loaded.specs, loaded.header)});
+}
+
+void Runner::prefetch(const Loaded& loaded) {
+  if (!plans_.empty()) plans_.back().algorithm->prefetch(loaded.arrays);
+}
+
+Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
+  const AlgorithmInfo& info = job_.info();
+  const Request& request = job_.request();
+  const Device& device = processor_.device();
+  const auto naming = [&](const auto& action) {
+    try {
+      return action();
+    } catch (const InputError& error) {
+      // A raster is read during the run, and names itself.
+      if (loaded.name.empty() || error.message().starts_with(loaded.name + ": ")) throw;
+      refuse("{}: {}", loaded.name, error.message());
+    }
+  };
+  Plan& plan = *naming([&] { return &plan_for(loaded); });
+  Algorithm& algorithm = *plan.algorithm;
+  const Timeline::Scope scope(device.timeline(), "run " + info.name, "host");
+
+  HostArrays arrays;
+  for (const auto& given : options.into) info.output_index(given.first);
+  for (std::size_t i = 0; i < algorithm.outputs().size() && !options.on_device; ++i) {
+    const ArraySpec& spec = algorithm.outputs()[i];
+    const auto given = options.into.find(info.outputs[i].name);
+    arrays.push_back(given != options.into.end() ? given->second
+                     : plan.runs > 0             ? processor_.memory(spec)
+                                                 : HostArray(spec));
+  }
+  ++plan.runs;
+  if (!loaded.follows) algorithm.restart();
+
+  Result result{.algorithm = info.name, .device = device.info().name, .sources = job_.state().files};
+  DeviceArrays on_device;
+  std::vector<std::string> doubts;
+  try {
+    on_device = naming([&] { return run_algorithm(algorithm, loaded, arrays); });
+    doubts = algorithm.warnings(), result.report = naming([&] { return algorithm.report(); });
+  } catch (const InputError& unusable) {
+    if (!loaded.in_stream) throw;
+    std::ranges::for_each(arrays, blank);
+    doubts = {std::string(unusable.message())}, result.report = {{"usable", false}};
+  }
+  const auto read_doubts = loaded.raster && loaded.raster->warnings ? loaded.raster->warnings() : loaded.warnings;
+  for (const auto& some : {*device_warnings_, job_.state().warnings, read_doubts, doubts}) {
+    for (const std::string& warning : some) result.warnings.push_back(spelled(warning, request.spelling));
+  }
+  if (request.strict && !result.warnings.empty()) throw StrictError(result.warnings);
+
+  for (int i = 0; i < std::ssize(algorithm.outputs()); ++i) {
+    const Port& port = info.outputs[i];
+    if (algorithm.outputs()[i].empty()) continue;
+    io::Output output{arrays.empty() ? HostArray() : arrays[i],
+                      port.kind,
+                      port.in_input_scale ? loaded.scale : std::nullopt,
+                      algorithm.labels(i),
+                      algorithm.header(i, loaded.header),
+                      algorithm.attachment(i),
+                      look_for(request, port, i == 0),
+                      result.warnings};
+    if (const Card* white = find_card(loaded.header, "WHITE"); white && port.in_input_scale)
+      output.header.push_back(*white);
+    if (!port.in_input_scale) std::erase_if(output.header, [](const Card& card) { return card.key == "WHITE"; });
+    result.outputs.push_back({std::move(output), port.name, on_device.empty() ? DeviceArray() : on_device[i],
+                              algorithm.range(i), port.preview});
+  }
+  if (job_.state().shows_input) {
+    result.input = {loaded.raster ? HostArray(loaded.raster->spec) : loaded.arrays.at(0),
+                    Kind::pictures,
+                    loaded.scale,
+                    {},
+                    loaded.header};
+    if (loaded.raster) loaded.raster->read(0, result.input.array);
+  }
+  result.sources.insert(result.sources.end(), loaded.files.begin(), loaded.files.end());
+  for (const Target& target : request.targets) result.files.push_back(target.destination.pattern());
+  result.device_memory_bytes = device.memory_use().peak;
+  return result;
+}
+
+}  // namespace opticl::job

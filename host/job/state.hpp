@@ -1,0 +1,60 @@
+#pragma once
+
+#include <opticl/job.hpp>
+#include <opticl/timeline.hpp>
+
+namespace opticl::job {
+
+struct Job::State {
+  Registry::Entry entry;
+  Request request;
+  /// The outputs to make besides the main one.
+  std::vector<std::string> wanted;
+  bool shows_input = false;
+  Settings settings;
+  /// Those that the parameters and the pipeline were read from, and what cast doubt on them.
+  std::vector<io::Path> files;
+  std::vector<std::string> warnings;
+  Planner planner;
+
+  /// The outputs in a target, by their declared names.
+  std::vector<std::string> parts_of(const Target& target) const;
+  Kind kind_of(const Target& target) const;
+};
+
+/// Inputs in the form that an algorithm takes. A raster has only been opened.
+struct Loaded {
+  /// Of the first file, for messages.
+  std::string name;
+  std::vector<ArraySpec> specs;
+  /// One of these three has the inputs.
+  HostArrays arrays;
+  DeviceArrays on_device;
+  std::optional<Raster> raster;
+  /// The first input's header, and the type that it came in.
+  Header header;
+  std::optional<DType> scale;
+  /// The subject, for an algorithm that has one.
+  Settings settings;
+  std::vector<io::Path> files;
+  std::vector<std::string> warnings;
+  /// In a stream, unusable data are no error. Where it follows another frame, the algorithm is not restarted.
+  bool in_stream = false, follows = false;
+};
+
+/// One for each of the job's inputs, with files that follow each other joined.
+Inputs grouped(const Job& job, const Inputs& inputs);
+Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline,
+            bool in_stream = false);
+/// The text, or what the named file holds. `loaded` gains its files and warnings.
+Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded);
+
+/// What a target saves. `look` may change how each output in it is shown.
+io::Output output_for(const Job& job, const Target& target, const Result& result,
+                      const std::function<io::Output(const NamedOutput&)>& look = {});
+void save(const Job& job, const std::vector<Target>& targets, const Result& result, io::Writer& writer);
+
+/// A stream to other targets than the job's own.
+Result run_stream(Runner& runner, const Inputs& inputs, const std::vector<Target>& targets, io::Writer& writer);
+
+}  // namespace opticl::job

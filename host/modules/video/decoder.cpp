@@ -1,0 +1,157 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <opticl/fail.hpp>
+
+#include "modules/video/ffmpeg.hpp"
+
+namespace opticl::io::ffmpeg {
+namespace {
+
+/// As TIFF numbers it.
+int orientation_of(const AVStream& stream) {
+#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 16, 0)
+  const AVPacketSideData* side = av_packet_side_data_get(
+      stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+  const auto* matrix = reinterpret_cast<const std::int32_t*>(side ? side->data : nullptr);
+#else
+  const auto* matrix =
+      reinterpret_cast<const std::int32_t*>(av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr));
+#endif
+  if (!matrix) return 1;
+  // A stored pixel (p, q) is shown at (m0 p + m3 q, m1 p + m4 q).
+  const bool turned = std::abs(matrix[1]) > std::abs(matrix[0]), right = matrix[turned ? 3 : 0] > 0,
+             down = matrix[turned ? 1 : 4] > 0;
+  return (turned ? 4 : 0) + (down ? (right ? 1 : 2) : (right ? 4 : 3));
+}
+
+class Decoder {
+ public:
+  explicit Decoder(const Path& path) : path_(path) {
+    av_log_set_level(AV_LOG_QUIET);
+    AVFormatContext* opened = nullptr;
+    require(avformat_open_input(&opened, url_of(path).c_str(), nullptr, nullptr));
+    file_.reset(opened, [](AVFormatContext* file) { avformat_close_input(&file); });
+    require(avformat_find_stream_info(opened, nullptr));
+    stream_ = opened->streams[require(av_find_best_stream(opened, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0))];
+    codec_.reset(avcodec_alloc_context3(avcodec_find_decoder(stream_->codecpar->codec_id)));
+    require(avcodec_parameters_to_context(codec_.get(), stream_->codecpar));
+    codec_->thread_count = 0;
+    require(avcodec_open2(codec_.get(), nullptr, nullptr));
+  }
+
+  double rate() const {
+    const double stated = av_q2d(av_guess_frame_rate(file_.get(), stream_, nullptr));
+    return stated > 0 && stated < 1e6 ? stated : 25;
+  }
+
+  /// 0 if unknown.
+  std::int64_t count() const {
+    return stream_->nb_frames > 0
+               ? stream_->nb_frames
+               : std::llround(rate() * static_cast<double>(std::max<std::int64_t>(file_->duration, 0)) / AV_TIME_BASE);
+  }
+
+  Frame next() {
+    for (int status = 0; (status = avcodec_receive_frame(codec_.get(), frame_.get())) < 0;) {
+      if (status == AVERROR_EOF) return ended_ = true, Frame();
+      damaged_ += status != AVERROR(EAGAIN);
+      const bool more = av_read_frame(file_.get(), packet_.get()) >= 0;
+      if (!more) avcodec_send_packet(codec_.get(), nullptr);
+      if (more && packet_->stream_index == stream_->index)
+        damaged_ += avcodec_send_packet(codec_.get(), packet_.get()) < 0;
+      av_packet_unref(packet_.get());
+    }
+    damaged_ += frame_->decode_error_flags != 0;
+    const std::int64_t stamp = frame_->best_effort_timestamp;
+    const double seconds = stamp == AV_NOPTS_VALUE ? static_cast<double>(done_) / rate()
+                                                   : static_cast<double>(stamp) * av_q2d(stream_->time_base);
+    if (done_++ == 0) start_ = seconds;
+    last_ = seconds - start_;
+    const HostArray picture = picture_of(*frame_);
+    return {{upright(picture, orientation_of(*stream_), picture.spec().rank() == 3), picture.spec().rank() == 3},
+            last_};
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    // A count that comes from the duration holds only at an even rate, and includes any longer sound.
+    const bool counted = stream_->nb_frames > 0;
+    const double reached = counted ? static_cast<double>(done_) : last_ * rate() + 1;
+    if (ended_ && (counted || file_->nb_streams == 1) && reached + 2 < static_cast<double>(count()))
+      all.push_back(fmt::format("{} ends after {} of its {} frames", path_.string(), done_, count()));
+    if (damaged_ > 0) all.push_back(fmt::format("{}: {} frame(s) are damaged", path_.string(), damaged_));
+    return all;
+  }
+
+ private:
+  static int require(int status) {
+    if (status < 0) refuse("it is damaged, or not a video that can be decoded: {}", explain(status));
+    return status;
+  }
+
+  /// Grey stays grey, and more than 8 bits become 16.
+  HostArray picture_of(const AVFrame& frame) {
+    const auto format = static_cast<AVPixelFormat>(frame.format);
+    const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(format);
+    const bool grey = layout.nb_components <= 2 && !(layout.flags & AV_PIX_FMT_FLAG_PAL),
+               deep = layout.comp[0].depth > 8;
+    ArraySpec spec{deep ? DType::uint16 : DType::uint8, {frame.height, frame.width}};
+    if (!grey) spec.shape.push_back(3);
+    // Grey counts keep their values, which the scaler would stretch to 16 bits.
+    const bool as_is = grey && layout.nb_components == 1 && layout.comp[0].depth >= 8 && layout.comp[0].depth <= 16 &&
+                       !(layout.flags & AV_PIX_FMT_FLAG_BE);
+    if (!as_is)
+      convert(frame, grey ? (deep ? AV_PIX_FMT_GRAY16 : AV_PIX_FMT_GRAY8) : deep ? AV_PIX_FMT_RGB48 : AV_PIX_FMT_RGB24);
+    const AVFrame& source = as_is ? frame : *converted_;
+    HostArray picture(spec);
+    const std::size_t row = spec.bytes() / frame.height;
+    for (std::int64_t y = 0; y < frame.height; ++y)
+      std::memcpy(&picture.bytes()[y * row], source.data[0] + y * source.linesize[0], row);
+    return picture;
+  }
+
+  void convert(const AVFrame& frame, AVPixelFormat format) {
+    if (converted_->width != frame.width || converted_->height != frame.height || converted_->format != format) {
+      av_frame_unref(converted_.get());
+      converted_->width = frame.width, converted_->height = frame.height, converted_->format = format;
+      require(av_frame_get_buffer(converted_.get(), 0));
+    }
+    scaler_.reset(sws_getCachedContext(scaler_.release(), frame.width, frame.height,
+                                       static_cast<AVPixelFormat>(frame.format), frame.width, frame.height, format,
+                                       SWS_BICUBIC, nullptr, nullptr, nullptr));
+    if (!scaler_) refuse("its pixel format cannot be converted");
+    const int* matrix = sws_getCoefficients(frame.colorspace);
+    constexpr int unchanged = 1 << 16;
+    sws_setColorspaceDetails(scaler_.get(), matrix, frame.color_range == AVCOL_RANGE_JPEG, matrix, 1, 0, unchanged,
+                             unchanged);
+    sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, converted_->data, converted_->linesize);
+  }
+
+  Path path_;
+  std::shared_ptr<AVFormatContext> file_;
+  AVStream* stream_ = nullptr;
+  Owned<AVCodecContext> codec_;
+  Owned<AVPacket> packet_{av_packet_alloc()};
+  Owned<AVFrame> frame_{av_frame_alloc()}, converted_{av_frame_alloc()};
+  Owned<SwsContext> scaler_;
+  std::int64_t done_ = 0, damaged_ = 0;
+  double start_ = 0, last_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+Video open(const Path& path) {
+  const auto decoder = std::make_shared<Decoder>(path);
+  return {.frames = decoder->count(),
+          .frames_per_second = decoder->rate(),
+          .files = {path},
+          .next_frame = std::bind_front(&Decoder::next, decoder),
+          .warnings = std::bind_front(&Decoder::warnings, decoder)};
+}
+
+}  // namespace opticl::io::ffmpeg
+
+extern "C" const opticl::io::VideoModule opticl_video{opticl::io::ffmpeg::open, opticl::io::ffmpeg::create};

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <opticl/io.hpp>
+
+/// What each Kind reads and writes. Link to opticl::io.
+namespace opticl::io {
+
+struct KindRules {
+  /// Null if the kind is no array that files hold.
+  Dataset (*read)(const std::vector<Path>& paths, const ReadOptions& options) = nullptr;
+  /// For a kind that is handed over as an Attachment. It adds the other files that this refers to.
+  Attachment (*open)(const Path& path, std::vector<Path>& files) = nullptr;
+
+  /// Whether several files, or a folder, can make up one input.
+  bool from_files = false, from_folder = false;
+  /// It has a grid of views.
+  bool has_views = false;
+  /// A video can be a stream of these.
+  bool streams = false;
+
+  /// The rank at which its last axis is channels: 0 for never, and -1 for whenever that axis is short.
+  int channel_rank = 0;
+  /// For rows of records, which are no pictures: the writer for each extension.
+  std::map<std::string, void (*)(const Path&, const Output&)> record_formats;
+};
+
+const KindRules& rules_of(Kind kind);
+
+/// Whether the last axis of an output is channels.
+bool has_channels(const Output& output);
+/// An output's values as (N, H, W[, C]).
+HostArray as_planes(const Output& output);
+
+}  // namespace opticl::io
