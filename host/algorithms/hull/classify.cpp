@@ -75,6 +75,7 @@ struct Classify::Plan {
     const Timeline::Scope scope(device.timeline(), "train", "host");
     // Trimming weighs each pixel, and a hull needs each spectrum once.
     std::vector<ClassSpectra> gathered = samples->spectra(raster, used, options.trim == 0);
+    const Timeline::Scope enclosing(device.timeline(), "enclose the classes", "host");
     std::vector<Polytope> polytopes(gathered.size());
     parallel_for(gathered.size(), [&](std::size_t i) {
       polytopes[i] = enclose(std::move(gathered[i].spectra), static_cast<int>(used.size()), options.trim);

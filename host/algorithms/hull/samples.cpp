@@ -1,5 +1,6 @@
 #include "algorithms/hull/samples.hpp"
 
+#include <bit>
 #include <cmath>
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
@@ -12,9 +13,18 @@ namespace {
 constexpr std::int64_t most_training_pixels = 1 << 25;
 constexpr int rows_per_task = 64;
 
+/// By hashing, since sorting would take most of the training's time.
 void keep_distinct(std::vector<Spectrum>& spectra) {
-  std::ranges::sort(spectra);
-  spectra.erase(std::unique(spectra.begin(), spectra.end()), spectra.end());
+  std::vector<int> places(std::bit_ceil(2 * spectra.size() + 1), -1);
+  const std::size_t mask = places.size() - 1;
+  int kept = 0;
+  for (const Spectrum spectrum : spectra) {
+    std::size_t slot =
+        std::hash<std::string_view>()({reinterpret_cast<const char*>(&spectrum), sizeof spectrum}) & mask;
+    while (places[slot] >= 0 && spectra[places[slot]] != spectrum) slot = (slot + 1) & mask;
+    if (places[slot] < 0) places[slot] = kept, spectra[kept++] = spectrum;
+  }
+  spectra.resize(kept);
 }
 
 }  // namespace
@@ -54,9 +64,9 @@ Samples::Samples(const Raster& labels, const Bands& bands)
 
 std::vector<ClassSpectra> Samples::spectra(const Raster& raster, const std::vector<int>& used, bool distinct) const {
   using Classes = std::map<int, ClassSpectra>;
-  const auto add_run = [&](const HostArray& row, const Run& run, ClassSpectra& found) {
-    const HostArray floats = row.slices(run.x, run.length).converted(DType::float32);
-    for (auto pixel = floats.values<float>(); !pixel.empty(); pixel = pixel.subspan(bands_.count)) {
+  const auto add_run = [&](std::span<const float> row, const Run& run, ClassSpectra& found) {
+    for (std::int64_t x = run.x; x < run.x + run.length; ++x) {
+      const auto pixel = row.subspan(x * bands_.count);
       const auto is_known = [&](int band) { return pixel[band] != static_cast<float>(bands_.nodata[band]); };
       const auto is_finite = [&](int band) { return std::isfinite(pixel[band]); };
       if (std::ranges::none_of(used, is_known) || !std::ranges::all_of(used, is_finite) ||
@@ -76,7 +86,9 @@ std::vector<ClassSpectra> Samples::spectra(const Raster& raster, const std::vect
     parallel_for(shares.size(), [&](std::size_t task) {
       const int top = static_cast<int>(task) * rows_per_task;
       for (int y = top; y < std::min(top + rows_per_task, rows); ++y) {
-        for (const Run& run : rows_[first + y]) add_run(part.slice(y), run, shares[task][run.label]);
+        if (rows_[first + y].empty()) continue;
+        const HostArray row = part.slice(y).converted(DType::float32);
+        for (const Run& run : rows_[first + y]) add_run(row.values<float>(), run, shares[task][run.label]);
       }
       for (auto& [label, found] : shares[task]) {
         if (distinct) keep_distinct(found.spectra);
@@ -95,6 +107,7 @@ std::vector<ClassSpectra> Samples::spectra(const Raster& raster, const std::vect
     if (found.pixels > 0) sorted.push_back(std::move(found));
   }
   if (sorted.empty()) refuse("all training pixels are without data");
+  if (distinct) parallel_for(sorted.size(), [&](std::size_t i) { keep_distinct(sorted[i].spectra); });
   return sorted;
 }
 
