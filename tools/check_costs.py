@@ -28,7 +28,8 @@ def main() -> None:
     stated, counted = stated_operations(Path(sys.argv[1])), counted_instructions(Path(sys.argv[2]))
     # The libraries' kernels state nothing.
     shares = {kernel: count / stated[kernel] for kernel, count in counted.items() if stated[kernel] > 0}
-    faults = [f"{kernel} runs {share:.1f} times the work that it states." for kernel, share in shares.items() if share > 1]
+    faults = [f"{kernel} runs {share:.1f} times the work that it states."
+              for kernel, share in shares.items() if share > 1]
     if faults or not shares:
         sys.exit("\n".join(faults) or "Oclgrind counted no kernel.")
     print(f"{len(shares)} kernels run no more instructions than their launches state.")

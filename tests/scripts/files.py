@@ -113,9 +113,8 @@ class Files(unittest.TestCase):
                     np.testing.assert_array_equal(np.load("mask.npy") > 0, band > level)
 
     def test_stacks_keep_the_axes_that_were_recorded(self):
-        for shape, options in [((4, 20, 26), {}), ((2, 5, 20, 26), {}), ((2, 5, 20, 26), {"imagej": True, "metadata": {"axes": "TZYX"}}),
-                              
-                               ((5, 20, 26, 3), {"photometric": "rgb"})]:
+        for shape, options in [((4, 20, 26), {}), ((2, 5, 20, 26), {}), ((5, 20, 26, 3), {"photometric": "rgb"}),
+                               ((2, 5, 20, 26), {"imagej": True, "metadata": {"axes": "TZYX"}})]:
             array = values("u2", shape)
             tifffile.imwrite("a.tif", array, **options)
             np.testing.assert_array_equal(result("crop", "a.tif"), array)
@@ -166,7 +165,8 @@ class Files(unittest.TestCase):
     def test_a_georeference_follows_the_pixels_as_gdal_has_it(self):
         geotiff("a.tif", values("u2", (40, 60)))
         opticl("run", "crop x=7 y=4 width=30 height=20 ! scale size=5x45 ! blur", "a.tif", "-o", "ours.tif")
-        ours, theirs = gdal.Open("ours.tif"), gdal.Translate("b.tif", "a.tif", srcWin=[7, 4, 30, 20], width=45, height=5)
+        ours = gdal.Open("ours.tif")
+        theirs = gdal.Translate("b.tif", "a.tif", srcWin=[7, 4, 30, 20], width=45, height=5)
         np.testing.assert_allclose(ours.GetGeoTransform(), theirs.GetGeoTransform(), atol=1e-6)
         self.assertTrue(osr.SpatialReference(ours.GetProjection()).IsSame(theirs.GetSpatialRef()))
         geotiff("far.tif", values("u1", (40, 60)), west=600000)

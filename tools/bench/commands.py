@@ -120,7 +120,7 @@ def main() -> int:
         error = case.error_of()
         failures += not error <= case.tolerance
         print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  error {error:.2g}, "
-              f"{'within' if error <= case.tolerance else 'OVER'} {case.tolerance:g}  opticl {case.command}", flush=True)
+              f"{'within' if error <= case.tolerance else 'OVER'} {case.tolerance:g}  opticl {case.command}")
     return 1 if failures else 0
 
 
