@@ -7,8 +7,18 @@ typedef struct {
   int first_facet, end_facet, label;
 } Class;
 
-// A facet is its normal and its offset from the class's centre. `counts` has a word for each class, and one for
-// unknown.
+// Their loads overlap, since no test comes between them.
+#define FACETS_AT_ONCE 8
+
+// A facet is its normal and its offset from the class's centre.
+INLINE float depth_within(float8 facet, const float* offsets) {
+  const float normal[6] = {facet.s0, facet.s1, facet.s2, facet.s3, facet.s4, facet.s5};
+  float depth = facet.s6;
+  for (int k = 0; k < USED; ++k) depth -= normal[k] * offsets[k];
+  return depth;
+}
+
+// `counts` has a word for each class, and one for unknown.
 kernel void classify(global const SOURCE* restrict strip, int width, global const Class* restrict classes,
                      int class_count, global const float8* restrict facets, float margin, global LABEL* restrict labels,
                      global uint* counts) {
@@ -22,11 +32,11 @@ kernel void classify(global const SOURCE* restrict strip, int width, global cons
     int best = class_count;
     float deepest = -margin;
     for (int c = 0; c < class_count && has_data && finite; ++c) {
-      float offsets[8] = {0}, depth = INFINITY;
+      float offsets[USED], depth = INFINITY;
       for (int k = 0; k < USED; ++k) offsets[k] = pixel[used[k]] - classes[c].centre[k];
-      for (int f = classes[c].first_facet; f < classes[c].end_facet && depth >= deepest; ++f) {
-        const float8 products = facets[f] * vload8(0, offsets);
-        depth = fmin(depth, facets[f].s6 - dot(products.lo + products.hi, 1));
+      const int last = classes[c].end_facet - 1;
+      for (int f = classes[c].first_facet; f <= last && depth >= deepest; f += FACETS_AT_ONCE) {
+        for (int j = 0; j < FACETS_AT_ONCE; ++j) depth = fmin(depth, depth_within(facets[min(f + j, last)], offsets));
       }
       if (depth > deepest || (depth == deepest && best == class_count)) best = c, deepest = depth;
     }

@@ -73,7 +73,7 @@ struct Classify::Plan {
 
   void train(const Raster& raster) {
     const Timeline::Scope scope(device.timeline(), "train", "host");
-    // Trimming weighs each pixel, and a hull needs each spectrum once.
+    // Trimming weighs each pixel, and a hull needs only the outer ones.
     std::vector<ClassSpectra> gathered = samples->spectra(raster, used, options.trim == 0);
     const Timeline::Scope enclosing(device.timeline(), "enclose the classes", "host");
     std::vector<Polytope> polytopes(gathered.size());
@@ -97,7 +97,7 @@ struct Classify::Plan {
   void classify(Queue& queue, const DeviceArray& strip, int rows, const DeviceArray& labels) {
     queue.fill(strip_counts);
     queue.launch(kernel,
-                 costing(run_pixels * (12.0 * std::ssize(used) + 20) * facets.shape()[0],
+                 costing(run_pixels * (12.0 * std::ssize(used) + 20) * (facets.shape()[0] + 8 * table.shape()[0]),
                          {divide_up(bands.width, run_pixels), rows}),
                  strip, bands.width, table, table.shape()[0], facets, static_cast<float>(options.margin), labels,
                  strip_counts);

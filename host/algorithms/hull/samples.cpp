@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <opticl/fail.hpp>
-#include <opticl/integers.hpp>
+#include <utility>
 
 #include "runtime/parallel.hpp"
 
@@ -11,21 +11,44 @@ namespace opticl::hull {
 namespace {
 
 constexpr std::int64_t most_training_pixels = 1 << 25;
-constexpr int rows_per_task = 64;
 
-/// By hashing, since sorting would take most of the training's time.
-void keep_distinct(std::vector<Spectrum>& spectra) {
-  std::vector<int> places(std::bit_ceil(2 * spectra.size() + 1), -1);
-  const std::size_t mask = places.size() - 1;
-  int kept = 0;
-  for (const Spectrum spectrum : spectra) {
-    std::size_t slot =
-        std::hash<std::string_view>()({reinterpret_cast<const char*>(&spectrum), sizeof spectrum}) & mask;
-    while (places[slot] >= 0 && spectra[places[slot]] != spectrum) slot = (slot + 1) & mask;
-    if (places[slot] < 0) places[slot] = kept, spectra[kept++] = spectrum;
+/// Of spectra that differ only in their first band, only the two at the ends can be corners of a hull.
+class Ends {
+ public:
+  void add(const Spectrum& spectrum) {
+    if (ends_.size() >= places_.size()) {
+      places_.assign(std::max<std::size_t>(4 * places_.size(), 64), -1);
+      for (int i = 0; i < std::ssize(ends_); i += 2) place_of(ends_[i]) = i;
+    }
+    int& place = place_of(spectrum);
+    if (place < 0) place = static_cast<int>(ends_.size()), ends_.insert(ends_.end(), 2, spectrum);
+    ends_[place][0] = std::min(ends_[place][0], spectrum[0]);
+    ends_[place + 1][0] = std::max(ends_[place + 1][0], spectrum[0]);
   }
-  spectra.resize(kept);
-}
+
+  std::vector<Spectrum> taken() { return std::move(ends_); }
+
+ private:
+  int& place_of(const Spectrum& spectrum) {
+    const auto others = std::span(spectrum).subspan<1>();
+    std::uint64_t hash = 0;
+    for (const float value : others)
+      hash = (hash ^ hash >> 32 ^ std::bit_cast<std::uint32_t>(value)) * 0x9e3779b97f4a7c15;
+    for (std::size_t slot = hash >> 32;; ++slot) {
+      int& place = places_[slot & (places_.size() - 1)];
+      if (place < 0 || std::equal(others.begin(), others.end(), ends_[place].begin() + 1)) return place;
+    }
+  }
+
+  std::vector<Spectrum> ends_;
+  /// An open hash table of indices into those.
+  std::vector<int> places_;
+};
+
+struct Gatherer {
+  ClassSpectra found;
+  Ends ends;
+};
 
 }  // namespace
 
@@ -62,52 +85,56 @@ Samples::Samples(const Raster& labels, const Bands& bands)
   if (count == 0) refuse("it labels no pixel of the raster; check that they cover the same ground");
 }
 
-std::vector<ClassSpectra> Samples::spectra(const Raster& raster, const std::vector<int>& used, bool distinct) const {
-  using Classes = std::map<int, ClassSpectra>;
-  const auto add_run = [&](std::span<const float> row, const Run& run, ClassSpectra& found) {
-    for (std::int64_t x = run.x; x < run.x + run.length; ++x) {
-      const auto pixel = row.subspan(x * bands_.count);
-      const auto is_known = [&](int band) { return pixel[band] != static_cast<float>(bands_.nodata[band]); };
-      const auto is_finite = [&](int band) { return std::isfinite(pixel[band]); };
-      if (std::ranges::none_of(used, is_known) || !std::ranges::all_of(used, is_finite) ||
-          (bands_.alpha >= 0 && pixel[bands_.alpha] == 0))
-        continue;
-      std::ranges::transform(used, found.spectra.emplace_back().begin(), [&](int band) { return pixel[band]; });
-      ++found.pixels;
-    }
-  };
-  Classes all;
-  for (int first = 0; first < bands_.height; ++first) {
-    if (rows_[first].empty()) continue;
-    const HostArray part(bands_.rows(std::min(strip_rows_, bands_.height - first)));
-    raster.read(first, part);
-    const int rows = part.shape()[0];
-    std::vector<Classes> shares(divide_up(rows, rows_per_task));
-    parallel_for(shares.size(), [&](std::size_t task) {
-      const int top = static_cast<int>(task) * rows_per_task;
-      for (int y = top; y < std::min(top + rows_per_task, rows); ++y) {
-        if (rows_[first + y].empty()) continue;
-        const HostArray row = part.slice(y).converted(DType::float32);
-        for (const Run& run : rows_[first + y]) add_run(row.values<float>(), run, shares[task][run.label]);
-      }
-      for (auto& [label, found] : shares[task]) {
-        if (distinct) keep_distinct(found.spectra);
+std::vector<ClassSpectra> Samples::spectra(const Raster& raster, const std::vector<int>& used, bool ends_only) const {
+  const auto add_run = [&](const HostArray& row, const Run& run, Gatherer& gatherer) {
+    visit(row.dtype(), [&]<class T>(T) {
+      if constexpr (std::is_arithmetic_v<T>) {
+        const std::span<const T> values = row.values<T>();
+        for (std::int64_t x = run.x; x < run.x + run.length; ++x) {
+          const auto value = [&](int band) { return static_cast<float>(values[x * bands_.count + band]); };
+          const auto is_known = [&](int band) { return value(band) != static_cast<float>(bands_.nodata[band]); };
+          const auto is_finite = [&](int band) { return std::isfinite(value(band)); };
+          if (std::ranges::none_of(used, is_known) || !std::ranges::all_of(used, is_finite) ||
+              (bands_.alpha >= 0 && value(bands_.alpha) == 0))
+            continue;
+          Spectrum spectrum{};
+          std::ranges::transform(used, spectrum.begin(), value);
+          ends_only ? gatherer.ends.add(spectrum) : gatherer.found.spectra.push_back(spectrum);
+          ++gatherer.found.pixels;
+        }
       }
     });
-    for (const Classes& share : shares) {
-      for (const auto& [label, found] : share) {
-        all[label].label = label, all[label].pixels += found.pixels;
-        all[label].spectra.insert(all[label].spectra.end(), found.spectra.begin(), found.spectra.end());
+  };
+  std::map<int, Gatherer> classes;
+  for (const auto& runs : rows_) {
+    for (const Run& run : runs) classes[run.label].found.label = run.label;
+  }
+  // Each thread takes some of the classes, so that nothing needs merging.
+  const int shares = std::min<int>(usable_cores(), static_cast<int>(classes.size()));
+  std::vector<Gatherer*> gatherers(largest_label_ + 1);
+  std::vector<int> share_of(largest_label_ + 1);
+  for (int i = 0; auto& [label, gatherer] : classes) gatherers[label] = &gatherer, share_of[label] = i++ % shares;
+  const HostArray strip(bands_.rows(strip_rows_));
+  for (int first = 0; first < bands_.height; ++first) {
+    if (rows_[first].empty()) continue;
+    const int rows = std::min(strip_rows_, bands_.height - first);
+    raster.read(first, strip.slices(0, rows));
+    parallel_for(shares, [&](std::size_t share) {
+      for (int y = 0; y < rows; ++y) {
+        const HostArray row = strip.slice(y);
+        for (const Run& run : rows_[first + y]) {
+          if (std::cmp_equal(share_of[run.label], share)) add_run(row, run, *gatherers[run.label]);
+        }
       }
-    }
+    });
     first += rows - 1;
   }
   std::vector<ClassSpectra> sorted;
-  for (auto& [label, found] : all) {
-    if (found.pixels > 0) sorted.push_back(std::move(found));
+  for (auto& [label, gatherer] : classes) {
+    if (ends_only) gatherer.found.spectra = gatherer.ends.taken();
+    if (gatherer.found.pixels > 0) sorted.push_back(std::move(gatherer.found));
   }
   if (sorted.empty()) refuse("all training pixels are without data");
-  if (distinct) parallel_for(sorted.size(), [&](std::size_t i) { keep_distinct(sorted[i].spectra); });
   return sorted;
 }
 

@@ -19,7 +19,8 @@ class Samples {
 
   int largest_label() const { return largest_label_; }
   /// Those with data, sorted by label. It reads only the strips that have training pixels.
-  std::vector<ClassSpectra> spectra(const Raster& raster, const std::vector<int>& used, bool distinct) const;
+  /// With `ends_only` it leaves out many that lie between others.
+  std::vector<ClassSpectra> spectra(const Raster& raster, const std::vector<int>& used, bool ends_only) const;
 
  private:
   /// Pixels of one label that follow each other in a row.
