@@ -31,7 +31,7 @@ std::vector<std::size_t> band_columns(const Row& header) {
       columns.push_back(found - header.fields.begin());
     }
   };
-  const auto colours = columns_named([](std::size_t band) {
+  auto colours = columns_named([](std::size_t band) {
     const std::string name = std::array{"red", "green", "blue", "alpha", "\n"}.at(band);
     return std::array{name, name.substr(0, 1), "#" + name};
   });

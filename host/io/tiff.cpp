@@ -162,7 +162,7 @@ Stored shaped(const Path& path, const std::vector<Page>& pages, const Recorded& 
   const auto leading = [&] { return Shape(recorded.shape.begin(), recorded.shape.end() - each.rank()); };
   const bool in_planes = page.planar && !page.rendered && ends_with({page.samples, page.height, page.width});
   if (!in_planes && !ends_with(each.shape)) {
-    const Stored stored = stored_pages(path, pages, count == 1 ? Shape{} : Shape{count});
+    Stored stored = stored_pages(path, pages, count == 1 ? Shape{} : Shape{count});
     // tifffile drops a last axis of one.
     if (promised != count * each.count() || page.planar) return stored;
     Stored reshaped = rearranged(stored, recorded.shape, std::identity());

@@ -95,7 +95,7 @@ class Graph : public Algorithm {
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       const std::string& name = wiring_.steps[n].name;
       if (!checked_) concerning(name, [&] { nodes_[n].algorithm->check(); });
-      for (const std::string& warning : nodes_[n].algorithm->warnings()) all.push_back(name + ": " + warning);
+      for (const std::string& warning : nodes_[n].algorithm->warnings()) all.push_back(joined({name, warning}, ": "));
     }
     return all;
   }

@@ -42,7 +42,7 @@ TEST_CASE("a job gives the same named outputs from a path, an array and the comm
 
 TEST_CASE("an error carries the parameter's name, which each client spells") {
   try {
-    job::Job("depth", {.parameters = {{"half-width", "-3"}}});
+    const job::Job job("depth", {.parameters = {{"half-width", "-3"}}});
     FAIL("accepted");
   } catch (const InputError& error) {
     CHECK(error.parameter() == "half-width");
@@ -115,8 +115,9 @@ TEST_CASE("the tasks of srun and of MPICH's mpiexec share a batch") {
   const Scratch folder;
   for (const char* name : {"in/a.npy", "in/b.npy", "in/c.npy"}) io::write(folder / name, {fractions()});
   for (const std::string launcher : {"SLURM_STEP_ID=0 SLURM_NTASKS=2 SLURM_PROCID=", "PMI_SIZE=2 PMI_RANK="}) {
-    const std::string batch = " opticl crop --each in -o 'out/{name}.npy' -q; ls out; rm -r out; ";
-    CHECK(shell(folder, launcher + "0" + batch + launcher + "1" + batch).out == "a.npy\nc.npy\nb.npy\n");
+    const std::string tasks = "for i in 0 1; do " + launcher;
+    CHECK(shell(folder, tasks + "$i opticl crop --each in -o 'out/{name}.npy' -q; ls out; rm -r out; done").out ==
+          "a.npy\nc.npy\nb.npy\n");
   }
 }
 

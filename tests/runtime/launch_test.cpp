@@ -121,11 +121,11 @@ TEST_CASE("no launch of the largest pairs, pictures and rasters passes the bound
   const HostArray photographs = scene.run({})[0];
   auto survey = std::any_cast<Survey>(scene.attachment(0).value);
   for (Photograph& photograph : survey.photographs) {
-    const HostArray large(DType::uint8, {side * zoom, side * zoom});
+    HostArray large(DType::uint8, {side * zoom, side * zoom});
     const auto from = photographs.slice(photograph.key - 1).bytes(), to = large.bytes();
     for (std::size_t i = 0; i < to.size(); ++i) to[i] = from[i / side / zoom / zoom * side + i / zoom % side];
     for (const int i : {1, 2, 4, 5}) photograph.camera.affine[i] /= zoom;
-    photograph.size = {}, photograph.picture = [=] { return large; };
+    photograph.size = {}, photograph.picture = [large] { return HostArray(large); };
   }
   CHECK(rehearsed("dem", {}, {{"project", Attachment{survey}}, set("fill", "on")}) > 10);
 }

@@ -65,7 +65,7 @@ double share_wrong(const HostArray& truth, const HostArray& result, double toler
 /// The rms difference over the rms of the truth, where that is not NaN.
 double relative_error(const HostArray& truth, const HostArray& result);
 
-Workload focal_stack(int views_across, const Device& device, Size size);
+Workload focal_stack(int n, const Device& device, Size size);
 Workload depth(const Device& device, Size size);
 Workload hull(const Device& device, Size size);
 Workload saliency(int frames, const Device& device, Size size);

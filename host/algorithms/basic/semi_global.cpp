@@ -69,7 +69,7 @@ const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const Dev
                                        Penalties penalties) const {
   const std::int64_t longest = std::max(tile.width, tile.height);
   queue.launch(aggregate_,
-               costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120 * chunks_ / lanes_),
+               costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
                        {longest * lanes_, path_count_}),
                costs_, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge, paths_);
   return paths_;

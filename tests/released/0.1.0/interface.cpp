@@ -93,7 +93,7 @@ void check_running(const Device& device, const HostArray& picture) {
   hull.run_raster(Raster::of(picture), {packed, {}, {}, {}});
   expect(polygons_of(packed)[0].area() == 2 && hull.header(0, Georeference().cards()).size() == 6, "a raster");
   try {
-    Blur(device, picture.spec(), {-1});
+    const Blur refused(device, picture.spec(), {-1});
     expect(false, "a refusal");
   } catch (const InputError& error) {
     expect(std::string(error.what()).starts_with("--sigma: "), "its message");
