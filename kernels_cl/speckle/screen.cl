@@ -2,7 +2,7 @@
 #include "common/reduce.cl"
 #include "speckle/frames.cl"
 
-// Each block's mean, and its sharpness: the squared differences of its quarters, or -1 if it is all one value.
+// Each block's mean, and its sharpness: the norm of its quarters' differences, or -1 if it is all one value.
 kernel void measure_blocks(global const SOURCE* burst, global const float2* correction, Slab slab, int first_row,
                            int end_row, global float2* blocks) {
   const int columns = slab.width / BLOCK, x = get_global_id(0), y = first_row + get_global_id(1);
@@ -20,7 +20,8 @@ kernel void measure_blocks(global const SOURCE* burst, global const float2* corr
     counts[quarter] += isfinite(value) ? 1 : 0;
   }
   const float4 sum = vload4(0, sums), count = vload4(0, counts), means = sum / count, steps = means - means.ywxz;
-  const float sharpness = isfinite(dot(steps, steps)) ? dot(steps, steps) : 0;
+  const float norm = IS_FLOAT ? hypot(hypot(steps.x, steps.y), hypot(steps.z, steps.w)) : sqrt(dot(steps, steps));
+  const float sharpness = isfinite(norm) ? norm : 0;
   blocks[(get_global_id(2) * (slab.height / BLOCK) + y) * columns + x] =
       (float2)(dot(sum, 1) / fmax(dot(count, 1), 1.0f), low < high ? sharpness : -1);
 }
@@ -50,7 +51,8 @@ GROUP_KERNEL void measure_frames(global const float2* blocks, global const float
     const float2 block = blocks[i];
     const bool dead =
         block.y < 0 && typical[i].y > 0.5f && fabs(block.x - typical[i].x) > 0.4f * fmax(usual, fabs(typical[i].x));
-    sums += (float4)(block.x, fmax(block.y, 0.0f), dead, block.y >= 0);
+    const float contrast = fmax(block.y, 0.0f) / (isnormal(usual) ? usual : 1);
+    sums += (float4)(block.x, contrast * contrast, dead, block.y >= 0);
   }
   sums = group_sum(sums, scratch);
   if (get_local_id(0) == 0) frames[group_index(0)] = (float4)(sums.x / count, sums.yzw);
@@ -100,9 +102,10 @@ kernel void start_tiles(global const float2* typical, Tiling tiling, global Tile
             .x;
     const float change = value - mean;
     mean += change / (i + 1);
-    scatter += change * (value - mean);
+    // No square is taken, since that of large or small data would leave a float's range.
+    scatter = hypot(scatter, fabs(change) * sqrt(i / (i + 1.0f)));
   }
-  const float rms = sqrt(scatter) / span, size = fmax(fabs(mean), rms), scale = isnormal(size) ? size : 1;
+  const float rms = scatter / span, size = fmax(fabs(mean), rms), scale = isnormal(size) ? size : 1;
   const Tile tile = {mean, scale, rms / scale};
   tiles[index] = tile;
 }
