@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <future>
 #include <opticl/fail.hpp>
 #include <opticl/verification.hpp>
 
@@ -83,8 +84,14 @@ Runner::Runner(Job job, Processor processor, std::size_t plans_kept)
 Result Runner::run(const Inputs& inputs, const RunOptions& options) {
   // Pinning takes as long as one slow transfer, so only a runner that is used again does it.
   const HostAllocator pinned = std::bind_front(&Processor::memory, processor_);
-  return compute(load(job_, inputs, plans_.empty() ? HostAllocator() : pinned, processor_.options().timeline.get()),
-                 options);
+  const Loaded loaded =
+      load(job_, inputs, plans_.empty() ? HostAllocator() : pinned, processor_.options().timeline.get());
+  // A survey's results need GDAL, which loads while the device works. A driver that is still loading would wait for it.
+  std::future<void> gdal;
+  if (const ParameterInfo* subject = subject_of(job_.info());
+      subject && subject->kind == Kind::survey && !job_.request().targets.empty())
+    gdal = std::async(std::launch::async, [this] { processor_.device(), io::resolve_crs("EPSG:4326"); });
+  return compute(loaded, options);
 }
 
 std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {

@@ -21,6 +21,25 @@ void add_legend(GDALRasterBand& band, int classes, const Header& header) {
   band.SetColorTable(&table);
 }
 
+/// Past GDAL's cache, which would hold a copy of it all before any tile is compressed.
+CPLErr write_tiles(GDALRasterBand& band, const HostArray& raster) {
+  int columns = 0, rows = 0;
+  band.GetBlockSize(&columns, &rows);
+  const int height = raster.shape()[0], width = raster.shape()[1];
+  const std::int64_t size = size_of(raster.dtype());
+  const HostArray tile(raster.dtype(), {rows, columns});
+  for (int top = 0; top < height; top += rows) {
+    for (int left = 0; left < width; left += columns) {
+      for (std::int64_t y = 0; y < std::min(rows, height - top); ++y) {
+        std::copy_n(&raster.bytes()[((top + y) * width + left) * size], std::min(columns, width - left) * size,
+                    &tile.bytes()[y * columns * size]);
+      }
+      if (const CPLErr status = band.WriteBlock(left / columns, top / rows, tile.bytes().data())) return status;
+    }
+  }
+  return CE_None;
+}
+
 }  // namespace
 
 void write_tiff(const Path& path, const HostArray& raster, const Output& output) {
@@ -52,8 +71,10 @@ void write_tiff(const Path& path, const HostArray& raster, const Output& output)
       classes && bands == 1 && (type == GDT_Byte || type == GDT_UInt16))
     add_legend(*file->GetRasterBand(1), static_cast<int>(*classes), header);
   const std::int64_t size = size_of(raster.dtype());
-  const CPLErr status = file->RasterIO(GF_Write, 0, 0, width, height, raster.bytes().data(), width, height, type, bands,
-                                       nullptr, size * bands, size * bands * width, size, nullptr);
+  const CPLErr status = bands == 1
+                            ? write_tiles(*file->GetRasterBand(1), raster)
+                            : file->RasterIO(GF_Write, 0, 0, width, height, raster.bytes().data(), width, height, type,
+                                             bands, nullptr, size * bands, size * bands * width, size, nullptr);
   file.reset();
   if (status != CE_None) fail("{}", CPLGetLastErrorMsg());
   Scope::check();
