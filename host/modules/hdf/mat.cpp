@@ -22,7 +22,7 @@ thread_local bool complained = false;
 
 Stored open_mat(const Path& path, const std::string& name) {
   const std::lock_guard lock(library);
-  Mat_LogInitFunc("opticl", [](int level, char* /*message*/) { complained |= level <= MATIO_LOG_LEVEL_WARNING; });
+  Mat_LogInitFunc("opticl", [](int level, auto* /*message*/) { complained |= level <= MATIO_LOG_LEVEL_WARNING; });
   const std::shared_ptr<mat_t> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), [](mat_t* opened) {
     const std::lock_guard closing(library);
     if (opened) Mat_Close(opened);
