@@ -65,8 +65,7 @@ void parse_values(std::string_view text, bool single_digits, const HostArray& ar
     if (error != std::errc{}) refuse("the file is damaged: a value is expected at byte {} of its data", at);
     at = end - text.data();
   }
-  const HostArray typed = values.converted(array.dtype());
-  std::ranges::copy(typed.bytes(), array.bytes().begin());
+  values.copy_to(array);
 }
 
 /// A set bit is black.

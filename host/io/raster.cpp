@@ -26,8 +26,7 @@ Raster open_one(const Path& path, const ReadOptions& options) {
     if (rows.dtype() == stored.spec.dtype) return stored.read(first_row, rows);
     const HostArray own(stored.spec.dtype, rows.shape());
     stored.read(first_row, own);
-    const HostArray values = own.converted(rows.dtype());
-    std::ranges::copy(values.bytes(), rows.bytes().begin());
+    own.copy_to(rows);
   };
   raster.warnings = [notes = stored.notes] { return notes; };
   return raster;
@@ -78,9 +77,7 @@ Raster without_alpha(const Raster& raster) {
   result.read = [raster](int first_row, const HostArray& rows) {
     const HostArray own(raster.spec.dtype, {rows.shape()[0], rows.shape()[1], raster.spec.shape[2]});
     raster.read(first_row, own);
-    const HostArray values = with_nan(dataset_of({.colour = true, .alpha = true, .header = raster.header}, own))
-                                 .array.converted(rows.dtype());
-    std::ranges::copy(values.bytes(), rows.bytes().begin());
+    with_nan(dataset_of({.colour = true, .alpha = true, .header = raster.header}, own)).array.copy_to(rows);
   };
   return result;
 }

@@ -130,8 +130,7 @@ Raster converted(const Raster& raster, DType dtype) {
     raster.read(first_row, part.array);
     part = converted(dtype == DType::float32 ? with_nan(part) : part, dtype);
     if (notes->empty()) *notes = part.notes;
-    const HostArray values = part.array.converted(rows.dtype());
-    std::ranges::copy(values.bytes(), rows.bytes().begin());
+    part.array.copy_to(rows);
   };
   result.warnings = [notes, earlier = raster.warnings] {
     std::vector<std::string> all = earlier ? earlier() : std::vector<std::string>();

@@ -109,6 +109,13 @@ HostArray HostArray::slices(int first, int count) const {
   return {spec, {memory_, memory_.get() + first * (spec.bytes() / count)}};
 }
 
+void HostArray::copy_to(const HostArray& target) const {
+  if (target.spec().count() != spec_.count())
+    fail("{} does not fill {}", to_string(shape()), to_string(target.shape()));
+  const HostArray typed = converted(target.dtype());
+  std::ranges::copy(typed.bytes(), target.bytes().begin());
+}
+
 HostArray HostArray::converted(DType dtype) const {
   if (dtype == spec_.dtype) return *this;
   if (is_complex(spec_.dtype) && !is_complex(dtype)) refuse("the values are complex, and real ones are needed");

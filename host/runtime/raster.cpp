@@ -8,10 +8,7 @@ Raster Raster::of(const HostArray& array, const Header& header) {
     refuse("a raster is real, and (H, W) or (H, W, bands); this is {}", to_string(array.spec()));
   return {{array.dtype(), {array.shape()[0], array.shape()[1], array.spec().rank() == 3 ? array.shape()[2] : 1}},
           header,
-          [array](int first_row, const HostArray& rows) {
-            const HostArray converted = array.slices(first_row, rows.shape()[0]).converted(rows.dtype());
-            std::ranges::copy(converted.bytes(), rows.bytes().begin());
-          }};
+          [array](int first_row, const HostArray& rows) { array.slices(first_row, rows.shape()[0]).copy_to(rows); }};
 }
 
 double Polygon::area() const {

@@ -133,6 +133,8 @@ class HostArray {
   HostArray slices(int first, int count) const;
   /// This array if it has the type, else a copy: integers are rounded and clamped, and complex stays complex.
   HostArray converted(DType dtype) const;
+  /// Fills an array of as many values, converting them likewise.
+  void copy_to(const HostArray& target) const;
   /// A copy whose axis i is this array's axis `axes[i]`.
   HostArray transposed(const std::vector<int>& axes) const;
 

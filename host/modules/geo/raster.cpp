@@ -39,8 +39,7 @@ void look_up(const GDALColorTable& table, const HostArray& rows) {
     const GDALColorEntry* entry = table.GetColorEntry(pixel[0]);
     std::ranges::copy(entry ? std::array{entry->c1, entry->c2, entry->c3} : std::array<short, 3>{}, pixel.begin());
   }
-  const HostArray colours = wide.converted(rows.dtype());
-  std::ranges::copy(colours.bytes(), rows.bytes().begin());
+  wide.copy_to(rows);
 }
 
 }  // namespace
