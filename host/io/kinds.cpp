@@ -70,10 +70,10 @@ const KindRules& rules_of(Kind kind) {
 }
 
 bool has_channels(const Output& output) {
-  const int rank = output.array.spec().rank(), channel_rank = rules_of(output.kind).channel_rank;
+  const int channel_rank = rules_of(output.kind).channel_rank;
   const auto stated = last_axis_of(output.header);
-  if (stated && (channel_rank < 0 || output.kind == Kind::array)) return rank > 2 && stated == LastAxis::channels;
-  return channel_rank < 0 ? rank > 2 && output.array.shape().back() <= 4 : rank == channel_rank;
+  if (channel_rank < 0 || (stated && output.kind == Kind::array)) return ends_in_channels(output.array.spec(), stated);
+  return output.array.spec().rank() == channel_rank;
 }
 
 HostArray as_planes(const Output& output) {

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
@@ -86,9 +85,7 @@ Stored open_npy(const OpenFile& file) {
     result = rearranged(result, stored.shape, from_half_floats);
     result.spec.dtype = DType::float32;
   }
-  std::vector<int> reversed(stored.rank());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  return fortran ? transposed(result, reversed) : result;
+  return fortran ? with_axes_reversed(result) : result;
 }
 
 void write_npy(const Path& path, const Outgoing& data) {

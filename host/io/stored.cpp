@@ -43,6 +43,12 @@ Stored transposed(const Stored& stored, const std::vector<int>& axes) {
   return rearranged(stored, shape, [axes](const HostArray& array) { return array.transposed(axes); });
 }
 
+Stored with_axes_reversed(const Stored& stored) {
+  std::vector<int> axes(stored.spec.rank());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  return transposed(stored, axes);
+}
+
 Stored piecewise(Stored stored) {
   if (stored.piecewise) return stored;
   struct Kept {

@@ -31,6 +31,8 @@ HostArray read_whole(const Stored& stored);
 Stored rearranged(const Stored& stored, const Shape& shape, const std::function<HostArray(const HostArray&)>& change);
 /// With axis i taken from axis `axes[i]`.
 Stored transposed(const Stored& stored, const std::vector<int>& axes);
+/// For a file whose first axis is the fastest.
+Stored with_axes_reversed(const Stored& stored);
 /// One that any slices can be read from. It keeps the whole array if the format offers nothing better.
 Stored piecewise(Stored stored);
 /// The file's slices, or one frame of them, without their alpha.

@@ -70,8 +70,7 @@ Video standard_input(const ReadOptions& options) {
 
 Video slices_of(const Path& path, const ReadOptions& options) {
   Stored stored = piecewise(open_stored(path, options));
-  const bool colour = stored.colour || (stored.spec.rank() > 2 && stored.spec.shape.back() <= 4 &&
-                                        last_axis_of(stored.header) != LastAxis::columns);
+  const bool colour = stored.colour || ends_in_channels(stored.spec, last_axis_of(stored.header));
   const int count = stored.spec.rank() > 2 + colour ? stored.spec.shape[0] : 0;
   Video video{.frames = std::max(count, 1),
               .files = {stored.file},

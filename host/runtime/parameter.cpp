@@ -64,6 +64,10 @@ std::optional<LastAxis> last_axis_of(const Header& header) {
   return word == "channels" ? LastAxis::channels : LastAxis::columns;
 }
 
+bool ends_in_channels(const ArraySpec& spec, std::optional<LastAxis> stated) {
+  return spec.rank() > 2 && (stated ? stated == LastAxis::channels : spec.shape.back() <= 4);
+}
+
 Card last_axis_card(LastAxis axis) {
   return {"LASTAXIS", std::string(axis == LastAxis::channels ? "channels" : "columns"), "what the fastest axis is"};
 }

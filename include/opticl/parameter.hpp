@@ -149,6 +149,8 @@ enum class LastAxis { channels, columns };
 /// The header's word on that, if it has one.
 std::optional<LastAxis> last_axis_of(const Header& header);
 Card last_axis_card(LastAxis axis);
+/// As stated, or else if the last of three or more axes has up to four.
+bool ends_in_channels(const ArraySpec& spec, std::optional<LastAxis> stated);
 
 template <class Options>
 Parameter<Options> last_axis_parameter(std::optional<LastAxis> Options::*member, std::string help) {

@@ -46,7 +46,7 @@ Kernel kernel_for(const Device& device, DType dtype, const char* name) {
 
 int row_axis(const ArraySpec& spec, std::optional<LastAxis> last) {
   if (spec.rank() < 2) refuse("a picture has at least two axes, and this is {}", to_string(spec.shape));
-  return spec.rank() - (spec.rank() > 2 && (last ? last == LastAxis::channels : spec.shape.back() <= 4) ? 3 : 2);
+  return spec.rank() - (ends_in_channels(spec, last) ? 3 : 2);
 }
 
 /// Changes one axis of `spec`.

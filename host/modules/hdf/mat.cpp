@@ -1,7 +1,6 @@
 #include <matio.h>
 
 #include <cstring>
-#include <numeric>
 #include <opticl/fail.hpp>
 
 #include "modules/hdf/hdf.hpp"
@@ -51,9 +50,7 @@ Stored open_mat(const Path& path, const std::string& name) {
                           refuse("the MATLAB file is truncated or damaged");
                         std::memcpy(whole.bytes().data(), variable->data, variable->nbytes);
                       }};
-  std::vector<int> reversed(stored.spec.rank());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  return transposed(stored, reversed);
+  return with_axes_reversed(stored);
 }
 
 }  // namespace opticl::io::containers
