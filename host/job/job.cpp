@@ -151,6 +151,12 @@ const ParameterInfo* subject_of(const AlgorithmInfo& info) {
   return info.inputs.empty() && found != info.parameters.end() ? &*found : nullptr;
 }
 
+std::vector<io::Path> files_of(const std::vector<Target>& targets) {
+  std::vector<io::Path> files;
+  for (const Target& target : targets) files.push_back(target.destination.pattern());
+  return files;
+}
+
 io::Output output_for(const Job& job, const Target& target, const Result& result,
                       const std::function<io::Output(const NamedOutput&)>& look) {
   const std::vector<std::string> parts = job.state().parts_of(target);

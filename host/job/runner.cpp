@@ -194,7 +194,7 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
     if (loaded.raster) loaded.raster->read(0, result.input.array);
   }
   result.sources.insert(result.sources.end(), loaded.files.begin(), loaded.files.end());
-  for (const Target& target : request.targets) result.files.push_back(target.destination.pattern());
+  result.files = files_of(request.targets);
   result.device_memory_bytes = device.memory_use().peak;
   return result;
 }

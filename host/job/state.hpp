@@ -49,6 +49,8 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
 /// The text, or what the named file holds. `loaded` gains its files and warnings.
 Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded);
 
+/// Their names, as a Result lists them.
+std::vector<io::Path> files_of(const std::vector<Target>& targets);
 /// What a target saves. `look` may change how each output in it is shown.
 io::Output output_for(const Job& job, const Target& target, const Result& result,
                       const std::function<io::Output(const NamedOutput&)>& look = {});

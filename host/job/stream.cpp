@@ -124,8 +124,7 @@ struct Stream::State {
     if (request.strict && !last.warnings.empty()) throw StrictError(last.warnings);
     recording.finish(last.warnings);
     last.report.insert(last.report.end(), {{"frames", done}, {"dropped", dropped}});
-    last.files.clear();
-    for (const Target& target : targets) last.files.push_back(target.destination.pattern());
+    last.files = files_of(targets);
     return last;
   }
 

@@ -84,8 +84,7 @@ class Worker {
 
   std::string commit(int item, Result& result, io::Writer& writer) const {
     writer.commit();
-    result.files.clear();
-    for (const Target& target : items_[item].targets) result.files.push_back(target.destination.pattern());
+    result.files = files_of(items_[item].targets);
     if (options_.on_result) options_.on_result(items_[item].inputs, result);
     return result.json();
   }
