@@ -20,6 +20,7 @@ inline int usable_cores() {
 /// Calls `job(0)` to `job(count - 1)` on several threads. Of several exceptions, the lowest index's is rethrown.
 template <class Job>
 void parallel_for(std::size_t count, const Job& job) {
+  if (count == 1) return void(job(0));
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::size_t first_failed = count;
@@ -50,7 +51,6 @@ void parallel_for(std::size_t count, const Job& job) {
 template <class Job>
 void parallel_ranges(std::size_t count, const Job& job) {
   constexpr std::size_t piece = 1 << 22;
-  if (count <= piece) return count > 0 ? void(job(0, count)) : void();
   parallel_for((count + piece - 1) / piece, [&](std::size_t i) { job(i * piece, std::min(count, (i + 1) * piece)); });
 }
 

@@ -79,9 +79,11 @@ void run_single(const job::Job& job, const job::Processor& processor, const JobF
   const bool piped = takes_standard_output(job.request(), flags, session);
   const job::Inputs inputs(flags.inputs.begin(), flags.inputs.end());
   const bool asked = flags.stream || flags.streaming.drop_frames || !flags.reports.empty();
-  const bool several = !inputs.empty() && (inputs.size() > job.arity() || is_directory(io::Path(flags.inputs[0])) ||
-                                           io::holds_frames(flags.inputs[0], job.request().layout));
-  const bool streams = job::is_stream(job, inputs, asked || (several && (flags.show || flags.streaming.frames > 0)));
+  const bool watched_or_counted = flags.show || flags.streaming.frames > 0;
+  const bool implied = watched_or_counted && !inputs.empty() &&
+                       (inputs.size() > job.arity() || is_directory(io::Path(flags.inputs[0])) ||
+                        io::holds_frames(flags.inputs[0], job.request().layout));
+  const bool streams = job::is_stream(job, inputs, asked || implied);
   if (asked && !streams)
     refuse("{} needs its whole input at once, so it cannot take it frame by frame", job.info().name);
   std::optional<job::Viewer> viewer;

@@ -172,6 +172,13 @@ struct Dem::Plan {
     queue.launch(block.program_for(block.views()[0]).kernel("finish_ortho"), {count}, sums, count, ortho);
   }
 
+  /// Refuses a grid without any height.
+  double coverage(Queue& queue) const {
+    const auto cells = fetch_records<int>(queue, counts);
+    if (cells[1] == 0) refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+    return 1.0 * cells[1] / cells[0];
+  }
+
   Options options;
   Block block;
   Georeference place;
@@ -232,22 +239,19 @@ void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArr
 }
 
 std::vector<std::string> Dem::inspect() const {
-  if (plan_->has_run && fetch_records<int>(device().compute(), plan_->counts)[1] == 0)
-    refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+  if (plan_->has_run) plan_->coverage(device().compute());
   return plan_->block.warnings();
 }
 
 Report Dem::report() const {
   if (!plan_->has_run) return {};
-  inspect();
-  const auto counts = fetch_records<int>(device().compute(), plan_->counts);
   std::vector<std::string> pairs, names;
   for (const Pair& pair : plan_->block.pairs()) pairs.push_back(pair.name());
   const auto& transform = plan_->place.transform;
   Report report{{"pairs", pairs},
                 {"resolution_m", transform[1]},
                 {"geotransform", Numbers(transform.begin(), transform.end())},
-                {"coverage", 1.0 * counts[1] / counts[0]}};
+                {"coverage", plan_->coverage(device().compute())}};
   if (plan_->errors.empty()) return report;
   Numbers errors;
   const auto all = fetch_records<float>(device().compute(), plan_->errors);

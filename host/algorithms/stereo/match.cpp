@@ -99,7 +99,16 @@ struct Match::Plan {
     matcher->tidy_filling(queue, outputs["disparity"]);
   }
 
-  int count_matched(Queue& queue) const { return queue.fetch(matched).values<int>()[0]; }
+  /// Refuses a pair in which nothing matched.
+  int count_matched(Queue& queue) const {
+    const int pixels = queue.fetch(matched).values<int>()[0];
+    if (pixels == 0)
+      refuse(
+          "nothing matched between disparities {} and {}; check that the pictures have texture, overlap, and come left "
+          "before right",
+          job.lowest, job.highest);
+    return pixels;
+  }
 
   bool fill, searches_range, has_run = false;
   MatchJob job;
@@ -148,11 +157,7 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
 }
 
 std::vector<std::string> Match::inspect() const {
-  if (plan_->has_run && plan_->count_matched(device().compute()) == 0)
-    refuse(
-        "nothing matched between disparities {} and {}; check that the pictures have texture, overlap, and come left "
-        "before right",
-        plan_->job.lowest, plan_->job.highest);
+  if (plan_->has_run) plan_->count_matched(device().compute());
   return {};
 }
 
@@ -166,7 +171,6 @@ std::optional<Interval> Match::range(int output) const {
 
 Report Match::report() const {
   if (!plan_->has_run) return {};
-  inspect();
   return {{"matched", 1.0 * plan_->count_matched(device().compute()) / plan_->shape.pixels()},
           {"disparities", Numbers{1.0 * plan_->job.lowest, 1.0 * plan_->job.highest}}};
 }

@@ -105,18 +105,27 @@ void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
   plan.has_run = true;
 }
 
+namespace {
+
+/// Refuses frames of which none has spots.
+std::vector<ShiftSummary> usable_summaries(Queue& queue, const DeviceArray& summaries) {
+  std::vector<ShiftSummary> frames = fetch_records<ShiftSummary>(queue, summaries);
+  if (std::ranges::count(frames, 0, &ShiftSummary::spots) == std::ssize(frames))
+    refuse("it has no spots on the reference's lattice; is the lenslet array in the beam, and in focus?");
+  return frames;
+}
+
+}  // namespace
+
 std::vector<std::string> Centroids::inspect() const {
   if (!plan_->has_run) return {};
-  const auto frames = fetch_records<ShiftSummary>(device().compute(), plan_->meter.summaries());
+  const auto frames = usable_summaries(device().compute(), plan_->meter.summaries());
   const auto empty = std::ranges::count(frames, 0, &ShiftSummary::spots);
-  if (empty == std::ssize(frames))
-    refuse("it has no spots on the reference's lattice; is the lenslet array in the beam, and in focus?");
   if (empty == 0) return {};
   return {fmt::format("{} of {} frames have no spots, and their slopes are NaN", empty, frames.size())};
 }
 
 Report Centroids::report() const {
-  inspect();
   const Lattice lattice = plan_->meter.sensor().cells.lattice();
   Report report{{"lattice", lattice.hexagonal ? "hexagonal" : "square"},
                 {"pitch_px", lattice.pitch()},
@@ -126,7 +135,7 @@ Report Centroids::report() const {
   std::vector<double> spots;
   std::vector<double> scatter;
   std::vector<std::vector<double>> means;
-  for (const ShiftSummary& frame : fetch_records<ShiftSummary>(device().compute(), plan_->meter.summaries())) {
+  for (const ShiftSummary& frame : usable_summaries(device().compute(), plan_->meter.summaries())) {
     spots.push_back(frame.spots);
     scatter.push_back(frame.rms);
     means.push_back({frame.mean_x, frame.mean_y});

@@ -92,12 +92,18 @@ HostArray false_colour(const HostArray& floats, Interval range, const std::strin
 
 HostArray shown_values(const Output& output) { return displayable_channels(real_values(as_planes(output))); }
 
+/// Empty where its values must be stretched.
+std::optional<Interval> known_range(const Output& output) {
+  if (output.look.range) return output.look.range;
+  if (const auto white = header_number(output.header, {"WHITE"}); white > 0) return Interval{0, *white};
+  if (output.kind != Kind::map && output.scale.value_or(output.array.dtype()) == DType::uint8) return Interval{0, 255};
+  return {};
+}
+
 }  // namespace
 
 Interval shown_range(const Output& output) {
-  if (output.look.range) return *output.look.range;
-  if (const auto white = header_number(output.header, {"WHITE"}); white > 0) return {0, *white};
-  if (output.kind != Kind::map && output.scale.value_or(output.array.dtype()) == DType::uint8) return {0, 255};
+  if (const auto known = known_range(output)) return *known;
   const HostArray floats = shown_values(output).converted(DType::float32);
   return stretch_limits(floats.values<float>());
 }
@@ -114,8 +120,10 @@ HostArray render(const Output& output, bool keep_16_bits) {
                               : output.kind == Kind::map      ? "viridis"
                                                               : "grey";
   const HostArray floats = planes.converted(DType::float32);
-  if (colours == "grey" || planes.spec().rank() == 4) return stretched(floats, shown_range(output));
-  return false_colour(floats, shown_range(output), colours);
+  const auto known = known_range(output);
+  const Interval range = known ? *known : stretch_limits(floats.values<float>());
+  if (colours == "grey" || planes.spec().rank() == 4) return stretched(floats, range);
+  return false_colour(floats, range, colours);
 }
 
 HostArray join_pictures(const HostArrays& pictures) {
