@@ -50,12 +50,14 @@ kernel void pick_planes(global const float* restrict measures, global const SOUR
   if (i >= pixels) return;
   size_t best = 0;
   float most = 0, sum = 0;
+  // The plane that lacks this pixel might have been the sharpest.
+  bool known = true;
   for (size_t plane = 0; plane < planes; ++plane) {
     const float measure = measures[plane * pixels + i];
     if (measure > most) best = plane, most = measure;
     sum += measure;
+    for (int c = 0; c < CHANNELS; ++c) known &= isfinite((float)stack[(plane * pixels + i) * CHANNELS + c]);
   }
-  const bool known = isfinite((float)stack[(best * pixels + i) * CHANNELS]);
   disparity[i] = known ? first + step * best : NAN;
   if (confidence) confidence[i] = known && most > 0 ? 1 - sum / planes / most : 0;
   for (int c = 0; picture && c < CHANNELS; ++c) picture[i * CHANNELS + c] = stack[(best * pixels + i) * CHANNELS + c];
