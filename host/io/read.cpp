@@ -41,9 +41,11 @@ Stored open_by_content(const Path& path, const std::string& selection, const Rea
   }
   const auto file = std::make_shared<const InputFile>(path);
   if (options.raw && !has_data_extension(path)) return open_raw(file, options);
-  const std::string start = file->text(0, 8);
+  const std::string start = file->text(0, 10);
   const auto starts = [&](auto... magic) { return (start.starts_with(magic) || ...); };
   if (starts("SIMPLE", "\x1f\x8b")) return open_fits(file, selection);
+  // matio passes over the arrays of such a file unless MATLAB itself wrote it.
+  if (starts("MATLAB 7.3")) return with_axes_reversed(hdf().open_hdf5(path, selection));
   if (starts("MATLAB")) return hdf().open_mat(path, selection);
   if (starts("\x89HDF") && (!selection.empty() || extension_of(path) != ".nc")) return hdf().open_hdf5(path, selection);
   if (!selection.empty()) refuse("only FITS, HDF5 and MATLAB files have parts to choose from");

@@ -21,12 +21,20 @@ struct Id {
   hid_t value;
 };
 
-/// Those of numbers, with at least two axes.
+/// Empty for a single number.
+std::vector<hsize_t> lengths_of(hid_t set) {
+  const Id space(H5Dget_space(set));
+  std::vector<hsize_t> lengths(std::max(H5Sget_simple_extent_ndims(space.value), 0));
+  H5Sget_simple_extent_dims(space.value, lengths.data(), nullptr);
+  return lengths;
+}
+
+/// Those that are more than a row or a column.
 std::vector<std::string> arrays_in(hid_t file) {
   std::vector<std::string> names;
   const auto consider = [](hid_t root, const char* name, const H5L_info_t* link, void* found) -> herr_t {
     const Id set(link->type == H5L_TYPE_HARD ? H5Dopen2(root, name, H5P_DEFAULT) : -1);
-    if (set.value >= 0 && H5Sget_simple_extent_ndims(Id(H5Dget_space(set.value)).value) >= 2)
+    if (set.value >= 0 && std::ranges::count_if(lengths_of(set.value), [](hsize_t length) { return length > 1; }) >= 2)
       static_cast<std::vector<std::string>*>(found)->emplace_back(name);
     return 0;
   };
@@ -67,10 +75,8 @@ Stored open_hdf5(const Path& path, const std::string& name) {
   if (set->value < 0)
     set = std::make_shared<const Id>(
         H5Dopen2(file.value, chosen_array(name, arrays_in(file.value)).c_str(), H5P_DEFAULT));
-  const Id space(H5Dget_space(set->value));
-  std::vector<hsize_t> lengths(std::max(H5Sget_simple_extent_ndims(space.value), 0));
+  const std::vector<hsize_t> lengths = lengths_of(set->value);
   if (lengths.empty()) refuse("it holds a single number, not an array");
-  H5Sget_simple_extent_dims(space.value, lengths.data(), nullptr);
   const auto types = types_of(Id(H5Dget_type(set->value)).value);
   const auto read = [=](int first, const HostArray& slices) {
     const std::lock_guard reading(library);
