@@ -34,11 +34,11 @@ INLINE float despiked_along(Raw raw, int2 at, int2 step, int widest) {
 }
 
 kernel void clean(global const SOURCE* frames, int first_frame, global const float* dark, int width, int height,
-                  int widest, global float* cleaned) {
+                  int widest, float gain, global float* cleaned) {
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= width || at.y >= height) return;
   const Raw raw = {frames + (first_frame + get_global_id(2)) * height * width, dark, (int2)(width, height)};
   const float value =
       fmin(despiked_along(raw, at, (int2)(1, 0), widest), despiked_along(raw, at, (int2)(0, 1), widest));
-  cleaned[(get_global_id(2) * height + at.y) * width + at.x] = isfinite(value) ? value : 0;
+  cleaned[(get_global_id(2) * height + at.y) * width + at.x] = isfinite(value) ? gain * value : 0;
 }

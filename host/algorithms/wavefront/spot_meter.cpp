@@ -3,17 +3,31 @@
 #include "algorithms/basic/records.hpp"
 
 namespace opticl {
+namespace {
+
+/// The power of two that brings the reference's mean to about 1, so that squares neither overflow nor vanish.
+float gain_for(const HostArray& reference) {
+  const HostArray floats = reference.converted(DType::float32);
+  double sum = 0;
+  for (const float value : floats.values<float>()) sum += std::isfinite(value) ? std::abs(value) : 0;
+  return sum > 0
+             ? std::ldexp(1.0F, -std::clamp(std::ilogb(sum / static_cast<double>(floats.spec().count())), -100, 100))
+             : 1;
+}
+
+}  // namespace
 
 FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& frames, const CentroidsOptions& options)
     : frames_(frames),
       widest_(options.despike),
+      gain_(gain_for(options.reference)),
       dark_(device.put(master_frame(options.dark, frames, "`dark`"))),
       clean_(device.program("wavefront/clean.cl", {{"SOURCE", dtype}}).kernel("clean", {32, 4})) {}
 
 void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, int count,
                            const DeviceArray& cleaned) const {
   queue.launch(clean_, {frames_.width, frames_.height, count}, frames, first, dark_, frames_.width, frames_.height,
-               widest_, cleaned);
+               widest_, gain_, cleaned);
 }
 
 SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch, const CentroidsOptions& options)

@@ -22,6 +22,7 @@ class FrameCleaner {
  private:
   Frames frames_;
   int widest_;
+  float gain_;
   DeviceArray dark_;
   Kernel clean_;
 };
