@@ -133,8 +133,10 @@ TEST_CASE("colours are read however they were typed") {
       "reeds\r\n\"10\",\"200\",\"30\"");
   CHECK(doubles(io::read_colours(folder / "c.txt").array) ==
         std::vector<double>{10, 200, 30, 10, 200, 30, 10, 200, 30, 10, 200, 30, 10, 200, 30});
-  put(folder / "c.txt", "B,G,R\n30,200,10");
-  CHECK(doubles(io::read_colours(folder / "c.txt").array) == std::vector<double>{10, 200, 30});
+  for (const char* text : {"B,G,R\n30,200,10", "# B G R\n30 200 10", "name,blue,green,red\nreeds,30,200,10"}) {
+    put(folder / "c.txt", text);
+    CHECK(doubles(io::read_colours(folder / "c.txt").array) == std::vector<double>{10, 200, 30});
+  }
   put(folder / "c.txt", "n/a,2,3\n4,5,6");
   CHECK(refusal([&] { io::read_colours(folder / "c.txt"); }).has("line 1: 'n/a'"));
   put(folder / "c.txt", "1,2,3\n#0ac81\n");

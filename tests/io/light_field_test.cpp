@@ -42,6 +42,8 @@ TEST_CASE("views are put in natural order, whatever their names") {
   Views("scene2_{0}.tif", {3, 3}).check({3, 3});
   Views("{1}_{2}.bmp", {3, 11}, 1).check({3, 11});
   Views("lf7-r{1:02}-c{2:02}.png", {2, 8}, 4).check({2, 8});
+  Views("col{2}_row{1}.png", {2, 5}).check({2, 5});
+  Views("x{2}_y{1}.png", {3, 3}).check({3, 3});
   Views("view_{1}_{2}.png", {3, 3}, -1).check({3, 3});
   Views("view_{1}_{2}.png", {1, 9}).check({1, 9});
   Views("view_{1}_{2}.png", {4, 1}).check({4, 1});

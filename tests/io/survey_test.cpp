@@ -83,6 +83,9 @@ TEST_CASE("camera tables read alike however they were saved") {
        {"my 01.tif,10.5,-20,3000,0,1,180"s, "my 01.tif, 10.5, -20, 3000, 0, 1, 180,\n\n"s, wide,
         "\xef\xbb\xbfStrip 5\r\n\r\nFile;X;Y;Z;Omega;Phi;Kappa\r\n\"my 01.tif\";10,5;-20;3000;0;1;180\r\n"s,
         "# cameras\n  my 01.tif   10.5 -20 3e3 0 +1 180\n"s,
+        "# file X Y Z phi omega kappa\nmy 01.tif 10.5 -20 3000 1 0 180\n"s,
+        "file XL YL ZL Phi Omega Kappa rms\nmy 01.tif 10.5 -20 3000 1 0 180 0.2\n"s,
+        "file X [m] Y [m] Z [km] Phi [deg] Omega [deg] Kappa [deg]\nmy 01.tif 10.5 -20 3 1 0 180\n"s,
         "kappa (deg),phi (deg),omega (deg),Northing,Easting,Z,image\n180,1,0,-20,10.5,3000,my 01.tif\n"s}) {
     CAPTURE(text);
     const Photograph photograph = survey_from(text).photographs.at(0);
@@ -91,5 +94,7 @@ TEST_CASE("camera tables read alike however they were saved") {
     CHECK(photograph.camera.angles == Xyz{0, std::numbers::pi / 180, std::numbers::pi});
   }
   CHECK(refusal([] { survey_from("a.tif,1,2,3,4,5,6\nb.tif,1,2,x,4,5,6"); }).has("line 2: 'x'"));
+  CHECK(refusal([] { survey_from("file,X,Y,Z,tip,phi,kappa\na.tif,1,2,3,4,5,6"); }).has("'tip' is not understood"));
+  CHECK(survey_from("a.tif,1,2,3,4,5,6\n#2.tif,1,2,3,4,5,6").photographs.size() == 2);
   CHECK(refusal([] { survey_from("a.tif,1,2,3,4,5"); }).has("line 1 has 6 fields"));
 }

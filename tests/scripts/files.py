@@ -60,6 +60,15 @@ def hdf5(name, array):
         file["group/pixels"] = array
 
 
+def matlab_73(name, array):
+    with h5py.File(name, "w", userblock_size=512) as file:
+        file["pixels"] = array.T
+        kind = {"float32": "single", "float64": "double"}.get(array.dtype.name, array.dtype.name)
+        file["pixels"].attrs["MATLAB_class"] = np.bytes_(kind)
+    with open(name, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
 def turned_tiff(name, array):
     tifffile.imwrite(name, np.rot90(array), extratags=[(274, "H", 1, 6)])
 
@@ -89,6 +98,7 @@ FORMATS = [
     ("a.bmp", lambda name, a: Image.fromarray(a).save(name), ["u1"], True),
     ("a.h5", hdf5, ALL, True),
     ("a.mat", lambda name, a: scipy.io.savemat(name, {"pixels": a}), ALL, True),
+    ("new.mat", matlab_73, ALL, True),
 ]
 
 
@@ -185,6 +195,38 @@ class Files(unittest.TestCase):
                 np.testing.assert_allclose(
                     WCS(fits.getheader("b.fits")).pixel_to_world_values(x, y),
                     WCS(header).pixel_to_world_values(7 + (x + .5) / 2 - .5, 4 + (y + .5) * 4 - .5), atol=1e-9)
+
+    def test_geojson_off_the_earth_gives_advice(self):
+        tifffile.imwrite("plain.tif", np.ones((40, 40), "u1"))
+        for crs in "+proj=geos +h=35785831", "+proj=eqc +R=3396190":
+            gdal.Translate("a.tif", "plain.tif", outputSRS=crs, outputBounds=[-5.5e6, 5.5e6, 5.5e6, -5.5e6])
+            self.assertIn(".gpkg", opticl("hull", "a.tif", "-o", "a.geojson", status=2))
+            self.assertEqual(opticl("hull", "a.tif", "-o", "a.gpkg")["count"], 1600)
+
+    def test_photographs_with_poses_keep_their_stored_pixels(self):
+        opticl("simulate", "aerial", "--size", "128", "--photographs", "2", "-o", "project.epp")
+        heights = result("dem", "project.epp")
+        exif = Image.Exif()
+        exif[274] = 6
+        for name in "photo1.png", "photo2.png":
+            Image.fromarray(np.array(Image.open(name))).save(name, exif=exif)
+        np.testing.assert_array_equal(result("dem", "project.epp"), heights)
+
+    def test_results_do_not_depend_on_the_scale(self):
+        opticl("simulate", "wavefront", "--size", "12", "-o", "slopes.npy", "--save", "spots=spots.npy",
+               "--save", "reference=flat.npy", "--fft", "pease")
+        opticl("simulate", "pop-out", "--size", "128x160", "-o", "bars.npy")
+        originals = {name: np.load(name).astype("f4") for name in ("slopes.npy", "spots.npy", "flat.npy", "bars.npy")}
+        jobs = [(1, "wavefront", "slopes.npy"), (0, "saliency", "bars.npy"),
+                (0, "centroids", "spots.npy", "--reference", "flat.npy", "--fft", "pease")]
+        expected = {}
+        for scale in 1, 1e-20, 1e20:
+            for name, array in originals.items():
+                np.save(name, array * np.float32(scale))
+            for power, *words in jobs:
+                with self.subTest(scale=scale, algorithm=words[0]):
+                    found = result(*words).astype("f8") / scale**power
+                    np.testing.assert_allclose(found, expected.setdefault(words[0], found), atol=0.01)
 
     def test_nothing_is_lost(self):
         os.mkdir("left"), os.mkdir("right")
