@@ -95,6 +95,9 @@ TEST_CASE("camera tables read alike however they were saved") {
   }
   CHECK(refusal([] { survey_from("a.tif,1,2,3,4,5,6\nb.tif,1,2,x,4,5,6"); }).has("line 2: 'x'"));
   CHECK(refusal([] { survey_from("file,X,Y,Z,tip,phi,kappa\na.tif,1,2,3,4,5,6"); }).has("'tip' is not understood"));
-  CHECK(survey_from("a.tif,1,2,3,4,5,6\n#2.tif,1,2,3,4,5,6").photographs.size() == 2);
+  // A row that starts with # is a comment only if no photograph has that name.
+  const Scratch folder;
+  put(folder / "#2.tif", ""), put(folder / "cameras.txt", "a.tif,1,2,3,4,5,6\n#2.tif,1,2,3,4,5,6\n#3.tif,1,2,3,4,5,6");
+  CHECK(io::read_survey(folder / "cameras.txt").photographs.size() == 2);
   CHECK(refusal([] { survey_from("a.tif,1,2,3,4,5"); }).has("line 1 has 6 fields"));
 }
