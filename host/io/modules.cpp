@@ -12,8 +12,8 @@ const void* load_module(const std::string& name, const std::string& needed) {
   const Path path = Path(self.dli_fname).parent_path() / ("libopticl-" + name + ".so");
   if (!std::filesystem::exists(path))
     fail("this needs {}, and opticl was built without it: there is no {}", needed, path.string());
-  // Open MPI's own plugins need its symbols to be global.
-  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  // Open MPI's own plugins need its symbols to be global. Others would clash with the copies in Python's wheels.
+  void* library = dlopen(path.c_str(), RTLD_LAZY | (name == "mpi" ? RTLD_GLOBAL : RTLD_LOCAL));
   const void* table = library ? dlsym(library, ("opticl_" + name).c_str()) : nullptr;
   if (!table) fail("{} could not be loaded: {}", needed, dlerror());
   return table;

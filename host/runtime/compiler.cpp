@@ -52,6 +52,7 @@ std::shared_ptr<void> build_program(const Device& device, const std::string& nam
   auto* const context = static_cast<cl_context>(device.context());
   auto* const id = static_cast<cl_device_id>(info.handle);
   check_address_space(0);
+  const workarounds::KeptSignals kept;
   const DiskCache cache = DiskCache::standard();
   const std::string key = driver_key(info) + options + '\n' + source;
   if (const auto binary = cache.load(key)) {

@@ -14,6 +14,7 @@
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
+#include "runtime/workarounds.hpp"
 
 namespace opticl {
 namespace {
@@ -37,8 +38,13 @@ DeviceInfo limited(DeviceInfo info, const DeviceOptions& options) {
   return info;
 }
 
-std::shared_ptr<void> create_context(const DeviceInfo& info, Timeline* timeline) {
-  const Timeline::Scope scope(timeline, "open " + info.name, "setup");
+std::shared_ptr<void> create_context(const DeviceInfo& info, const DeviceOptions& options) {
+  if (auto* const given = static_cast<cl_context>(options.context)) {
+    check(clRetainContext(given), info.name, "sharing a context");
+    return owned(given, clReleaseContext);
+  }
+  const Timeline::Scope scope(options.timeline.get(), "open " + info.name, "setup");
+  const workarounds::KeptSignals kept;
   auto* const id = static_cast<cl_device_id>(info.handle);
   cl_int status = CL_SUCCESS;
   auto context = owned(clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status), clReleaseContext);
@@ -51,7 +57,7 @@ std::shared_ptr<void> create_context(const DeviceInfo& info, Timeline* timeline)
 struct Device::State {
   DeviceOptions options;
   DeviceInfo info;
-  std::shared_ptr<void> context = create_context(info, options.timeline.get());
+  std::shared_ptr<void> context = create_context(info, options);
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
   std::map<std::string, std::shared_ptr<void>> programs{};
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
@@ -92,6 +98,7 @@ Queue& Device::uploads() const { return state_->uploads; }
 Queue& Device::downloads() const { return state_->downloads; }
 Timeline* Device::timeline() const { return state_->options.timeline.get(); }
 void* Device::context() const { return state_->context.get(); }
+void Device::disown(const DeviceArray& array) const { state_->pool->disown(array); }
 MemoryUse Device::memory_use() const { return state_->pool->use(); }
 std::int64_t Device::free_memory() const { return info().memory_bytes / 8 * 7 - memory_use().in_use; }
 

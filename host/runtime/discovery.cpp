@@ -100,6 +100,7 @@ std::string_view name_of(DeviceType type) {
 
 Discovery discover_devices() {
   workarounds::give_pocl_a_cache();
+  const workarounds::KeptSignals kept;
   Discovery found;
   std::vector<cl::Platform> platforms;
   if (cl::Platform::get(&platforms) != CL_SUCCESS) platforms.clear();

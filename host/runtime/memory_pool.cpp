@@ -46,9 +46,15 @@ std::shared_ptr<void> MemoryPool::lend(std::int64_t bytes, std::shared_ptr<void>
   return {handle, [pool = shared_from_this(), bytes, buffer = std::move(buffer)](void*) {
             const std::lock_guard lock(pool->mutex_);
             pool->use_.in_use -= bytes;
+            if (pool->disowned_.erase(buffer.get())) return;
             pool->idle_bytes_ += bytes;
             pool->idle_.emplace(bytes, buffer);
           }};
+}
+
+void MemoryPool::disown(const DeviceArray& array) {
+  const std::lock_guard lock(mutex_);
+  disowned_.insert(array.handle());
 }
 
 MemoryUse MemoryPool::use() const {

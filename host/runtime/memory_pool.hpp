@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <opticl/device.hpp>
+#include <set>
 
 namespace opticl {
 
@@ -14,6 +15,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
 
   /// `drain` is called before a buffer is reused, since queued commands may still refer to it.
   DeviceArray allocate(const ArraySpec& spec, const std::function<void()>& drain);
+  void disown(const DeviceArray& array);
   MemoryUse use() const;
 
  private:
@@ -24,6 +26,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::shared_ptr<void> context_;
   mutable std::mutex mutex_;  // an array may die on any thread
   std::multimap<std::int64_t, std::shared_ptr<void>> idle_;
+  std::set<void*> disowned_;
   std::int64_t idle_bytes_ = 0;
   MemoryUse use_;
 };

@@ -8,6 +8,7 @@
 #include <opticl/timeline.hpp>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "runtime/opencl.hpp"
 
@@ -71,7 +72,8 @@ struct Queue::State {
   cl_command_queue queue = nullptr;
   std::deque<Pending> pending;
   std::optional<double> clock_offset_us;
-  double unflushed_operations = 0;
+  double unflushed_operations = 0, unawaited_operations = 0;
+  std::chrono::steady_clock::time_point last_asked{};
   std::vector<Launch>* rehearsed = nullptr;
 
   cl_int status_of(const Event& event) const {
@@ -80,6 +82,13 @@ struct Queue::State {
           device.name, "waiting");
     check(std::min(state, CL_SUCCESS), device.name, "running queued work");
     return state;
+  }
+
+  /// At most a hundred times a second, since the caller's answer may take a lock.
+  void stop_if_cancelled(std::chrono::steady_clock::time_point now) {
+    if (!cancelled || now - last_asked < std::chrono::milliseconds(10)) return;
+    last_asked = now;
+    if (cancelled()) throw Cancelled();
   }
 
   void add_span(Pending& done) {
@@ -125,6 +134,7 @@ struct Queue::State {
   template <class Enqueue>
   void launch(const std::string& name, double operations, Enqueue enqueue) {
     if (rehearsed) return rehearsed->push_back({name, operations});
+    unawaited_operations += operations;
     // A driver may hand all that it holds to the device as one job.
     if ((unflushed_operations += operations) > device.max_launch_operations) {
       check(clFlush(queue), device.name, name);
@@ -257,7 +267,10 @@ void Queue::wait(const Event& event) {
   cl_event handle = event_of(event);
   if (!handle) return;
   const bool cpu = state_->device.type == DeviceType::cpu;
-  if (!cpu || state_->cancelled) {
+  // Polling would take a core from a CPU's kernels, so it is done there only to let long work be cancelled.
+  const bool is_long = std::exchange(state_->unawaited_operations, 0) > state_->device.max_launch_operations;
+  state_->stop_if_cancelled(std::chrono::steady_clock::now());
+  if (!cpu || (state_->cancelled && is_long)) {
     // A driver need not start a command that is only polled, and rusticl does not.
     check(clFlush(state_->queue), state_->device.name, "running queued work");
     const auto start = std::chrono::steady_clock::now();
@@ -265,7 +278,7 @@ void Queue::wait(const Event& event) {
       const auto waited = std::chrono::steady_clock::now() - start;
       if (cpu || waited > 10ms)
         std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 100, 1us, 2ms));
-      if (waited > 10ms && state_->cancelled && state_->cancelled()) throw Cancelled();
+      state_->stop_if_cancelled(start + waited);
     }
   }
   check(clWaitForEvents(1, &handle), state_->device.name, "running queued work");

@@ -23,6 +23,8 @@ struct DeviceOptions {
   std::optional<double> max_launch_operations;
   /// Asked during long waits and at each step of progress. If it says so, they throw Cancelled.
   std::function<bool()> cancelled;
+  /// Another library's cl_context to work in, so that the two can share buffers.
+  void* context = nullptr;
 };
 
 struct MemoryUse {
@@ -56,6 +58,8 @@ class Device {
   /// Uninitialised host memory that the device transfers at full speed; ordinary memory where that is as fast or
   /// where the driver has no more.
   HostArray pinned(const ArraySpec& spec) const;
+  /// Keeps the pool from ever reusing the array's buffer, so that another library may retain it.
+  void disown(const DeviceArray& array) const;
   MemoryUse memory_use() const;
   /// What a plan may still allocate, leaving a margin for the driver.
   std::int64_t free_memory() const;
