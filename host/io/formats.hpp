@@ -68,11 +68,12 @@ Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options
 void write_csv(const Path& path, const Output& output);
 void write_xyz(const Path& path, const Output& output);
 void write_ply(const Path& path, const Output& output);
-void write_rows_npy(const Path& path, const Output& output);
+/// (N, K) float64.
+HostArray complete_rows(const Output& output);
 
 void write_polygons_csv(const Path& path, const Output& output);
 /// Rows of x and y, and the class where there can be several.
-void write_polygons_npy(const Path& path, const Output& output);
+HostArray polygon_rows(const Output& output);
 void write_geojson(const Path& path, const Output& output);
 void write_geopackage(const Path& path, const Output& output);
 

@@ -27,6 +27,8 @@ Dataset text_file(const Paths& paths, const ReadOptions& /*options*/) {
 
 Dataset whole_raster(const Paths& paths, const ReadOptions& /*options*/) { return read_raster(paths.at(0)); }
 
+void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(values_of(output))); }
+
 Attachment attached_raster(const Path& path, Paths& /*files*/) { return {without_alpha(open_raster({path}))}; }
 Attachment attached_training(const Path& path, Paths& /*files*/) { return {open_training(path)}; }
 
@@ -48,10 +50,14 @@ const KindRules& rules_of(Kind kind) {
        {.read = read_light_field, .from_files = true, .from_folder = true, .has_views = true, .channel_rank = 5}},
       {Kind::views_or_planes, {.read = views_or_planes, .from_files = true, .from_folder = true, .has_views = true}},
       {Kind::map, {.read = one_file, .streams = true}},
-      {Kind::table, {.read = text_file<read_table>, .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}}}},
+      {Kind::table,
+       {.read = text_file<read_table>,
+        .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}},
+        .rows = complete_rows}},
       {Kind::points,
        {.read = one_file,
-        .record_formats = {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}}}},
+        .record_formats = {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}},
+        .rows = complete_rows}},
       {Kind::survey, {.open = attached_survey, .channel_rank = 4}},
       {Kind::pictures, {.read = read_pictures, .streams = true, .channel_rank = -1}},
       {Kind::video, {.read = read_pictures, .streams = true}},
@@ -63,10 +69,16 @@ const KindRules& rules_of(Kind kind) {
                            {".json", write_geojson},
                            {".gpkg", write_geopackage},
                            {".csv", write_polygons_csv},
-                           {".npy", write_polygons_npy}}}},
+                           {".npy", write_rows_npy}},
+        .rows = polygon_rows}},
       {Kind::colours, {.read = text_file<read_colours>}},
       {Kind::training, {.open = attached_training}}};
   return table.at(kind);
+}
+
+HostArray values_of(const Output& output) {
+  const auto rows = rules_of(output.kind).rows;
+  return rows ? rows(output) : output.array;
 }
 
 bool has_channels(const Output& output) {

@@ -19,14 +19,14 @@ void write_polygons_csv(const Path& path, const Output& output) {
   write_file(path, {text});
 }
 
-void write_polygons_npy(const Path& path, const Output& output) {
+HostArray polygon_rows(const Output& output) {
   const int columns = output.array.shape()[0] > 1 ? 3 : 2;
   std::vector<int> values;
   for (const Polygon& polygon : polygons_of(output.array)) {
     for (const auto& [x, y] : polygon.vertices)
       std::copy_n(std::array{x, y, polygon.label}.begin(), columns, std::back_inserter(values));
   }
-  write_npy(path, Outgoing::of(HostArray::of(values, {static_cast<int>(values.size()) / columns, columns})));
+  return HostArray::of(values, {static_cast<int>(values.size()) / columns, columns});
 }
 
 void write_geojson(const Path& path, const Output& output) {

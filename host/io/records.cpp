@@ -7,9 +7,7 @@
 #include "io/formats.hpp"
 
 namespace opticl::io {
-namespace {
 
-/// (N, K) float64.
 HostArray complete_rows(const Output& output) {
   const int columns = output.array.spec().length(-1);
   std::vector<double> origin(std::max(columns, 3)), kept;
@@ -24,6 +22,8 @@ HostArray complete_rows(const Output& output) {
   }
   return HostArray::of(kept, {static_cast<int>(kept.size() / columns), columns});
 }
+
+namespace {
 
 void write_rows(const Path& path, const Output& output, std::string text, char separator) {
   const HostArray rows = complete_rows(output);
@@ -43,8 +43,6 @@ void write_csv(const Path& path, const Output& output) {
 }
 
 void write_xyz(const Path& path, const Output& output) { write_rows(path, output, "", ' '); }
-
-void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(complete_rows(output))); }
 
 void write_ply(const Path& path, const Output& output) {
   const HostArray rows = complete_rows(output);

@@ -38,7 +38,10 @@ void find_missing(const Dataset& data, Found found) {
         return std::abs(value) >= std::numeric_limits<T>::max() ||
                std::abs(value) == T{std::numeric_limits<float>::max()};
       };
-      for (std::size_t i = first; i < end; ++i) {
+      // Most arrays have none, and this loop is the one that vectorises.
+      int suspects = 0;
+      for (std::size_t i = first; i < end; ++i) suspects += std::abs(values[i]) >= T{std::numeric_limits<float>::max()};
+      for (std::size_t i = first; suspects > 0 && i < end; ++i) {
         if (is_mark(values[i])) found(i);
       }
     }

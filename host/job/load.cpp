@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <future>
 #include <opticl/fail.hpp>
@@ -125,10 +126,22 @@ HostArray columns_by_heading(const ParameterInfo& parameter, const io::Dataset& 
   return HostArray::of(values, {table.array.shape()[0], static_cast<int>(columns.size())});
 }
 
+std::string as_text(ParameterType type, const Input& value) {
+  static const std::map<ParameterType, std::string> separators{{ParameterType::sweep, ":"},
+                                                               {ParameterType::interval, ":"},
+                                                               {ParameterType::grid, "x"},
+                                                               {ParameterType::numbers, ","}};
+  const auto* data = std::get_if<io::Dataset>(&value.value);
+  if (!data || !separators.contains(type) || data->array.spec().rank() != 1) refuse("it takes a value, not an array");
+  const HostArray numbers = data->array.converted(DType::float64);
+  return fmt::format("{}", fmt::join(numbers.values<double>(), separators.at(type)));
+}
+
 void load_input(const Port& port, const Input& input, io::ReadOptions options, Loaded& loaded) {
   const bool first = loaded.specs.empty();
   if (const auto* array = std::get_if<DeviceArray>(&input.value)) {
     loaded.specs.push_back(loaded.on_device.emplace_back(*array).spec());
+    if (first) loaded.header = input.device_header, loaded.scale = array->dtype();
     return;
   }
   options.check_shape = port.check_shape, options.blank_damaged_frames = port.kind == Kind::frames;
@@ -186,7 +199,7 @@ Setting load_setting(const ParameterInfo& parameter, const Input& value, io::Rea
   const auto read = [&]() -> Setting {
     if (parameter.type == ParameterType::attachment) return attachment_for(parameter.kind, value, loaded.files);
     if (parameter.type != ParameterType::array) {
-      if (!std::holds_alternative<Paths>(value.value)) refuse("it takes a value, not an array");
+      if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
       return parameter.role == Role::crs ? io::resolve_crs(value.name()) : value.name();
     }
     // It has its own number of frames.

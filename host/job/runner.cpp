@@ -149,14 +149,15 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
                                                  : HostArray(spec));
   }
   ++plan.runs;
-  if (!loaded.follows) algorithm.restart();
+  if (!loaded.follows && !options.follows) algorithm.restart();
 
   Result result{.algorithm = info.name, .device = device.info().name, .sources = job_.state().files};
   DeviceArrays on_device;
   std::vector<std::string> doubts;
   try {
     on_device = naming([&] { return run_algorithm(algorithm, loaded, arrays); });
-    doubts = algorithm.warnings(), result.report = naming([&] { return algorithm.report(); });
+    doubts = algorithm.warnings();
+    if (options.report) result.report = naming([&] { return algorithm.report(); });
   } catch (const InputError& unusable) {
     if (!loaded.in_stream) throw;
     std::ranges::for_each(arrays, blank);

@@ -10,7 +10,8 @@
 /// Notes, progress and cancellation go through the callbacks of DeviceOptions. See also batch.hpp and stream.hpp.
 namespace opticl::job {
 
-/// An input, or a parameter's value. Text is a file's name wherever a file is what is wanted.
+/// An input, or a parameter's value. Text is a file's name wherever a file is what is wanted, and a short array may
+/// stand for text such as A:B.
 struct Input {
   using Paths = std::vector<io::Path>;
 
@@ -25,7 +26,7 @@ struct Input {
   Input(Raster raster) : value(std::move(raster)) {}
   Input(Survey survey) : value(std::move(survey)) {}
   /// On the runner's own device, in a type that the algorithm takes.
-  Input(DeviceArray array) : value(std::move(array)) {}
+  Input(DeviceArray array, Header cards = {}) : value(std::move(array)), device_header(std::move(cards)) {}
   /// For a stream.
   Input(io::Video video) : value(std::move(video)) {}
 
@@ -33,6 +34,7 @@ struct Input {
   std::string name() const;
 
   std::variant<Paths, io::Dataset, Raster, Survey, DeviceArray, io::Video> value;
+  Header device_header;
 };
 
 using Inputs = std::vector<Input>;
@@ -153,6 +155,10 @@ struct RunOptions {
   std::map<std::string, HostArray> into;
   /// Leaves the outputs on the device.
   bool on_device = false;
+  /// The input follows the last run's, as a video's frames do.
+  bool follows = false;
+  /// Some reports take launches of their own, which a tight loop can do without.
+  bool report = true;
 };
 
 struct Loaded;

@@ -22,10 +22,14 @@ struct KindRules {
   int channel_rank = 0;
   /// For rows of records, which are no pictures: the writer for each extension.
   std::map<std::string, void (*)(const Path&, const Output&)> record_formats;
+  /// For those: the rows as a plain table.
+  HostArray (*rows)(const Output&) = nullptr;
 };
 
 const KindRules& rules_of(Kind kind);
 
+/// What a .npy file of an output holds.
+HostArray values_of(const Output& output);
 /// Whether the last axis of an output is channels.
 bool has_channels(const Output& output);
 /// An output's values as (N, H, W[, C]).
