@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(opticl VERSION 0.2.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
 
 option(OPTICL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(OPTICL_WITH_PYTHON "Build the Python package" OFF)
 option(OPTICL_WERROR "Treat compiler warnings in the source as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -36,7 +37,7 @@ function(opticl_sources target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   # Clients see the public headers alone.
-  if(NOT ARGV1 MATCHES "^tools/")
+  if(NOT ARGV1 MATCHES "tools/")
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/host)
   endif()
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
@@ -112,6 +113,10 @@ target_link_libraries(opticl-cli PRIVATE opticl-job CLI11::CLI11 nlohmann_json::
 add_dependencies(opticl-cli ${opticl_modules})
 
 include(cmake/Install.cmake)
+
+if(OPTICL_WITH_PYTHON)
+  add_subdirectory(tools/python)
+endif()
 
 if(OPTICL_BUILD_TESTS)
   enable_testing()

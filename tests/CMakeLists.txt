@@ -51,3 +51,13 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   opticl_test(scripts/${name} ${script} ${PROJECT_BINARY_DIR})
 endforeach()
+
+if(OPTICL_WITH_PYTHON)
+  file(GLOB modules CONFIGURE_DEPENDS python/test_*.py)
+  foreach(module IN LISTS modules)
+    cmake_path(GET module STEM name)
+    string(REPLACE test_ python/ name ${name})
+    opticl_test(${name} ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1
+                PATH=${PROJECT_BINARY_DIR}:$ENV{PATH} ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${module})
+  endforeach()
+endif()

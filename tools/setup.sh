@@ -4,14 +4,9 @@ set -euo pipefail
 if [[ -n ${OPTICL_TEST_DATA:-} ]]; then OPTICL_TEST_DATA=$(realpath -m "$OPTICL_TEST_DATA"); fi
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(
-  g++ cmake ninja-build pkg-config
-  ocl-icd-opencl-dev opencl-clhpp-headers libvkfft-dev libclfft-dev libclblast-dev libeigen3-dev
-  libfmt-dev libcli11-dev nlohmann-json3-dev doctest-dev
-  libopencv-imgcodecs-dev libopencv-imgproc-dev libtiff-dev libpng-dev libjpeg-dev libcfitsio-dev
-  libhdf5-dev libmatio-dev libavformat-dev libswscale-dev
-  libgdal-dev libpugixml-dev libqhull-dev libopencv-videoio-dev libopencv-highgui-dev libopenmpi-dev openmpi-bin
-)
+mapfile -t build_packages < <(cut -d ' ' -f 2 cmake/packages.txt)
+build_packages+=(g++ cmake ninja-build doctest-dev openmpi-bin)
+configure_flags=()
 
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
@@ -36,10 +31,20 @@ need() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Has CMake build the Python package too, for the system's Python with nanobind beside it.
+with_python() {
+  need python3-{dev,numpy,venv}
+  if ! build/venv/bin/python -c 'import nanobind' 2>/dev/null; then
+    /usr/bin/python3 -m venv --system-site-packages build/venv
+    build/venv/bin/pip install --quiet 'nanobind>=2.4'
+  fi
+  configure_flags+=(-DOPTICL_WITH_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/venv/bin/python")
+}
+
 # Builds the targets, and makes sure of a device to run them on.
 build() {
   need "${build_packages[@]}"
-  cmake --preset release --log-level=WARNING ${CI:+-DOPTICL_WERROR=ON} >/dev/null
+  cmake --preset release --log-level=WARNING ${CI:+-DOPTICL_WERROR=ON} "${configure_flags[@]}" >/dev/null
   cmake --build --preset release --parallel "$(nproc)" --target "$@"
   if ! build/opticl devices >/dev/null; then
     echo "PoCL will run the kernels on the CPU."

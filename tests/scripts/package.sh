@@ -37,6 +37,12 @@ printf 'P2 3 1 255 10 200 90\n' >three.pgm
 [[ $(opticl threshold --help --plugin plugin/libthreshold.so) == *--level* ]]
 [[ $(opticl run 'threshold level=50 ! hull' three.pgm --plugin plugin/libthreshold.so) == *"count: 2"* ]]
 [[ $(opticl threshold three.pgm --level 300 --plugin plugin/libthreshold.so 2>&1 || true) == *"--level is 300"* ]]
+if [[ -d $build/python ]]; then
+  PYTHONPATH=$build/python "$build/venv/bin/python" -B -c '
+import opticl
+opticl.load_plugin("plugin/libthreshold.so")
+assert (opticl.threshold("three.pgm", level=50).main > 0).tolist() == [[False, True, True]]'
+fi
 echo 'extern "C" { int opticl_plugin_interface = 999; void opticl_plugin_register() {} }' | c++ -shared -fPIC -x c++ - -o old.so
 [[ $(opticl list --plugin old.so 2>&1 || true) == *"built for plugin version 999"* ]]
 

@@ -1,0 +1,136 @@
+"""Python's values in the form that the library takes."""
+import numbers
+import os
+from typing import Any, Mapping, Optional, Sequence, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+from ._arrays import TRANSFORM_KEYS, Array, Cards, DeviceArray
+from ._errors import InputError
+from ._result import Result
+
+Path = Union[str, "os.PathLike[str]"]
+Source = Union[Path, Sequence[Path], ArrayLike, Result, DeviceArray]
+Header = Mapping[str, Any]
+
+STORED_TYPES = frozenset(map(np.dtype, "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8 c8 c16".split()))
+
+
+def refuse(argument: str, reason: str) -> InputError:
+    return InputError(f"`{argument}`: {reason}", argument)
+
+
+def paths_in(value: Any) -> list[Any]:
+    """Empty unless it is one path or several."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    return list(items) if all(isinstance(item, (str, os.PathLike)) for item in items) else []
+
+
+def is_pyopencl(value: Any) -> bool:
+    return any(each.__module__.startswith("pyopencl") for each in type(value).__mro__)
+
+
+def cards_of(header: Header) -> Cards:
+    """From FITS keywords, or from a rasterio profile."""
+    if "transform" in header or "crs" in header:
+        crs, transform = header.get("crs"), header.get("transform")
+        header = {**dict(zip(TRANSFORM_KEYS, map(float, transform or ()))), "NODATA": header.get("nodata"),
+                  "CRS": (crs.to_wkt() if hasattr(crs, "to_wkt") else str(crs)) if crs else None}
+    plain = ((str(key).upper(), value.item() if isinstance(value, np.generic) else value)
+             for key, value in header.items())
+    return [(key, value) for key, value in plain if isinstance(value, (int, float, str)) and value == value]
+
+
+def stored(value: Any, argument: str) -> NDArray[Any]:
+    """In C order and a type that arrays can have here. Only an array that is not gets copied."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise refuse(argument, str(error)) from None
+    if array.dtype.kind not in "biufc" or array.ndim == 0 or array.size == 0:
+        raise refuse(argument, f"a file or an array of numbers is needed, and this is {array.dtype} {array.shape}")
+    dtype: DTypeLike = array.dtype.newbyteorder("=")
+    if dtype not in STORED_TYPES:
+        dtype = {"b": "u1", "f": "f4" if array.itemsize < 4 else "f8", "c": "c16"}[array.dtype.kind]
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def parts_of(value: Any, argument: str,
+             header: Optional[Header] = None) -> tuple[NDArray[Any], Cards, Optional[NDArray[Any]]]:
+    """The values, the cards, and where the values are valid."""
+    if isinstance(value, Result):
+        value = value.main
+    if isinstance(value, DeviceArray):
+        value = value.get()
+    cards = value.cards if isinstance(value, Array) else []
+    if isinstance(value, (list, tuple)) and any(isinstance(item, np.ma.MaskedArray) for item in value):
+        value = np.ma.stack(value)
+    if header is not None:
+        cards = cards + cards_of(header)
+        if np.shape(value) == tuple(header.get(key) for key in ("count", "height", "width")):
+            value = np.moveaxis(value, 0, -1)
+            cards.append(("LASTAXIS", "channels"))
+    masked = isinstance(value, np.ma.MaskedArray) and value.mask.any()
+    return stored(value, argument), cards, stored(~value.mask, argument) if masked else None
+
+
+def input_of(value: Any, argument: str, session: Optional[_native.Session] = None,
+             header: Optional[Header] = None) -> _native.Input:
+    if type(value) is np.ndarray and header is None and value.dtype in STORED_TYPES and value.ndim and value.size:
+        flags = value.flags
+        if flags.c_contiguous and flags.aligned:
+            return _native.Input.of_array(value, [], None)
+    if isinstance(value, Result):
+        value = value.main
+    if paths := paths_in(value):
+        if header is not None:
+            raise refuse("header", "a file has its own; to change it, pass what opticl.read gives")
+        return _native.Input.of_texts(paths)
+    if isinstance(value, DeviceArray) and value.session is session:
+        return _native.Input.of_device(value.native, value.cards + cards_of(header or {}))
+    if is_pyopencl(value):
+        value.finish()
+        if value.queue:
+            value.queue.finish()
+        if session and value.context.int_ptr == session.context:
+            if value.offset or not value.flags.c_contiguous or value.dtype not in STORED_TYPES:
+                raise refuse(argument, "a PyOpenCL array must be a whole one, of plain numbers in C order")
+            borrowed = _native.DeviceArray.borrowed(value.data.int_ptr, value.dtype.name, value.shape)
+            return _native.Input.of_device(borrowed, cards_of(header or {}))
+        value = value.get()
+    return _native.Input.of_array(*parts_of(value, argument, header))
+
+
+def frozen(value: Any, argument: str) -> tuple[Any, ...]:
+    """A parameter's value as a key, which later changes to an array or a file do not match."""
+    if isinstance(value, (bool, np.bool_)):
+        return "text", str(bool(value)).lower()
+    if isinstance(value, numbers.Real):
+        return "text", repr(int(value) if isinstance(value, numbers.Integral) else float(value))
+    if paths := paths_in(value):
+        return "text", *map(os.fspath, paths)
+    values, cards, valid = parts_of(value.get() if is_pyopencl(value) else value, argument)
+    return "array", values.tobytes(), values.dtype, values.shape, tuple(cards), valid is not None and valid.tobytes()
+
+
+def thawed(key: tuple[Any, ...]) -> _native.Input:
+    if key[0] == "text":
+        return _native.Input.of_texts(key[1:])
+    _, values, dtype, shape, cards, valid = key
+    return _native.Input.of_array(np.frombuffer(values, dtype).reshape(shape), list(cards),
+                                  np.frombuffer(valid, np.uint8).reshape(shape) if valid else None)
+
+
+def layout_of(views: "int | tuple[int, int] | None" = None, shape: Optional[Sequence[int]] = None,
+              dtype: DTypeLike = None, offset: int = 0, byte_order: Optional[str] = None) -> _native.Layout:
+    if shape is None and (dtype is not None or offset):
+        raise refuse("shape", "`dtype` and `offset` are for raw files, which need it")
+    if shape is not None and (not 2 <= len(shape) <= 4 or min(shape) < 1 or offset < 0):
+        raise refuse("shape", "raw frames are ([T,] H, W[, C]), from an `offset` of 0 or more")
+    if byte_order not in (None, "little", "big"):
+        raise refuse("byte_order", "it is 'little' or 'big'")
+    raw = np.dtype(np.uint16 if dtype is None else dtype)
+    big = byte_order == "big" if byte_order else True if raw.byteorder == ">" else None
+    return _native.Layout.of((views, views) if isinstance(views, int) else views, shape, raw.name, offset, big)
