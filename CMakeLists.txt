@@ -56,8 +56,10 @@ opticl_embed(opticl kernels_cl *.cl)
 opticl_embed(opticl data tuning/*.json)
 target_include_directories(opticl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(opticl PUBLIC cxx_std_20)
-target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json PkgConfig::CLBLAST Eigen3::Eigen
-                                     PkgConfig::QHULL ${CMAKE_DL_LIBS})
+target_link_libraries(opticl PRIVATE OpenCL::OpenCL nlohmann_json::nlohmann_json Eigen3::Eigen PkgConfig::QHULL
+                                     ${CMAKE_DL_LIBS})
+# For the records that kernels share with the host.
+target_include_directories(opticl PRIVATE kernels_cl)
 target_include_directories(opticl SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
 target_compile_definitions(opticl PRIVATE OPTICL_VERSION="${PROJECT_VERSION}")
 opticl_link_optional(opticl CLFFT)

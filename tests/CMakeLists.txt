@@ -46,6 +46,10 @@ foreach(file IN LISTS files)
   endif()
 endforeach()
 
+add_executable(opticl-closed-loop-example ../examples/closed_loop.cpp)
+target_link_libraries(opticl-closed-loop-example PRIVATE opticl)
+opticl_test(examples/closed_loop opticl-closed-loop-example)
+
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.sh scripts/*.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)

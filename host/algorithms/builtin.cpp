@@ -22,8 +22,9 @@ Registry registry_of() {
 }  // namespace
 
 Registry& algorithms() {
-  static Registry registry = registry_of<Lenslet, FocalStack, Depth, Radon, Fft, Centroids, Wavefront, Speckle, Match,
-                                         Dem, Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
+  static Registry registry =
+      registry_of<Lenslet, FocalStack, Depth, Radon, Fft, Centroids, Wavefront, Loop, Speckle, Match, Dem, Saliency,
+                  Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
   return registry;
 }
 

@@ -64,7 +64,8 @@ Raster without_alpha(const Raster& raster);
 /// One array file; or the pictures of a video, a folder or a list as one stack.
 Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options);
 
-/// These leave out rows that hold NaN, and add the origin to points.
+/// These leave out rows that hold NaN, unless the header has ALLROWS, and add the origin to points.
+void write_rows_fits(const Path& path, const Output& output);
 void write_csv(const Path& path, const Output& output);
 void write_xyz(const Path& path, const Output& output);
 void write_ply(const Path& path, const Output& output);

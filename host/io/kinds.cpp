@@ -52,7 +52,7 @@ const KindRules& rules_of(Kind kind) {
       {Kind::map, {.read = one_file, .streams = true}},
       {Kind::table,
        {.read = text_file<read_table>,
-        .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}},
+        .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}, {".fits", write_rows_fits}},
         .rows = complete_rows}},
       {Kind::points,
        {.read = one_file,

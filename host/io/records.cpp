@@ -16,6 +16,8 @@ HostArray complete_rows(const Output& output) {
               header_number(output.header, {"ORIGINY"}).value_or(0), 0};
   }
   const HostArray wide = output.array.converted(DType::float64);
+  if (find_card(output.header, "ALLROWS"))
+    return wide.reshaped({static_cast<int>(wide.spec().count() / columns), columns});
   for (auto rest = wide.values<double>(); !rest.empty(); rest = rest.subspan(columns)) {
     if (std::ranges::any_of(rest.first(columns), [](double value) { return std::isnan(value); })) continue;
     for (int i = 0; i < columns; ++i) kept.push_back(origin[i] + rest[i]);
@@ -30,8 +32,9 @@ void write_rows(const Path& path, const Output& output, std::string text, char s
   int index = 0;
   for (const double value : rows.values<double>()) {
     const char after = ++index % rows.shape()[1] ? separator : '\n';
-    fmt::format_to(std::back_inserter(text), "{:.15g}{}",
-                   output.kind == Kind::points ? std::round(value * 1e4) / 1e4 : value, after);
+    const bool points = output.kind == Kind::points;
+    fmt::format_to(std::back_inserter(text), "{:.{}g}{}", points ? std::round(value * 1e4) / 1e4 : value,
+                   !points && output.array.dtype() == DType::float32 ? 9 : 15, after);
   }
   write_file(path, {text});
 }
@@ -40,6 +43,13 @@ void write_rows(const Path& path, const Output& output, std::string text, char s
 
 void write_csv(const Path& path, const Output& output) {
   write_rows(path, output, (output.kind == Kind::points ? "x,y,z" : joined(output.labels, ",")) + "\n", ',');
+}
+
+void write_rows_fits(const Path& path, const Output& output) {
+  Outgoing data = Outgoing::of(output, complete_rows(output));
+  for (std::size_t i = 0; i < output.labels.size(); ++i)
+    data.header.push_back({fmt::format("COL{}", i + 1), output.labels[i]});
+  write_fits(path, data);
 }
 
 void write_xyz(const Path& path, const Output& output) { write_rows(path, output, "", ' '); }

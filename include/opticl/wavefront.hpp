@@ -6,10 +6,11 @@
 /// pitch, and NaN outside the pupil.
 namespace opticl {
 
-enum class CentroidMethod { gravity, correlation };
+enum class CentroidMethod { gravity, correlation, window };
+enum class Axes { lattice, camera };
 
 struct CentroidsOptions {
-  /// A frame of a flat wavefront; a cube is averaged. Required.
+  /// A frame of a flat wavefront; a cube is averaged. It or `pitch` is required.
   HostArray reference;
   HostArray dark;
   CentroidMethod method = CentroidMethod::gravity;
@@ -20,6 +21,14 @@ struct CentroidsOptions {
   bool ideal = false;
   bool overlay = false;
   FftBackend fft = FftBackend::vkfft;
+  /// A nominal lattice, in place of the one that would be found.
+  std::optional<double> pitch;
+  std::optional<Numbers> origin;
+  double rotation = 0;
+  bool hexagonal = false;
+  Axes axes = Axes::lattice;
+  std::optional<double> saturation;
+  bool flux = false, width = false;
 };
 
 /// Measures how far the spots of Shack-Hartmann frames ([T,] H, W) lie from those of a reference, in pixels.
@@ -56,13 +65,22 @@ struct WavefrontOptions {
   bool psf = false;
   /// By default, kernels with the transforms inside them where the size allows, and otherwise VkFFT.
   std::optional<FftBackend> fft;
+  std::optional<Numbers> pupil_centre;
+  /// (H, W), 0 where slopes are to be left out.
+  HostArray pupil;
+  std::optional<Axes> axes;
+  /// In degrees. The first goes before the second, which counts only for the camera's axes.
+  std::optional<double> rotation, lattice_rotation;
+  std::optional<double> diameter;
+  /// Makes the output `zernike`.
+  bool table = false;
 };
 
 /// The least-squares phase ([T,] H, W) of slopes over any pupil.
 ///
 /// How many iterations that takes depends on the pupil. `run` and `run_on_device` do as many as are needed. `enqueue`
 /// cannot wait to see, so it queues one more than the last `run` needed, or 64 before any; `report` says if they
-/// sufficed.
+/// sufficed. It also keeps the last `run`'s Zernike circle and gaps; if it must fit terms before any, it waits once.
 class Wavefront : public Algorithm {
  public:
   using Options = WavefrontOptions;
@@ -71,8 +89,9 @@ class Wavefront : public Algorithm {
   Wavefront(const Device& device, const ArraySpec& slopes, const Options& options = {});
   ~Wavefront() override;
 
-  /// Reads the last run's phase on the device, so ask before overwriting that.
+  /// Reads the last run's slopes and phase on the device, so ask before overwriting those.
   Report report() const override;
+  std::vector<std::string> labels(int output) const override;
   Header header(int output, const Header& input) const override;
 
  private:
@@ -80,6 +99,65 @@ class Wavefront : public Algorithm {
   void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   /// Refuses an empty pupil, and one that cannot tell the Zernike terms apart.
   std::vector<std::string> inspect() const override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct LoopOptions {
+  /// These are as for Centroids.
+  HostArray reference, dark;
+  std::optional<double> pitch;
+  std::optional<Numbers> origin;
+  double rotation = 0;
+  bool hexagonal = false;
+  double threshold = 0.1, min_signal = 0.1;
+  std::optional<double> saturation;
+
+  /// These are as for Wavefront.
+  int zernike = 0;
+  std::optional<double> pupil_radius;
+  std::optional<Numbers> pupil_centre;
+  HostArray pupil;
+  std::optional<Axes> axes;
+  std::optional<double> focal_length, pixel_size, lenslet_pitch;
+
+  /// (results, 2 lit): its columns are the x slopes of the lit subapertures, row by row, and then their y slopes.
+  HostArray matrix;
+  /// Frames (M, H, W), or slopes (M, 2, rows, columns), with one actuator or mode at a time moved by `poke`.
+  HostArray pokes;
+  double poke = 1;
+  bool push_pull = false;
+  std::optional<int> modes;
+  double cutoff = 0.02, regularisation = 0;
+
+  /// Makes the result an integrator's commands.
+  std::optional<double> gain;
+  double leak = 0;
+  std::optional<Interval> limits;
+
+  bool slopes = false, control_matrix = false;
+  FftBackend fft = FftBackend::vkfft;
+};
+
+/// Turns each frame of a calibrated sensor into its phase, its Zernike terms or a mirror's commands, in two launches.
+class Loop : public Algorithm {
+ public:
+  using Options = LoopOptions;
+  static const Declaration<Options>& declaration();
+
+  Loop(const Device& device, const ArraySpec& frames, const Options& options);
+  ~Loop() override;
+
+  /// Sets the integrator to zero.
+  void restart() override;
+  Report report() const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  std::vector<std::string> inspect() const override;
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

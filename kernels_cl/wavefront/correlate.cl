@@ -65,6 +65,6 @@ GROUP_KERNEL void correlate(global const float* frames, Cells cells, global cons
   }
   const bool found = best.x > 0.6f && depth_in_sensor(cells, place) >= reach;
   place += model_place - convert_float2(pattern.centre);
-  const Spot spot = {place.x, place.y, found ? best.y : 0};
+  const Spot spot = {place.x, place.y, found ? best.y : 0, best.y, NAN, 0};
   if (get_local_id(0) == 0) spots[frame * cell_count(cells) + cell] = spot;
 }

@@ -16,7 +16,7 @@ INLINE float above(Picture picture, Background background, int2 at) {
 // The cell's rim is symmetric, so the plane's terms are fitted one by one.
 INLINE bool on_rim(Cells cells, int2 offset) {
   const float depth = depth_in_cell(cells, convert_float2(offset));
-  return depth >= 0 && depth < 1 + pitch_of(cells) / 24;
+  return depth >= (is_crowded(cells) ? -0.1f : 0) && depth < (is_crowded(cells) ? 0.9f : 1 + pitch_of(cells) / 24);
 }
 
 INLINE Background fit_rim(Picture picture, Cells cells, int2 centre, int reach, local float4* scratch) {
@@ -32,10 +32,16 @@ INLINE Background fit_rim(Picture picture, Cells cells, int2 centre, int reach, 
   }
   sums = group_sum(sums, scratch);
   Background background = {centre, sums.xy / group_sum(squares, scratch).x, sums.z / sums.w, 0};
+  if (is_crowded(cells)) background.slope = 0;
   FOR_SQUARE (i, reach) {
-    if (on_rim(cells, in_square(i, reach))) left.x += pown(above(picture, background, centre + in_square(i, reach)), 2);
+    const float value = above(picture, background, centre + in_square(i, reach));
+    if (on_rim(cells, in_square(i, reach)) && (!is_crowded(cells) || value <= 0))
+      left.xyz += (float3)(value * value, value, 1);
   }
-  background.noise = sqrt(group_sum(left, scratch).x / sums.w);
+  left = group_sum(left, scratch);
+  const float lower = is_crowded(cells) ? left.y / fmax(left.z, 1.0f) : 0;
+  background.level += lower;
+  background.noise = sqrt(fmax(left.x / fmax(left.z, 1.0f) - lower * lower, 0.0f));
   return background;
 }
 
@@ -68,19 +74,30 @@ GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, glo
   centre += moved;
   background = fit_rim(picture, cells, centre, reach, scratch);
   const float peak = smoothed(picture, background, centre),
-              cut = fmax(threshold * peak, fmin(3 * background.noise, peak / 2));
-  float4 sums = 0;
-  FOR_SQUARE (i, reach) {
-    const float2 away = convert_float2(in_square(i, reach));
-    if (length(away) < pitch_of(cells) / 2)
-      sums.xyz += fmax(above(picture, background, centre + in_square(i, reach)) - cut, 0.0f) * (float3)(away, 1);
+              cut = fmax(threshold * peak, is_crowded(cells) ? 0 : fmin(3 * background.noise, peak / 2));
+  float4 sums = 0, whole = 0;
+  float2 middle = 0;
+  // A crowded spot's window follows it to a fraction of a pixel, or it would take in one flank more than the other.
+  for (int pass = is_crowded(cells) ? 0 : 1; pass < 2; ++pass) {
+    sums = whole = 0;
+    FOR_SQUARE (i, reach) {
+      const float2 away = convert_float2(in_square(i, reach)),
+                   inside = clamp(pitch_of(cells) / 2 + 0.5f - fabs(away - middle), (float2)0, (float2)1);
+      const float share = is_crowded(cells) ? inside.x * inside.y : length(away) < pitch_of(cells) / 2,
+                  value = above(picture, background, centre + in_square(i, reach));
+      sums += share * fmax(value - cut, 0.0f) * (float4)(away, 1, dot(away, away));
+      whole.x += share * value;
+    }
+    sums = group_sum(sums, scratch);
+    middle = sums.xy / sums.z;
   }
-  sums = group_sum(sums, scratch);
-  const float2 place = convert_float2(centre) + sums.xy / sums.z;
+  const float2 place = convert_float2(centre) + middle;
   // A neighbour's flank peaks on the border, a spot that the sensor's edge cuts is biased, and rounding is no signal.
   const bool found = peak > 3 * background.noise + 1e-5f * fabs(background.level) &&
-                     depth_in_cell(cells, convert_float2(moved)) > 1 &&
+                     depth_in_cell(cells, convert_float2(moved)) > (is_crowded(cells) ? 0.5f : 1) &&
                      depth_in_sensor(cells, place) > sqrt(sums.z / peak) * 0.75f;
-  const Spot spot = {place.x, place.y, found ? peak : 0};
+  const float width =
+      width_of(sums.w / sums.z - dot(middle, middle), cut / fmax(above(picture, background, centre), peak));
+  const Spot spot = {place.x, place.y, found ? peak : 0, group_sum(whole, scratch).x, width, background.level};
   if (get_local_id(0) == 0) spots[frame * cell_count(cells) + cell] = spot;
 }

@@ -1,21 +1,7 @@
+// Noll's terms 2 and on, fitted to the slopes of each frame.
 #include "common/reduce.cl"
-
-// The circle in the bounding box of all frames' pupils: (x, y, radius). One group finds it.
-GROUP_KERNEL void find_circle(global const float* phase, int width, int height, int frames, float radius,
-                              global float4* circle) {
-  local float4 scratch[GROUP];
-  float4 box = -INFINITY;
-  FOR_GROUP (i, width * height) {
-    int frame = 0;
-    while (frame < frames && isnan(phase[frame * width * height + i])) ++frame;
-    const float2 place = (float2)(i % width, i / width);
-    if (frame < frames) box = fmax(box, (float4)(place, -place));
-  }
-  box = group_max(box, scratch);
-  const float2 size = box.lo + box.hi + 1;
-  if (get_local_id(0) == 0)
-    *circle = (float4)((box.lo - box.hi) / 2, radius > 0 ? radius : fmax(size.x, size.y) / 2, 0);
-}
+#include "wavefront/grid.cl"
+#include "wavefront/records.cl"
 
 // Noll's term j, with unit rms over the disc. The radial part is a Jacobi polynomial, whose recurrence is stable.
 INLINE float zernike(int j, float2 place) {
@@ -38,17 +24,174 @@ INLINE float zernike(int j, float2 place) {
   return sqrt((m ? 2.0f : 1.0f) * (n + 1)) * radial * (m && j % 2 ? angular.y : angular.x);
 }
 
-// A matrix for each piece of each frame: a row per term and one for the phase, zero where the pupil is dark.
-kernel void fill_design(global const float* phase, int width, int height, global const float4* circle, int terms,
-                        int piece_cells, int pieces, int first_matrix, global float* matrices) {
-  const int column = get_global_id(0), row = get_global_id(1), matrix = first_matrix + get_global_id(2);
-  if (column >= piece_cells) return;
-  const int i = matrix % pieces * piece_cells + column;
-  const float value = i < width * height ? phase[matrix / pieces * width * height + i] : NAN;
-  const float2 away = (float2)(i % width, i / width) - circle->xy;
-  const bool used = !isnan(value) && length(away) <= circle->z + 0.5f;
-  matrices[(get_global_id(2) * (terms + 1) + row) * piece_cells + column] = !used ? 0
-                                                                            : row == terms
-                                                                                ? value
-                                                                                : zernike(row + 1, away / circle->z);
+INLINE float2 from_centre(Circle circle, int2 at) { return convert_float2(at) - (float2)(circle.x, circle.y); }
+INLINE int2 place_of(Grid grid, int i) { return (int2)(i % grid.width, i / grid.width); }
+INLINE bool is_within(Circle circle, int2 at) { return length(from_centre(circle, at)) <= circle.radius + 0.5f; }
+
+INLINE float term_at(int j, Circle circle, float2 away) {
+  return zernike(j, times(away, (float2)(circle.cosine, circle.sine)) / circle.radius);
+}
+
+// Polynomials soar beyond the circle, so a cell out there takes the rim's value.
+INLINE float term_value(int j, Circle circle, int2 at) {
+  const float2 away = from_centre(circle, at);
+  return term_at(j, circle, is_within(circle, at) ? away : circle.radius * normalize(away));
+}
+
+// The mean over a subaperture, by Gauss's two points along each edge.
+INLINE float2 term_slopes(int j, Circle circle, int2 at) {
+  float2 sum = 0;
+  for (int k = 0; k < 8; ++k) {
+    const float across = k & 1 ? 0.5f : -0.5f, along = k & 2 ? 0.288675f : -0.288675f;
+    const float2 offset = k & 4 ? (float2)(along, across) : (float2)(across, along);
+    sum += across * term_at(j, circle, from_centre(circle, at) + offset) * (k & 4 ? (float2)(0, 1) : (float2)(1, 0));
+  }
+  return sum;
+}
+
+// For the host: each term's slopes and value in each cell, NaN outside the circle.
+kernel void tabulate(Grid grid, Circle circle, global float4* table) {
+  const int i = get_global_id(0), j = get_global_id(1) + 2, cells = grid.width * grid.height;
+  if (i >= cells) return;
+  const int2 at = place_of(grid, i);
+  table[(j - 2) * cells + i] =
+      (float4)(is_within(circle, at) ? term_slopes(j, circle, at) : NAN, term_value(j, circle, at), 0);
+}
+
+// Of those that are not NaN.
+INLINE float median_of(const float* values, int count) {
+  float low = -INFINITY, high = INFINITY;
+  for (int i = 0; i < 8; ++i) {
+    int below = 0, above = 0;
+    for (int k = 0; k < 8; ++k) below += values[k]<values[i], above += values[k]> values[i];
+    if (2 * below < count) low = fmax(low, values[i]);
+    if (2 * above < count) high = fmin(high, values[i]);
+  }
+  return (low + high) / 2;
+}
+
+// The slopes that the fit uses, and NaN for a cell outside the circle, with under two neighbours, or far from their
+// median by the measure of their own scatter (the normalised median test of Westerweel and Scarano).
+kernel void screen_slopes(global const float* slopes, Grid grid, Circle circle, float scale, global float2* trusted) {
+  const int i = get_global_id(0), frame = get_global_id(1), cells = grid.width * grid.height;
+  if (i >= cells) return;
+  const int2 at = place_of(grid, i);
+  float xs[8], ys[8], distances[8];
+  int count = 0;
+  for (int k = 0; k < 8; ++k) {
+    const int n = k + (k > 3);
+    const float2 other = slopes_at(slopes, grid, frame, at + (int2)(n % 3 - 1, n / 3 - 1));
+    xs[k] = other.x, ys[k] = other.y, count += !isnan(other.x);
+  }
+  const float2 own = slopes_at(slopes, grid, frame, at), median = (float2)(median_of(xs, count), median_of(ys, count));
+  for (int k = 0; k < 8; ++k) distances[k] = hypot(xs[k] - median.x, ys[k] - median.y);
+  const bool agrees =
+      hypot(own.x - median.x, own.y - median.y) <= 6 * median_of(distances, count) + 1e-4f * hypot(own.x, own.y);
+  trusted[(size_t)frame * cells + i] = is_within(circle, at) && count >= 2 && agrees ? scale * own : NAN;
+}
+
+// A matrix for each piece of each frame. A cell's row has the terms' slopes and then its own, or zeros.
+kernel void fill_design(global const float2* trusted, Grid grid, Circle circle, int terms, int piece_cells, int pieces,
+                        int first_matrix, global float2* matrices) {
+  const int column = get_global_id(0) % terms, row = get_global_id(0) / terms, matrix = first_matrix + get_global_id(1);
+  if (row >= piece_cells) return;
+  const int i = matrix % pieces * piece_cells + row, cells = grid.width * grid.height;
+  const float2 own = i < cells ? trusted[(size_t)(matrix / pieces) * cells + i] : NAN;
+  matrices[(get_global_id(1) * piece_cells + row) * terms + column] =
+      isnan(own.x)          ? 0
+      : column == terms - 1 ? own
+                            : term_slopes(column + 2, circle, place_of(grid, i));
+}
+
+// The lower triangle of each matrix's product with itself.
+kernel void multiply_design(global const float2* matrices, int terms, int piece_cells, int first_matrix,
+                            global float* products) {
+  const int column = get_global_id(0) % terms, row = get_global_id(0) / terms;
+  if (row >= terms || column > row) return;
+  matrices += get_global_id(1) * piece_cells * terms;
+  float sum = 0;
+  for (int first = 0; first < piece_cells; first += 64) {
+    float some = 0;
+    for (int i = first; i < min(first + 64, piece_cells); ++i)
+      some += dot(matrices[i * terms + row], matrices[i * terms + column]);
+    sum += some;
+  }
+  products[((first_matrix + get_global_id(1)) * terms + row) * terms + column] = sum;
+}
+
+// Cholesky's method on the sum of a frame's pieces, whose last row is the right-hand side. A frame's row of `table`
+// has its terms and its residual; they are NaN if a term is too like the earlier ones.
+GROUP_KERNEL void solve(global float* products, int terms, int pieces, global float* table) {
+  global float* m = products + group_index(0) * pieces * terms * terms;
+  global float* row = table + group_index(0) * (terms + 1);
+  const int last = terms - 1;
+  FOR_GROUP (i, terms * terms) {
+    if (i % terms > i / terms) continue;
+    for (int piece = 1; piece < pieces; ++piece) m[i] += m[piece * terms * terms + i];
+    if (i % terms == i / terms) row[i % terms] = m[i];
+  }
+  for (int k = 0; k < last; ++k) {
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    const float pivot = m[k * terms + k], inverse = pivot > 1e-5f * row[k] ? 1 / pivot : NAN;
+    FOR_GROUP (n, (last - k) * (last - k)) {
+      const int i = k + 1 + n / (last - k), j = k + 1 + n % (last - k);
+      if (j <= i) m[i * terms + j] -= m[i * terms + k] * inverse * m[j * terms + k];
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0) m[k * terms + k] = inverse;
+  }
+  for (int k = last - 1; k >= 0; --k) {
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    const float term = m[last * terms + k] * m[k * terms + k];
+    FOR_GROUP (j, k) m[last * terms + j] -= term * m[k * terms + j];
+    if (get_local_id(0) == 0) row[k + 1] = term;
+  }
+}
+
+// Turns each cell's trusted slopes into the size of what the terms leave of them, and the terms' phase.
+kernel void evaluate(global const float* table, int terms, Grid grid, Circle circle, global float2* trusted) {
+  const int i = get_global_id(0), cells = grid.width * grid.height;
+  if (i >= cells) return;
+  table += get_global_id(1) * (terms + 1), trusted += get_global_id(1) * cells;
+  float2 left = trusted[i];
+  float model = 0;
+  for (int j = 2; j <= terms; ++j) {
+    if (!isnan(left.x)) left -= table[j - 1] * term_slopes(j, circle, place_of(grid, i));
+    model += table[j - 1] * term_value(j, circle, place_of(grid, i));
+  }
+  trusted[i] = (float2)(hypot(left.x, left.y), model);
+}
+
+// Slopes say nothing of the step between parts that do not touch, so each takes the mean of the terms' phase. A group
+// does a part, whose cells start at starts[part].
+GROUP_KERNEL void level_parts(global const int* starts, global const int* cells, global const float2* fitted,
+                              global float* phase) {
+  local float4 scratch[GROUP];
+  const int first = starts[group_index(0)], count = starts[group_index(0) + 1] - first;
+  float4 sums = 0;
+  FOR_GROUP (n, count) {
+    const float step = fitted[cells[first + n]].y - phase[cells[first + n]];
+    // Cells that the fit left out count only in a part that has no others.
+    if (!isnan(step)) sums.xy += (isnan(fitted[cells[first + n]].x) ? 1e-6f : 1) * (float2)(step, 1);
+  }
+  sums = group_sum(sums, scratch);
+  FOR_GROUP (n, sums.y > 0 ? count : 0) phase[cells[first + n]] += sums.x / sums.y;
+}
+
+// The piston and the residual. After level_parts, it also brings the phase back to a mean of zero.
+GROUP_KERNEL void conclude_fit(global const float2* fitted, int cells, int terms, int levelled, global float* phase,
+                               global float* table) {
+  local float4 scratch[GROUP];
+  fitted += group_index(0) * cells, phase += group_index(0) * cells, table += group_index(0) * (terms + 1);
+  float4 largest = FLT_MIN, sums = 0, all = 0;
+  FOR_GROUP (i, cells) largest.x = fmax(largest.x, fitted[i].x);
+  const float unit = group_max(largest, scratch).x;
+  FOR_GROUP (i, cells) {
+    if (!isnan(fitted[i].x)) sums.xyz += (float3)(pown(fitted[i].x / unit, 2), phase[i] - fitted[i].y, 1);
+    if (!isnan(phase[i])) all.xy += (float2)(phase[i], 1);
+  }
+  sums = group_sum(sums, scratch), all = group_sum(all, scratch);
+  const float mean = levelled ? all.x / all.y : 0;
+  FOR_GROUP (i, levelled ? cells : 0) phase[i] -= mean;
+  if (get_local_id(0) == 0) table[0] = sums.y / sums.z - mean, table[terms] = unit * sqrt(sums.x / sums.z / 2);
 }

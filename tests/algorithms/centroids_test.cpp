@@ -45,7 +45,7 @@ struct Rig {
       for (int y = 0; y < sensor_height; ++y) {
         for (int x = 0; x < sensor_width; ++x) {
           const Point away = Point(x, y) - centre - lenslet;
-          if (std::norm(away) < pitch * pitch * 2)
+          if (std::norm(away) < pitch * pitch * 6)
             pixels[y * sensor_width + x] += static_cast<float>(light(away, shifts(lenslet)));
         }
       }
@@ -190,6 +190,98 @@ TEST_CASE("a simulated cube goes from spots back to its slopes") {
   CHECK(largest_difference(
             doubles(Centroids(device(), scene[2].spec(), {.reference = scene[3], .fft = pease}).run({scene[2]})[0]),
             expected) < 0.04);
+}
+
+TEST_CASE("a pitch of four pixels and sharp spots are measured without harm") {
+  const Shifts tilted = [](Point) { return Point(0.4, -0.15); };
+  for (const Rig& rig :
+       {Rig{4, 0, false, 0.6, {124.5, 114.5}, 50}, {8, 0, false, 0.55, {124.5, 114.5}}, {5.3, 2, false, 0.7}}) {
+    const HostArray frame = rig.spots(tilted);
+    Centroids centroids(device(), frame.spec(), {.reference = rig.spots(none), .fft = pease});
+    CHECK_MESSAGE(rig.error(centroids.run({frame})[0], tilted) < 0.02, rig.pitch);
+    CHECK(figure<std::int64_t>(centroids, "spots") == std::ssize(rig.lenslets()));
+    CHECK(centroids.warnings().empty());
+  }
+}
+
+TEST_CASE("quad cells on a nominal grid give the balance of their halves") {
+  const HostArray frame = random_array(DType::uint8, {8, 10});
+  for (std::uint8_t& value : frame.values<std::uint8_t>()) value = value / 4 + 50;
+  const auto light = doubles(frame), slopes = doubles(Centroids(device(), frame.spec(), {.pitch = 2}).run({frame})[0]);
+  for (int cell = 0; cell < 20; ++cell) {
+    const double* quad = &light[cell / 5 * 20 + cell % 5 * 2];
+    const double sum = quad[0] + quad[1] + quad[10] + quad[11];
+    CHECK(std::abs(slopes.at(cell) - ((quad[1] + quad[11]) / sum - 0.5)) < 1e-6);
+    CHECK(std::abs(slopes.at(20 + cell) - ((quad[10] + quad[11]) / sum - 0.5)) < 1e-6);
+  }
+}
+
+TEST_CASE("a tilt of more than half a pitch is found from the pupil's outline") {
+  const Rig rig{.radius = 70};
+  const Shifts tilted = [](Point) { return Point(11, -27); };
+  const HostArray frame = rig.spots(tilted);
+  CHECK(rig.error(Centroids(device(), frame.spec(), {.reference = rig.spots(none), .fft = pease}).run({frame})[0],
+                  tilted) < 0.02);
+}
+
+TEST_CASE("on the camera's axes, astigmatism is the same however the lattice is turned") {
+  for (const Rig& rig : {Rig{19.4, 29.8, true}, {19.4, 30.2, true}, {17.3, -20}}) {
+    const HostArray frame = rig.spots(astigmatic);
+    for (const Axes axes : {Axes::lattice, Axes::camera}) {
+      Centroids centroids(device(), frame.spec(), {.reference = rig.spots(none), .fft = pease, .axes = axes});
+      const HostArray slopes = centroids.run({frame})[0];
+      Wavefront wavefront(device(), slopes.spec(),
+                          {.zernike = 6,
+                           .pupil_radius = 5,
+                           .axes = Axes::camera,
+                           .lattice_rotation = header_number(centroids.header(0, {}), {"LATROT"})});
+      wavefront.run({slopes});
+      const auto terms = figure<std::vector<double>>(wavefront, "zernike");
+      CHECK(largest_difference({terms.begin() + 3, terms.end()}, {0, 0, 0.01 * rig.pitch * 25 / std::sqrt(6)}) < 0.02);
+    }
+  }
+}
+
+TEST_CASE("fluxes and widths are those drawn, and saturated or lost spots are warned of") {
+  const Rig rig;
+  const HostArray frame = rig.spots(wavy);
+  Centroids centroids(device(), frame.spec(),
+                      {.reference = rig.spots(none), .fft = pease, .flux = true, .width = true});
+  const HostArrays made = centroids.run({frame});
+  CHECK(centroids.warnings().empty());
+  for (const double flux : doubles(made[2])) CHECK(!(std::abs(flux / 2e5 - 1) > 0.02));
+  for (const double width : doubles(made[3])) CHECK(!(std::abs(width / (2.355 * rig.sigma) - 1) > 0.03));
+  CHECK(std::abs(figure<double>(centroids, "spot_width_px") / (2.355 * rig.sigma) - 1) < 0.02);
+
+  for (float& pixel : frame.values<float>()) pixel = std::min(pixel, 6000.0F);
+  centroids.run({frame});
+  CHECK(Text{joined(centroids.warnings())}.has("saturated"));
+  centroids.run(
+      {rig.spots([](Point place) { return std::sin(place.real() * 7 + place.imag() * 13) > 0.5 ? 1000.0 : 0.0; })});
+  CHECK(Text{joined(centroids.warnings())}.has("lost"));
+}
+
+SAMPLE_CASE("a stray cell hardly moves a real frame's terms, and a frosted frame is warned of") {
+  const Path folder = sample("wavefront");
+  if (folder.empty()) return;
+  const auto measured = [&](const std::string& sensor, double min_signal, bool is_good) {
+    const HostArray star = io::read(folder / sensor / "star.fits").array;
+    Centroids centroids(
+        device(), star.spec(),
+        {.reference = io::read(folder / sensor / "reference.fits").array, .min_signal = min_signal, .fft = pease});
+    const HostArray slopes = centroids.run({star})[0];
+    Wavefront wavefront(
+        device(), slopes.spec(),
+        {.zernike = 21, .focal_length = 40, .pixel_size = 26, .pitch_px = figure<double>(centroids, "pitch_px")});
+    wavefront.run({slopes});
+    CHECK(Text{joined(centroids.warnings())}.has("no usable wavefront") == !is_good);
+    if (is_good) CHECK(centroids.warnings().size() + wavefront.warnings().size() == 0);
+    const auto terms = figure<std::vector<double>>(wavefront, "zernike");
+    return std::vector(terms.begin() + 3, terms.begin() + 11);
+  };
+  CHECK(largest_difference(measured("mmt_mmirs", 0.1, true), measured("mmt_mmirs", 0.2, true)) < 50);
+  measured("mmt_f5", 0.1, true);
+  measured("mmt_f9_frosted", 0.1, false);
 }
 
 SAMPLE_CASE("real sensors need no geometry") {

@@ -134,6 +134,62 @@ TEST_CASE("Zernike terms come back in Noll's order, over a disc and an annulus")
   CHECK(refusal([&] { coarse.run({few}); }).has("more terms than"));
 }
 
+TEST_CASE("stray cells, wild slopes, spiders and a hidden side move neither the terms nor the pistons") {
+  constexpr int n = 32, cells = n * n;
+  const auto phase = [](double x, double y) {
+    return 6 * x + 2 * reference::zernike(6, x, y) - reference::zernike(11, x, y);
+  };
+  const HostArray slopes = slopes_of(n, 0.25, phase);
+  const auto values = slopes.values<float>();
+  for (int i = 0; i < cells; ++i) {
+    if (i % n == 13 || i / n == 18 || i % n + i / n > 44) values[i] = NAN;
+  }
+  values[0] = values[cells] = 9;
+  Wavefront wavefront(device(), slopes.spec(), {.zernike = 15, .table = true});
+  const HostArrays made = wavefront.run({slopes});
+  const auto found = doubles(made[0]);
+  const auto error_at = [&](int x, int y) {
+    return found[y * n + x] - phase((2.0 * x + 1) / n - 1, (2.0 * y + 1) / n - 1);
+  };
+  CHECK(largest_difference({error_at(8, 24), error_at(24, 8), error_at(18, 22)}, std::vector(3, error_at(8, 8))) <
+        0.05);
+  CHECK(largest_difference(figure<std::vector<double>>(wavefront, "pupil_centre"), {15.5, 15.5}) < 0.15);
+  CHECK(wavefront.warnings().empty());
+  CHECK(doubles(made[2]).back() == figure<double>(wavefront, "fit_residual"));
+
+  values[8 * n + 8] += 30, values[cells + 20 * n + 5] -= 8;
+  Wavefront placed(device(), slopes.spec(), {.zernike = 11, .pupil_radius = 16, .pupil_centre = Numbers{15.5, 15.5}});
+  placed.run({slopes});
+  const auto terms = figure<std::vector<double>>(placed, "zernike");
+  CHECK(largest_difference({terms.begin() + 1, terms.end()}, {3, 0, 0, 0, 2, 0, 0, 0, 0, -1}) < 0.02);
+}
+
+TEST_CASE("a mask leaves slopes out, and slopes that are no gradient are warned of") {
+  const HostArray slopes = slopes_of(24, 0, [](double x, double y) { return 20 * x * y + 9 * x * x * x; });
+  const HostArray mask = slopes_of(24, 0.4, [](double x, double) { return x; }).slice(0);
+  Wavefront masked(device(), slopes.spec(), {.pupil = mask});
+  const auto phase = doubles(masked.run({slopes})[0]);
+  CHECK(std::ranges::equal(
+      phase, doubles(mask), {}, [](double v) { return std::isnan(v); }, [](double v) { return std::isnan(v); }));
+  CHECK(masked.warnings().empty());
+  for (float& slope : slopes.slice(1).values<float>()) slope = -slope;
+  for (const HostArray& bad : {slopes, random_array(DType::float32, slopes.shape())}) {
+    masked.run({bad});
+    CHECK(Text{joined(masked.warnings())}.has("far from any"));
+  }
+}
+
+TEST_CASE("a noisy cube with a static aberration gives r0") {
+  const HostArray slopes =
+      WavefrontScene(device(), {.size = 16, .frames = 200, .d_over_r0 = 12, .fft = pease}).run({})[0];
+  const auto noise = doubles(random_array(DType::float32, slopes.shape()));
+  int i = 0;
+  for (float& slope : slopes.values<float>()) slope += static_cast<float>(1.5 * noise[i] + i % 16), ++i;
+  Wavefront wavefront(device(), slopes.spec(), {.diameter = 3});
+  wavefront.run({slopes});
+  CHECK(std::abs(figure<double>(wavefront, "r0_m") / 0.25 - 1) < 0.05);
+}
+
 TEST_CASE("with the optics, results are in nanometres, and the psf peaks at the Strehl ratio") {
   // 40 nm rms of defocus and 300 of tilt; a pixel's shift is 5 um / 10 mm across 150 um, or 75 nm.
   const HostArray slopes =

@@ -1,6 +1,7 @@
 """Each function gives what the command does."""
 import inspect
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ CASES = {
     "fft": (*VIEWS, ["disparity"], {}),
     "centroids": (*SPOTS, ["spots"], dict(reference="@reference", threshold=0.2)),
     "wavefront": (*SPOTS, [""], dict(zernike=6)),
+    "loop": (*SPOTS, ["spots"], dict(reference="@reference", zernike=6)),
     "speckle": ("speckle", dict(size=192, frames=20), [""], OPTICS),
     "match": ("stereo", dict(size=(60, 160)), ["", "right"], dict(disparities=(0, 63), fill=True)),
     "saliency": (*PICTURE, [""], dict(fixations=2)),
@@ -36,7 +38,7 @@ CASES = {
     "grey": (*PICTURE, [""], {}),
     "blur": (*PICTURE, [""], dict(sigma=2)),
     "calibrate": (*SPOTS, ["spots"], dict(dark="@reference")),
-    "pick": (*VIEWS, [""], dict(index=1)),
+    "pick": (*SPOTS, [""], dict(index=1)),
 }
 
 
@@ -91,6 +93,11 @@ def test_a_pipeline_takes_arrays_for_its_steps():
         np.testing.assert_array_equal(chained.all_in_focus, stepwise["all-in-focus"])
 
 
+def test_the_example_closes_the_loop():
+    before, after = runpy.run_path(str(Path(__file__).parents[2] / "examples/closed_loop.py"))["close_loop"]()
+    assert before < 0.2 and after > 0.6
+
+
 def test_signatures_and_docstrings_come_from_the_declarations():
     parameters = inspect.signature(opticl.centroids).parameters
     assert parameters["min_signal"].default == 0.1 and parameters["method"].default == "gravity"
@@ -105,7 +112,7 @@ def test_mypy_sees_the_stubs():
     Path("use.py").write_text("import opticl\n"
                               "opticl.depth('views', disparities=(-2, 2)).save('d.tif')\n"
                               "opticl.depth('views', method='best')\n"
-                              "opticl.simulate.speckle(size='large')\n")
+                              "opticl.simulate.speckle(frames=2.5)\n")
     said = subprocess.run([sys.executable, "-m", "mypy", "use.py"], capture_output=True, text=True).stdout
     assert re.findall(r"^\S+:(\d+): error", said, re.MULTILINE) == ["3", "4"], said
 

@@ -22,7 +22,8 @@ std::unique_ptr<Algorithm> planned_on(const Device& on, const Registry& registry
   const Registry::Entry& entry = registry.find(name);
   std::vector<std::string> outputs;
   for (const Port& port : entry.info.outputs) {
-    if (port.name != "depth") outputs.push_back(port.name);
+    if (port.name != "depth" && port.name != "zernike" && port.name != "flux" && port.name != "width")
+      outputs.push_back(port.name);
   }
   return entry.configure(settings, outputs)(on, inputs, {});
 }
@@ -84,13 +85,15 @@ TEST_CASE("no launch of the largest wavefronts and bursts passes the bound") {
   if (!has_room()) return;
   rehearsed("wavefront", {floats_of({2, 4096, 4096})}, {set("fft", "pease")});
   rehearsed("wavefront", {floats_of({65'535, 2, 16, 16})}, {set("fft", "pease")});
+  rehearsed("wavefront", {floats_of({2, 1024, 1024})}, {set("fft", "pease"), set("zernike", "200")});
   rehearsed("fft", {{DType::complex64, {16'384, 16'384}}}, {set("fft", "pease")});
   const HostArray flat =
       WavefrontScene(device(), {.size = 6, .pitch = 128, .spot_width = 20, .spots = true, .fft = pease}).run({})[3];
-  for (const char* method : {"gravity", "correlation"}) {
+  for (const char* method : {"gravity", "correlation", "window"}) {
     rehearsed("centroids", {bytes_of({2000, flat.shape()[0], flat.shape()[1]})},
               {{"reference", flat}, set("method", method), set("fft", "pease")});
   }
+  rehearsed("loop", {bytes_of({2, 480, 480})}, {set("pitch", "8")});
   const Settings optics{set("diameter", "1"), set("wavelength", "706"), set("pixel-scale", "0.051"),
                         set("fft", "pease"),  set("tile", "64"),        set("depth", "10")};
   rehearsed("speckle", {bytes_of({8192, 500, 500})}, optics);

@@ -72,6 +72,7 @@ Workload saliency(int frames, const Device& device, Size size);
 Workload fft(FftBackend backend, int side, const Device& device, Size size);
 Workload match(MatchMethod method, const Device& device, Size size);
 Workload speckle(const Device& device, Size size);
+Workload loop(int side, const Device& device, Size size);
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size);
 
 }  // namespace opticl::bench

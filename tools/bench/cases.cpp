@@ -22,6 +22,8 @@ std::vector<Case> cases() {
        {"depth"},
        depth,
        {{"depth.columns", {1, 8}}, {"depth.rows", {2, 3, 4, 5, 6}}, {"depth.levels", {1, 2, 4, 8, 64}}}},
+      {"loop-40", {"loop"}, std::bind_front(loop, 40)},
+      {"loop-80", {"loop"}, std::bind_front(loop, 80), {{"loop.group", {32, 64, 128, 256, 512}}}},
       {"wavefront-256",
        {"wavefront"},
        std::bind_front(wavefront, 256, PupilShape::disc),

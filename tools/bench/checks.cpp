@@ -99,6 +99,18 @@ Workload centroids(CentroidMethod method, const Device& /*device*/, Size /*size*
           0.05};
 }
 
+Workload zernike(const Device& /*device*/, Size /*size*/) {
+  const HostArray slopes = array_of({2, 12, 12}, [](int i) { return i % 12 == 6 ? NAN : i < 144; });
+  return {"a tilt across a gap",
+          plan_of<Wavefront>(slopes.spec(), {.zernike = 6, .table = true}),
+          {slopes},
+          [](const HostArrays& outputs) {
+            const auto phase = outputs[0].values<float>(), terms = outputs[2].values<float>();
+            return std::hypot(phase[11] - phase[0] - 11, terms[1] - 3, terms[3]);
+          },
+          0.02};
+}
+
 Workload dem(const Device& device, Size /*size*/) {
   const auto scene = std::make_shared<AerialScene>(device, AerialSceneOptions{.size = 64, .photographs = 2});
   DemOptions options{
@@ -178,6 +190,8 @@ std::vector<Case> all_cases() {
               {"radon", {"radon"}, radon, {}, Bits::same},
               {"centroids-gravity", {"centroids"}, std::bind_front(centroids, CentroidMethod::gravity)},
               {"centroids-correlation", {"centroids"}, std::bind_front(centroids, CentroidMethod::correlation)},
+              {"centroids-window", {"centroids"}, std::bind_front(centroids, CentroidMethod::window)},
+              {"zernike", {"wavefront"}, zernike},
               {"dem", {"dem"}, dem},
               {"classify", {"classify"}, classify},
               {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},

@@ -91,7 +91,7 @@ Timing time_runs(int repeats, const std::function<void(int)>& run) {
   for (int i = 0; i < repeats; ++i) times[i] = milliseconds([&] { run(i); });
   std::sort(times.begin(), times.end());
   const auto quantile = [&](double share) { return times[std::lround(share * (repeats - 1))]; };
-  return {quantile(0.5), quantile(0.75) - quantile(0.25), quantile(0.99), repeats};
+  return {quantile(0.5), quantile(0.75) - quantile(0.25), quantile(0.99), repeats, times.back()};
 }
 
 Measurement measure(const Workload& work, const Device& device, int repeats) {

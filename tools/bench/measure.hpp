@@ -9,6 +9,7 @@ struct Timing {
   double spread_ms = 0;  ///< between the quartiles
   double p99_ms = 0;
   int runs = 0;
+  double worst_ms = 0;
 };
 
 struct Measurement {

@@ -3,6 +3,33 @@
 #include "bench/bench.hpp"
 
 namespace opticl::bench {
+
+Workload loop(int side, const Device& device, Size size) {
+  constexpr int pitch = 6;
+  side = side_for(size, side / 10 + 6, side / 2, side);
+  WavefrontScene simulator(device, {.size = side,
+                                    .d_over_r0 = side / 4.0,
+                                    .pitch = pitch,
+                                    .spot_width = 2,
+                                    .photons = 20'000,
+                                    .spots = true,
+                                    .fft = FftBackend::pease});
+  const HostArrays scene = simulator.run({});
+  const auto without_margin = [&](const HostArray& picture) {
+    const auto rows = [&](const HostArray& array) { return array.slices(pitch, side * pitch).transposed({1, 0}); };
+    return rows(rows(picture)).converted(DType::uint16);
+  };
+  for (float& radians : scene[0].values<float>())
+    radians *= static_cast<float>(std::get<double>(simulator.report()[0].second));
+  const HostArray frame = without_margin(scene[2]), truth = Wavefront(device, scene[0].spec()).run({scene[0]})[0];
+  return {fmt::format("a {0} x {0} frame of {1} x {1} lenslets on an annulus, to phase", side * pitch, side),
+          plan_of<Loop>(frame.spec(), {.reference = without_margin(scene[3]), .pitch = pitch}),
+          {frame},
+          [=](const HostArrays& outputs) { return relative_error(truth, outputs[0]); },
+          // Centres of gravity in six pixels err by a hundredth of one, and the shifts are a fifth.
+          0.06};
+}
+
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) {
   // The simulator's screens end at 2048, so beyond that the work grows by frames.
   const bool cube = side_for(size, 32, side / 2, side) > 2048;

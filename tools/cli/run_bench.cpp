@@ -41,7 +41,8 @@ Json result_of(const bench::Case& which, const BenchRequest& request, const Devi
           {"device_memory_bytes", result.device_memory_bytes},
           {"error", result.error},
           {"tolerance", work.tolerance},
-          {"passed", result.error <= work.tolerance}};
+          {"passed", result.error <= work.tolerance},
+          {"host_to_host_worst_ms", result.host_to_host.worst_ms}};
 }
 
 void print_row(const Json& row) {

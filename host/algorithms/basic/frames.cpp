@@ -71,6 +71,10 @@ HostArray correction_of(const Frames& frames, const HostArray& dark, const HostA
   return correction;
 }
 
+std::string in_frames(std::int64_t count, const Frames& frames) {
+  return frames.cube ? " in " + std::to_string(count) + " of " + std::to_string(frames.count) + " frames" : "";
+}
+
 Figure per_frame(const std::vector<double>& values, bool cube) { return cube ? Figure(values) : Figure(values.at(0)); }
 
 }  // namespace opticl

@@ -29,6 +29,9 @@ HostArray master_frame(const HostArray& calibration, const Frames& frames, std::
 /// (dark, gain) for each pixel, or empty without either frame. The gain is NaN where the flat has almost no light.
 HostArray correction_of(const Frames& frames, const HostArray& dark, const HostArray& flat);
 
+/// " in 3 of 10 frames" for a cube, and otherwise nothing.
+std::string in_frames(std::int64_t count, const Frames& frames);
+
 /// A number for one frame, and a list for a cube.
 Figure per_frame(const std::vector<double>& values, bool cube);
 

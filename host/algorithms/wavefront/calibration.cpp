@@ -1,16 +1,16 @@
 #include "algorithms/wavefront/calibration.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <opticl/fail.hpp>
 
-#include "algorithms/basic/records.hpp"
-
-namespace opticl {
+namespace opticl::wavefront {
 namespace {
 
 struct Lenslet {
   Point indices;
   Point place;
+  float signal = 0, width = NAN;
 };
 
 Lenslet mean_of(const std::vector<Lenslet>& lenslets) {
@@ -43,9 +43,12 @@ std::vector<Lenslet> measure(const Device& device, const DeviceArray& picture, c
   const SpotMeter meter(device, sensor, 1, 1, options);
   meter.enqueue(device.compute(), picture, 0, 1);
   const auto places = fetch_records<Complex>(device.compute(), meter.shifts());
+  const auto spots = fetch_records<Spot>(device.compute(), meter.spots());
   std::vector<Lenslet> lenslets;
   for (int cell = 0; cell < sensor.cells.count(); ++cell) {
-    if (!std::isnan(places[cell].real())) lenslets.push_back({sensor.cells.indices(cell), places[cell]});
+    if (!std::isnan(places[cell].real()))
+      lenslets.push_back(
+          {sensor.cells.indices(cell), places[cell], spots[cell].signal / sensor.gain, spots[cell].width});
   }
   if (lenslets.empty())
     refuse("its lattice has no spots{}",
@@ -90,51 +93,159 @@ Lattice fitted_lattice(const std::vector<Lenslet>& lenslets, bool hexagonal) {
   return lattice;
 }
 
-/// One node falls on the central lenslet.
-SlopeGrid grid_over(const std::vector<Lenslet>& lenslets, const Lattice& lattice, Point central) {
-  const Point down = lattice.hexagonal ? lattice.indices_of(lattice.origin + lattice.a * Point(0, 1)) : Point(0, 1);
-  const Lattice nodes{central, 1, down};
+/// The three cells around a place, with the weights that interpolate linearly between them.
+Node node_at(const Cells& cells, Point indices) {
+  const auto i = static_cast<int>(std::floor(indices.real() + 1e-6)),
+             j = static_cast<int>(std::floor(indices.imag() + 1e-6));
+  const Complex part(indices - Point(i, j));
+  const int far = part.real() + part.imag() > 1;
+  const auto cell = [&](int column, int row) {
+    return column < 0 || row < 0 || column >= cells.columns || row >= cells.rows ? -1 : row * cells.columns + column;
+  };
+  return {{cell(i + far, j + far), cell(i + 1, j), cell(i, j + 1)},
+          {std::abs(1 - part.real() - part.imag()), far ? 1 - part.imag() : part.real(),
+           far ? 1 - part.real() : part.imag()}};
+}
+
+/// One node falls on the central lenslet. On a square lattice's own axes, each does on a cell.
+SlopeGrid grid_over(const std::vector<Lenslet>& lenslets, const Cells& cells, Point central, Axes axes) {
+  const Lattice lattice = cells.lattice();
+  const Point step = axes == Axes::camera ? lattice.pitch() : lattice.a;
+  const auto in_steps = [&](Point offset) { return lattice.indices_of(lattice.origin + offset); };
+  const Lattice nodes = axes == Axes::lattice && !lattice.hexagonal
+                            ? Lattice{central, 1, {0, 1}}
+                            : Lattice{central, in_steps(step), in_steps(step * Point(0, 1))};
   Point low, high;
   for (const Lenslet& lenslet : lenslets) {
     const Point node = nodes.indices_of(lenslet.indices);
     low = {std::min(low.real(), node.real()), std::min(low.imag(), node.imag())};
     high = {std::max(high.real(), node.real()), std::max(high.imag(), node.imag())};
   }
-  const Point first(std::ceil(low.real() - 0.3), std::ceil(low.imag() - 0.3));
-  const Point span = high + Point(1.3, 1.3) - first;
-  return {Complex(nodes.at(first)), Complex(down), static_cast<int>(span.real()), static_cast<int>(span.imag())};
+  const Point first(std::ceil(low.real() - 0.3), std::ceil(low.imag() - 0.3)), span = high + Point(1.3, 1.3) - first;
+  SlopeGrid grid{step / std::abs(step), static_cast<int>(span.real()), static_cast<int>(span.imag())};
+  for (int y = 0; y < grid.height; ++y) {
+    for (int x = 0; x < grid.width; ++x) grid.nodes.push_back(node_at(cells, nodes.at(first + Point(x, y))));
+  }
+  return grid;
+}
+
+/// The power of two that brings a picture's mean to about 1.
+float gain_for(const HostArray& picture) {
+  double sum = 0;
+  for (const float value : picture.values<float>()) sum += std::isfinite(value) ? std::abs(value) : 0;
+  return sum > 0
+             ? std::ldexp(1.0F, -std::clamp(std::ilogb(sum / static_cast<double>(picture.spec().count())), -100, 100))
+             : 1;
+}
+
+Lattice nominal_lattice(const CentroidsOptions& options) {
+  if (options.origin && options.origin->size() != 2) refuse("`origin` is X,Y");
+  const Point a = std::polar(*options.pitch, options.rotation * std::numbers::pi / 180);
+  return {
+      options.origin ? Point(options.origin->at(0), options.origin->at(1)) : Point(1, 1) * (*options.pitch - 1) / 2.0,
+      a, a * (options.hexagonal ? std::polar(1.0, std::numbers::pi / 3) : Point(0, 1)), options.hexagonal};
+}
+
+/// The widest spike that cannot be taken for one of these spots, wherever on the pixels it falls.
+int safe_despike(std::vector<Lenslet> lenslets) {
+  const auto middle = lenslets.begin() + std::ssize(lenslets) / 2;
+  std::ranges::nth_element(lenslets, middle, {}, &Lenslet::width);
+  return middle->width >= 1.75 ? 2 : middle->width >= 1.15 ? 1 : 0;
+}
+
+/// Finds or keeps the sensor's cells, and measures the spots in them.
+std::vector<Lenslet> measure_reference(const Device& device, const Frames& frames, const HostArray& reference,
+                                       SensorCalibration& found) {
+  CentroidsOptions& options = found.options;
+  Sensor& sensor = found.sensor;
+  const DeviceArray raw = device.put(reference), picture = device.allocate(raw.spec());
+  const auto clean = [&](int despike) {
+    FrameCleaner(device, DType::float32, frames, options.dark, despike, sensor.gain)
+        .enqueue(device.compute(), raw, 0, 1, picture);
+  };
+  // How sharp the spots are is not known yet.
+  clean(options.method == CentroidMethod::correlation ? options.despike : std::min(options.despike, 1));
+  if (!options.pitch)
+    sensor.cells = Cells::covering(find_lattice(device, picture, options.fft), frames.width, frames.height);
+  if (options.method == CentroidMethod::correlation) {
+    sensor.model = picture, sensor.model_cell = first_model_cell(device, picture, sensor.cells);
+    return measure(device, picture, sensor, options);
+  }
+  CentroidsOptions searching = options;
+  if (!options.pitch) searching.method = CentroidMethod::gravity;
+  clean(0);
+  options.despike = std::min(options.despike, safe_despike(measure(device, picture, sensor, searching)));
+  clean(options.despike);
+  std::vector<Lenslet> lenslets = measure(device, picture, sensor, searching);
+  if (options.pitch) return lenslets;
+  sensor.cells = {fitted_lattice(lenslets, sensor.cells.hexagonal != 0), sensor.cells.columns, sensor.cells.rows,
+                  frames.width, frames.height};
+  return options.method == searching.method ? lenslets : measure(device, picture, sensor, options);
 }
 
 }  // namespace
 
-SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& options) {
-  if (options.reference.empty())
-    refuse("`reference` is needed: a frame of a flat wavefront, or this same one with `ideal`");
-  const DeviceArray raw = device.put(master_frame(options.reference, frames, "`reference`"));
-  const DeviceArray picture = device.allocate(raw.spec());
-  FrameCleaner(device, DType::float32, frames, options).enqueue(device.compute(), raw, 0, 1, picture);
-  return concerning("`reference`", [&] {
-    const Lattice rough = find_lattice(device, picture, options.fft);
-    Sensor sensor{Cells::covering(rough, frames.width, frames.height)};
-    if (options.method == CentroidMethod::correlation) {
-      sensor.model = picture;
-      sensor.model_cell = first_model_cell(device, picture, sensor.cells);
+SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& given) {
+  if (given.reference.empty() && !given.pitch)
+    refuse(
+        "`reference` is needed: a frame of a flat wavefront, or this same one with `ideal`. Or give a nominal `pitch`");
+  if (!given.pitch && (given.origin || given.rotation != 0 || given.hexagonal))
+    refuse("`origin`, `rotation` and `hexagonal` describe a nominal lattice, which needs `pitch`");
+  if (given.reference.empty() && given.method == CentroidMethod::correlation)
+    refuse("correlation takes its template from a `reference`");
+  SensorCalibration found{
+      {Cells::covering(given.pitch ? nominal_lattice(given) : Lattice{0, 256, {0, 256}}, frames.width, frames.height)},
+      {},
+      given};
+  CentroidsOptions& options = found.options;
+  Sensor& sensor = found.sensor;
+  if (options.pitch.value_or(4) < 4) options.method = CentroidMethod::window, options.despike = 0;
+
+  std::vector<Lenslet> lenslets;
+  if (options.reference.empty()) {
+    // Nothing shows how sharp the spots are, and at a small pitch they always are.
+    options.despike = std::min(options.despike, *options.pitch < 6.5 ? 0 : 1);
+    for (int cell = 0; cell < sensor.cells.count(); ++cell) {
+      if (window_of(sensor.cells, cell))
+        lenslets.push_back({sensor.cells.indices(cell), sensor.cells.lattice().at(sensor.cells.indices(cell))});
     }
-    std::vector<Lenslet> lenslets = measure(device, picture, sensor, options);
-    const Point central = options.method == CentroidMethod::correlation ? sensor.cells.indices(sensor.model_cell)
-                                                                        : central_lenslet(lenslets, sensor.cells);
-    const Lattice lattice = fitted_lattice(lenslets, rough.hexagonal);
-    // For correlation the cells stay as they were, since they place the template.
-    if (options.method == CentroidMethod::gravity)
-      sensor.cells = {lattice, sensor.cells.columns, sensor.cells.rows, frames.width, frames.height};
-    std::vector<Complex> places(sensor.cells.count(), {NAN, NAN});
-    for (const auto& [indices, place] : lenslets) {
-      places[sensor.cells.cell_at(indices)] = Complex(options.ideal ? lattice.at(indices) : place);
-    }
-    sensor.places = put_records(device, places);
-    if (options.live) sensor.model = {};
-    return SensorCalibration{sensor, grid_over(lenslets, lattice, central), static_cast<int>(lenslets.size())};
-  });
+    if (lenslets.empty()) refuse("no whole subaperture of that `pitch` lies on the sensor");
+  } else {
+    const HostArray reference = master_frame(options.reference, frames, "`reference`");
+    sensor.gain = gain_for(reference);
+    lenslets = concerning("`reference`", [&] { return measure_reference(device, frames, reference, found); });
+  }
+
+  const bool correlates = options.method == CentroidMethod::correlation;
+  const Lattice ideal =
+      correlates && !options.pitch ? fitted_lattice(lenslets, sensor.cells.hexagonal != 0) : sensor.cells.lattice();
+  std::vector<Complex> places(sensor.cells.count(), {NAN, NAN});
+  found.spots.assign(places.size(), {NAN, NAN}), found.lit = std::ssize(lenslets);
+  for (const Lenslet& lenslet : lenslets) {
+    const int cell = sensor.cells.cell_at(lenslet.indices);
+    places[cell] = Complex(options.ideal ? ideal.at(lenslet.indices) : lenslet.place);
+    found.spots[cell] = {places[cell].real(), places[cell].imag(), lenslet.signal};
+  }
+  sensor.places = put_records(device, places);
+  found.grid = grid_over(lenslets, sensor.cells,
+                         correlates ? sensor.cells.indices(sensor.model_cell) : central_lenslet(lenslets, sensor.cells),
+                         options.axes);
+  if (options.live) sensor.model = {};
+  return found;
 }
 
-}  // namespace opticl
+Report sensor_report(const SensorCalibration& calibration) {
+  const Lattice lattice = calibration.sensor.cells.lattice();
+  return {{"lattice", lattice.hexagonal ? "hexagonal" : "square"},
+          {"pitch_px", lattice.pitch()},
+          {"rotation_deg", std::arg(lattice.a) * 180 / std::numbers::pi},
+          {"reference_spots", calibration.lit}};
+}
+
+Header slope_cards(const SensorCalibration& calibration) {
+  return {{"BUNIT", std::string("pixel"), "spot shift"},
+          {"PITCHPX", calibration.sensor.cells.lattice().pitch(), "[pixel] step of the slope grid on the sensor"},
+          {"LATROT", std::arg(calibration.grid.axis) * 180 / std::numbers::pi, "[deg] of its rows, from x towards y"}};
+}
+
+}  // namespace opticl::wavefront

@@ -1,27 +1,16 @@
 #include "algorithms/wavefront/spot_meter.hpp"
 
-#include "algorithms/basic/records.hpp"
+#include <bit>
+#include <opticl/fail.hpp>
 
-namespace opticl {
-namespace {
+namespace opticl::wavefront {
 
-/// The power of two that brings the reference's mean to about 1, so that squares neither overflow nor vanish.
-float gain_for(const HostArray& reference) {
-  const HostArray floats = reference.converted(DType::float32);
-  double sum = 0;
-  for (const float value : floats.values<float>()) sum += std::isfinite(value) ? std::abs(value) : 0;
-  return sum > 0
-             ? std::ldexp(1.0F, -std::clamp(std::ilogb(sum / static_cast<double>(floats.spec().count())), -100, 100))
-             : 1;
-}
-
-}  // namespace
-
-FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& frames, const CentroidsOptions& options)
+FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& frames, const HostArray& dark, int despike,
+                           float gain)
     : frames_(frames),
-      widest_(options.despike),
-      gain_(gain_for(options.reference)),
-      dark_(device.put(master_frame(options.dark, frames, "`dark`"))),
+      widest_(despike),
+      gain_(gain),
+      dark_(device.put(master_frame(dark, frames, "`dark`"))),
       clean_(device.program("wavefront/clean.cl", {{"SOURCE", dtype}}).kernel("clean", {32, 4})) {}
 
 void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, int count,
@@ -30,34 +19,88 @@ void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, i
                widest_, gain_, cleaned);
 }
 
+int window_side(const Cells& cells) {
+  const auto reach = [](Point step) { return std::norm(step) / (std::abs(step.real()) + std::abs(step.imag())); };
+  const double side = std::min({reach(cells.a), reach(cells.b), cells.hexagonal ? reach(cells.a - cells.b) : INFINITY});
+  return std::max(static_cast<int>(side + 0.3), 2);
+}
+
+std::optional<Window> window_of(const Cells& cells, int cell) {
+  const int side = window_side(cells);
+  const Point corner = cells.lattice().at(cells.indices(cell)) - Point(1, 1) * (side - 1.0) / 2.0;
+  // A lattice that is centred halfway between two windows must not flicker between them.
+  const auto left = static_cast<int>(std::floor(corner.real() + 0.45)),
+             top = static_cast<int>(std::floor(corner.imag() + 0.45));
+  if (left < 0 || top < 0 || left + side > cells.width || top + side > cells.height) return {};
+  return Window{cell, left, top};
+}
+
+WindowKernel::WindowKernel(const Device& device, const Cells& cells, DType dtype, const std::string& name)
+    : side(window_side(cells)) {
+  const int group = device.group_size("centroids.group", 64);
+  lanes = device.info().type == DeviceType::cpu
+              ? 1
+              : std::min({static_cast<int>(std::bit_ceil<unsigned>(side)), 32, group});
+  kernel =
+      device.program("wavefront/window.cl", {{"GROUP", group}, {"SOURCE", dtype}, {"SIDE", side}, {"LANES", lanes}})
+          .kernel(name);
+}
+
+Extent WindowKernel::work(int windows, int frames) const {
+  return costing(60.0 * side * (side / lanes + 1), {std::int64_t{windows} * lanes, frames});
+}
+
+Program slopes_program(const Device& device, DType dtype) {
+  return device.program("wavefront/slopes.cl", {{"GROUP", device.group_size("centroids.group", 64)},
+                                                {"SOURCE", dtype},
+                                                {"LEAST_WEIGHT", double{least_node_weight}}});
+}
+
 SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch, const CentroidsOptions& options)
     : sensor_(std::move(sensor)),
-      correlates_(options.method == CentroidMethod::correlation),
+      method_(options.method),
       threshold_(static_cast<float>(options.threshold)),
       min_signal_(static_cast<float>(options.min_signal)),
-      drift_(device, sensor_.cells, batch),
-      spots_(device.allocate(DType::float32, {batch, sensor_.cells.count(), 3})),
+      spots_(allocate_records<Spot>(device, std::int64_t{batch} * sensor_.cells.count())),
       shifts_(device.allocate(DType::complex64, {frames, sensor_.cells.count()})),
-      summaries_(allocate_records<ShiftSummary>(device, frames)) {
+      shapes_(device.allocate(shifts_.spec())),
+      summaries_(allocate_records<Summary>(device, frames)),
+      select_(slopes_program(device).kernel("select_spots")) {
+  if (method_ == CentroidMethod::window) {
+    std::vector<Window> windows;
+    for (int cell = 0; cell < sensor_.cells.count(); ++cell) {
+      if (const auto window = window_of(sensor_.cells, cell)) windows.push_back(*window);
+    }
+    if (windows.empty()) refuse("no whole subaperture lies on the sensor");
+    windows_ = put_records(device, windows);
+    in_windows_.emplace(device, sensor_.cells, DType::float32, "measure_windows");
+    device.compute().fill(spots_);
+    return;
+  }
   const Macros macros{{"GROUP", device.group_size("centroids.group", 64)}};
-  measure_ = correlates_ ? device.program("wavefront/correlate.cl", macros).kernel("correlate")
-                         : device.program("wavefront/gravity.cl", macros).kernel("centre_of_gravity");
-  select_ = device.program("wavefront/slopes.cl", macros).kernel("select_spots");
+  drift_.emplace(device, sensor_.cells, batch);
+  measure_ = method_ == CentroidMethod::correlation
+                 ? device.program("wavefront/correlate.cl", macros).kernel("correlate")
+                 : device.program("wavefront/gravity.cl", macros).kernel("centre_of_gravity");
 }
 
 void SpotMeter::enqueue(Queue& queue, const DeviceArray& cleaned, int first, int count) const {
   const Cells& cells = sensor_.cells;
-  const DeviceArray& drifts = drift_.enqueue(queue, cleaned, count);
   // Correlation tries a template of a quarter of the cell at as many places, and then at 18 between pixels.
   const double quarter = std::max(cells.area() / 4, 25.0);
-  const Extent work = measure_.groups({cells.count(), count}, quarter * (correlates_ ? 60 * quarter + 10'000 : 3000));
-  if (correlates_) {
-    queue.launch(measure_, work, cleaned, cells, drifts, sensor_.model, sensor_.model_cell, spots_);
+  if (method_ == CentroidMethod::window) {
+    queue.launch(in_windows_->kernel, in_windows_->work(windows_.shape()[0], count), cleaned, cells, windows_,
+                 windows_.shape()[0], threshold_, spots_);
+  } else if (method_ == CentroidMethod::correlation) {
+    queue.launch(measure_, measure_.groups({cells.count(), count}, quarter * (60 * quarter + 10'000)), cleaned, cells,
+                 drift_->enqueue(queue, cleaned, count), sensor_.model, sensor_.model_cell, spots_);
   } else {
-    queue.launch(measure_, work, cleaned, cells, drifts, threshold_, spots_);
+    queue.launch(measure_, measure_.groups({cells.count(), count}, quarter * 4000), cleaned, cells,
+                 drift_->enqueue(queue, cleaned, count), threshold_, spots_);
   }
-  queue.launch(select_, select_.groups({count}, 800.0 * cells.count()), spots_, cells, sensor_.places, min_signal_,
-               shifts_, first, summaries_);
+  const int may_move = method_ == CentroidMethod::gravity && !sensor_.places.empty();
+  queue.launch(select_, select_.groups({count}, 2000.0 * cells.count()), spots_, cells, sensor_.places, min_signal_,
+               may_move, int{method_ == CentroidMethod::window}, sensor_.gain, shifts_, shapes_, first, summaries_);
 }
 
-}  // namespace opticl
+}  // namespace opticl::wavefront

@@ -1,8 +1,12 @@
+#include <fmt/format.h>
+
 #include <numbers>
 #include <opticl/fail.hpp>
 #include <opticl/wavefront.hpp>
 
+#include "algorithms/wavefront/optics.hpp"
 #include "algorithms/wavefront/quality.hpp"
+#include "algorithms/wavefront/slope_survey.hpp"
 #include "algorithms/wavefront/solver.hpp"
 #include "algorithms/wavefront/zernike.hpp"
 
@@ -11,6 +15,7 @@ namespace {
 
 constexpr int blind_iterations = 64;
 constexpr int most_iterations = 4096;
+constexpr int least_frames_for_r0 = 10;
 
 Frames phases_of(const ArraySpec& slopes) {
   if (slopes.rank() < 3 || slopes.rank() > 4 || slopes.length(-3) != 2) {
@@ -27,23 +32,20 @@ Frames phases_of(const ArraySpec& slopes) {
   return frames;
 }
 
-/// Nanometres of wavefront across a subaperture, for each pixel that its spot moves.
-std::optional<double> nanometres_per_pixel(const WavefrontOptions& options) {
-  if (!options.focal_length && !options.pixel_size && !options.lenslet_pitch) return {};
-  if (!options.focal_length) refuse("physical units also need `focal-length`");
-  if (!options.pixel_size) refuse("physical units also need `pixel-size`");
-  if (!options.lenslet_pitch && !options.pitch_px) {
-    refuse(
-        "physical units also need `lenslet-pitch` or `pitch-px`; slopes that centroids saved as FITS carry the pitch");
-  }
-  if (options.psf && !options.wavelength) refuse("the psf needs `wavelength`");
-  const double pitch = options.lenslet_pitch ? *options.lenslet_pitch : *options.pitch_px * *options.pixel_size;
-  return *options.pixel_size * pitch / *options.focal_length;
+/// Noise alone leaves 0.7 of itself unexplained, so a share like that counts only where it is more than noise.
+bool is_no_gradient(const wavefront::SlopeSurvey::Misfit& misfit, double noise) {
+  const double share = misfit.left / misfit.without_tilt;
+  return misfit.left > 0.02 * misfit.whole && (share > 0.85 || (share > 0.5 && misfit.left > noise));
 }
 
 }  // namespace
 
 const Declaration<WavefrontOptions>& Wavefront::declaration() {
+  const auto card = [](const char* key) {
+    return [key](const Header& header) {
+      return header_number(header, {key}) ? std::optional(to_string(*header_number(header, {key}))) : std::nullopt;
+    };
+  };
   static const Declaration<Options> declaration(
       {.name = "wavefront",
        .summary = "Reconstruct a wavefront from its slopes",
@@ -56,115 +58,262 @@ const Declaration<WavefrontOptions>& Wavefront::declaration() {
                    {.name = "psf",
                     .kind = Kind::image,
                     .help = "a point's image without tilt; a perfect one peaks at 1",
+                    .on_request = true},
+                   {.name = "zernike",
+                    .kind = Kind::table,
+                    .help = "a row for each frame: the terms, and the fit's residual",
                     .on_request = true}}},
-      {parameter(&Options::zernike, {"zernike", "fit Noll's terms 1 to N", "", {0, 496}}),
-       parameter(&Options::pupil_radius,
-                 {"pupil-radius", "of Zernike's circle; otherwise half the pupil's width", "subapertures", {1, 1e4}}),
-       parameter(&Options::focal_length,
-                 {"focal-length", "of a lenslet; the slopes are then shifts in pixels", "mm", {1e-3, 1e5}}),
-       parameter(&Options::pixel_size, {"pixel-size", "of the sensor", "um", {1e-2, 1e4}}),
-       parameter(&Options::lenslet_pitch, {"lenslet-pitch", "from one lenslet to the next", "um", {1e-1, 1e6}}),
-       parameter(&Options::pitch_px,
-                 {"pitch-px",
-                  "the same on the sensor; otherwise the header's PITCHPX",
-                  "pixels",
-                  {1, 1e4},
-                  as_text([](const Header& header) { return header_number(header, {"PITCHPX"}); })}),
-       parameter(&Options::wavelength, {"wavelength", "for the Strehl ratio and psf", "nm", {1, 1e7}}),
-       parameter(
-           &Options::tolerance,
-           {"tolerance", "iterate until the fitted slopes are this near the best fit", "of their rms", {1e-6, 0.1}}),
-       choice(&Options::fft, fft_backend_names(),
-              {"fft", "an FFT back end, in place of the quicker fused transforms"})},
-      {{"psf", &Options::psf}});
+      wavefront::with_optics<Options>(
+          {parameter(&Options::rotation,
+                     {"rotation",
+                      "of the slopes' x axis from the terms', towards y; it goes before the lattice's",
+                      "degrees",
+                      {-360, 360}}),
+           parameter(&Options::lattice_rotation,
+                     {"lattice-rotation",
+                      "on the sensor, for the camera's `axes`; otherwise the header's LATROT",
+                      "degrees",
+                      {-360, 360},
+                      card("LATROT")}),
+           parameter(&Options::pitch_px, {"pitch-px",
+                                          "the lenslets' pitch on the sensor; otherwise the header's PITCHPX",
+                                          "pixels",
+                                          {1, 1e4},
+                                          card("PITCHPX")}),
+           parameter(&Options::wavelength, {"wavelength", "for the Strehl ratio, the psf and r0", "nm", {1, 1e7}}),
+           parameter(&Options::diameter, {"diameter", "of the telescope, for a cube's r0 in metres", "m", {1e-4, 100}}),
+           parameter(&Options::tolerance, {"tolerance",
+                                           "iterate until the fitted slopes are this near the best fit",
+                                           "of their rms",
+                                           {1e-6, 0.1}}),
+           choice(&Options::fft, fft_backend_names(),
+                  {"fft", "an FFT back end, in place of the quicker fused transforms"})}),
+      {{"psf", &Options::psf}, {"zernike", &Options::table}});
   return declaration;
 }
 
 struct Wavefront::Plan {
-  bool physical;
-  bool with_strehl;
+  /// Finds the circle and the parts of a pupil that has changed.
+  void learn_pupil(const Device& device, const DeviceArray& slopes) {
+    const HostArray flags = survey.lit(device, slopes);
+    std::vector<std::uint8_t> ever(phases.pixels());
+    std::vector<std::vector<int>> parts;
+    for (int frame = 0; frame < phases.count; ++frame) {
+      const auto lit = flags.slice(frame).values<std::uint8_t>();
+      std::ranges::transform(lit, ever, ever.begin(), std::bit_or());
+      auto own = wavefront::Pupil{lit, phases.width, phases.height}.parts();
+      if (own.size() < 2) continue;
+      for (std::vector<int>& part : own) {
+        for (int& cell : part) cell += frame * phases.pixels();
+        parts.push_back(std::move(part));
+      }
+    }
+    circle = choice.over({ever, phases.width, phases.height});
+    const int terms = options.zernike > 0 ? options.zernike
+                      : parts.empty()     ? 0
+                                          : wavefront::bridging_terms(std::ranges::count(ever, 1));
+    if (fit && fit->terms() != terms) fit.reset();
+    if (!fit && terms > 0) fit.emplace(device, phases, terms, scale.value_or(1));
+    if (fit) fit->set_pupil(device, *circle, parts);
+    is_broken = !parts.empty();
+  }
+
+  DeviceArray enqueue_solver(Queue& queue, const DeviceArray& given, const DeviceArray& phase) {
+    if (!mask.empty()) survey.mask(queue, given, mask, masked);
+    last_slopes = mask.empty() ? given : masked, last_phase = phase, findings.reset();
+    solver.enqueue(queue, last_slopes, phase, iterations);
+    return last_slopes;
+  }
+
+  void enqueue_rest(Queue& queue, const Named<DeviceArray>& outputs) {
+    terms_found = {};
+    if (fit) fit->enqueue(queue, last_slopes, last_phase);
+    if (!outputs["zernike"].empty()) queue.copy(fit->table(), outputs["zernike"]);
+    if (!outputs["psf"].empty()) quality.enqueue_psf(queue, last_phase, outputs["psf"]);
+  }
+
+  const wavefront::SlopeSurvey::Findings& surveyed(Queue& queue) {
+    if (!findings) findings = survey.survey(queue, last_slopes, last_phase, scale.value_or(1));
+    return *findings;
+  }
+
+  /// Each frame's terms and residual. Refuses more terms than any frame can tell apart.
+  std::vector<Numbers> fitted(Queue& queue) {
+    if (terms_found.empty()) terms_found = queue.fetch(fit->table()).converted(DType::float64);
+    std::vector<Numbers> rows;
+    for (int frame = 0; frame < phases.count; ++frame) {
+      const auto row = terms_found.slice(frame).values<double>();
+      rows.emplace_back(row.begin(), row.end());
+    }
+    if (options.zernike > 0 && std::ranges::all_of(rows, [](const Numbers& row) { return std::isnan(row[0]); }))
+      refuse("`zernike` {} is more terms than this pupil's subapertures can tell apart", options.zernike);
+    return rows;
+  }
+
+  Options options;
+  Frames phases;
+  std::optional<double> scale;
+  wavefront::CircleChoice choice;
   PhaseSolver solver;
   PhaseQuality quality;
-  std::optional<ZernikeFit> zernike;
+  wavefront::SlopeSurvey survey;
+  DeviceArray mask, masked;
   int iterations = blind_iterations;
-  DeviceArray last_phase;
+
+  /// Of the pupil that was last learnt.
+  std::vector<float> checksum;
+  std::optional<wavefront::Circle> circle;
+  std::optional<wavefront::ZernikeFit> fit;
+  bool is_broken = false;
+
+  /// Of the last run.
+  DeviceArray last_slopes, last_phase;
+  std::optional<wavefront::SlopeSurvey::Findings> findings;
+  HostArray terms_found;
 };
 
 Wavefront::Wavefront(const Device& device, const ArraySpec& slopes, const Options& options)
     : Algorithm(device, declaration().info(), {slopes}) {
   const Frames phases = phases_of(slopes);
-  const auto scale = nanometres_per_pixel(declaration().checked(options));
+  const auto scale = wavefront::nanometres_per_pixel(declaration().checked(options), options.pitch_px);
+  if (options.psf && scale && !options.wavelength) refuse("the psf needs `wavelength`");
   if (options.wavelength && !scale)
     refuse("`wavelength` also needs `focal-length` and `pixel-size`; without all three, slopes are taken as radians");
+  if (options.table && options.zernike == 0) refuse("the table of terms needs `zernike`, their number");
   if (options.psf && !scale && options.pitch_px)
     warn(
         "the psf takes the slopes as radians, though they are shifts in pixels; give `focal-length`, `pixel-size` and "
         "`wavelength`");
   if (options.psf && !scale && !options.pitch_px)
     device.note("the psf takes the slopes as radians per subaperture; for shifts in pixels, give the optics");
-  plan_ = std::make_unique<Plan>(Plan{scale.has_value(),
-                                      options.wavelength.has_value(),
+  if (options.axes == Axes::camera && !options.rotation && !options.lattice_rotation)
+    warn(
+        "the terms are on the slopes' own axes, since nothing says how those lie on the camera; give `rotation`, or "
+        "save the slopes as FITS");
+  const double degrees = options.axes == Axes::lattice
+                             ? 0
+                             : options.rotation.value_or(options.axes ? options.lattice_rotation.value_or(0) : 0);
+  const HostArray mask = wavefront::pupil_mask(options.pupil, phases.width, phases.height);
+  plan_ = std::make_unique<Plan>(Plan{options,
+                                      phases,
+                                      scale,
+                                      wavefront::circle_choice(options, degrees),
                                       {device, phases, scale.value_or(1), options.tolerance, options.fft},
                                       {device, phases, options.wavelength.value_or(2 * std::numbers::pi), options.psf,
-                                       options.fft.value_or(FftBackend::vkfft)}});
-  if (options.zernike > 0) plan_->zernike.emplace(device, phases, options.zernike, options.pupil_radius);
-  plan_outputs(
-      {{"phase", {DType::float32, phases.each({phases.height, phases.width})}}, {"psf", plan_->quality.psf_spec()}});
+                                       options.fft.value_or(FftBackend::vkfft)},
+                                      {device, phases},
+                                      device.put(mask),
+                                      device.allocate(if_wanted(!mask.empty(), slopes))});
+  if (options.zernike > 0) plan_->fit.emplace(device, phases, options.zernike, scale.value_or(1));
+  plan_outputs({{"phase", {DType::float32, phases.each({phases.height, phases.width})}},
+                {"psf", plan_->quality.psf_spec()},
+                {"zernike", if_wanted(options.table, {DType::float32, {phases.count, options.zernike + 1}})}});
 }
 
 Wavefront::~Wavefront() = default;
 
 void Wavefront::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
-  plan_->last_phase = named(outputs)["phase"];
-  plan_->solver.enqueue(queue, inputs[0], named(outputs)["phase"], plan_->iterations);
-  if (plan_->zernike) plan_->zernike->enqueue(queue, named(outputs)["phase"]);
-  if (!named(outputs)["psf"].empty()) plan_->quality.enqueue_psf(queue, named(outputs)["phase"], named(outputs)["psf"]);
+  const DeviceArray slopes = plan_->enqueue_solver(queue, inputs[0], named(outputs)["phase"]);
+  if (plan_->fit && !plan_->circle) plan_->learn_pupil(device(), slopes);
+  plan_->enqueue_rest(queue, named(outputs));
 }
 
 void Wavefront::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
-  int& iterations = plan_->iterations;
-  if (plan_->last_phase.empty()) iterations = 0;  // a full rectangle needs none
+  Plan& plan = *plan_;
+  if (plan.last_phase.empty()) plan.iterations = 0;  // a full rectangle needs none
   for (int rescalings = 0;;) {
-    schedule(queue, inputs, outputs);
-    const PhaseSolver::Outcome outcome = plan_->solver.outcome(queue);
+    plan.enqueue_solver(queue, inputs[0], named(outputs)["phase"]);
+    const PhaseSolver::Outcome outcome = plan.solver.outcome(queue);
     if (outcome.rescaling != 0 && rescalings++ < 2) {
-      plan_->solver.rescale(outcome.rescaling);
-    } else if (!outcome.converged && iterations < most_iterations) {
-      iterations = std::min(4 * iterations + 12, most_iterations);
+      plan.solver.rescale(outcome.rescaling);
+    } else if (!outcome.converged && plan.iterations < most_iterations) {
+      plan.iterations = std::min(4 * plan.iterations + 12, most_iterations);
     } else {
-      iterations = outcome.iterations + (outcome.iterations > 0 ? 1 : 0);
-      return;
+      plan.iterations = outcome.iterations + (outcome.iterations > 0 ? 1 : 0);
+      break;
     }
   }
+  if (plan.surveyed(queue).checksum != plan.checksum) plan.learn_pupil(device(), plan.last_slopes);
+  plan.checksum = plan.surveyed(queue).checksum;
+  plan.enqueue_rest(queue, named(outputs));
 }
 
 std::vector<std::string> Wavefront::inspect() const {
-  if (plan_->last_phase.empty()) return {};
-  const PhaseSolver::Outcome outcome = plan_->solver.outcome(device().compute());
+  Plan& plan = *plan_;
+  if (plan.last_phase.empty()) return {};
+  Queue& queue = device().compute();
+  const PhaseSolver::Outcome outcome = plan.solver.outcome(queue);
   if (!outcome.lit) refuse("the pupil is empty: every subaperture has a NaN slope");
-  if (plan_->zernike) plan_->zernike->report(device().compute());
-  if (outcome.converged) return {};
-  return {"the reconstruction did not reach `tolerance`"};
+  std::vector<std::string> warnings;
+  if (!outcome.converged) warnings.emplace_back("the reconstruction did not reach `tolerance`");
+  const auto& misfits = plan.surveyed(queue).frames;
+  // A tenth of a pixel, or a hundredth of the pitch, is more than usable spots err by.
+  const double noise = std::max(0.1, plan.options.pitch_px.value_or(0) / 100);
+  const auto curled = std::ranges::count_if(misfits, [&](const auto& misfit) { return is_no_gradient(misfit, noise); });
+  if (curled > 0 && outcome.converged) {
+    warnings.push_back(
+        fmt::format("the slopes{} are far from any wavefront's gradient; they may be noise, or have x and y swapped or "
+                    "one sign reversed",
+                    in_frames(curled, plan.phases)));
+  }
+  if (!plan.fit) return warnings;
+  const auto rows = plan.fitted(queue);
+  std::int64_t unfitted = 0;
+  for (int frame = 0; frame < plan.phases.count; ++frame)
+    unfitted += std::isnan(rows[frame][0]) && !std::isnan(misfits[frame].left);
+  if (unfitted > 0)
+    warnings.push_back(fmt::format("the pupil{} has too few subapertures to fit Zernike terms{}",
+                                   in_frames(unfitted, plan.phases),
+                                   plan.is_broken ? ", so parts of it that do not touch have no common piston" : ""));
+  return warnings;
 }
 
 Report Wavefront::report() const {
-  if (plan_->last_phase.empty()) return {};
+  Plan& plan = *plan_;
+  if (plan.last_phase.empty()) return {};
   Queue& queue = device().compute();
-  const PhaseSolver::Outcome outcome = plan_->solver.outcome(queue);
-  Report report{{"unit", plan_->physical ? "nm" : "as the slopes"},
+  const PhaseSolver::Outcome outcome = plan.solver.outcome(queue);
+  Report report{{"unit", plan.scale ? "nm" : "as the slopes"},
                 {"iterations", std::int64_t{outcome.iterations}},
                 {"converged", outcome.converged}};
-  const auto append = [&](const Report& more) { report.insert(report.end(), more.begin(), more.end()); };
-  append(plan_->quality.measure(queue, plan_->last_phase, plan_->with_strehl));
-  if (plan_->zernike) append(plan_->zernike->report(queue));
+  std::ranges::copy(plan.quality.measure(queue, plan.last_phase, plan.options.wavelength.has_value()),
+                    std::back_inserter(report));
+  Numbers residuals;
+  if (plan.options.zernike > 0) {
+    std::vector<Numbers> terms = plan.fitted(queue);
+    for (Numbers& row : terms) residuals.push_back(row.back()), row.pop_back();
+    report.insert(report.end(), {{"zernike", plan.phases.cube ? Figure(terms) : Figure(terms[0])},
+                                 {"pupil_centre", Numbers{plan.circle->x, plan.circle->y}},
+                                 {"pupil_radius", double{plan.circle->radius}}});
+  } else {
+    for (const auto& misfit : plan.surveyed(queue).frames) residuals.push_back(misfit.left * plan.scale.value_or(1));
+  }
+  report.emplace_back("fit_residual", per_frame(residuals, plan.phases.cube));
+
+  const bool has_radians = plan.options.wavelength || (!plan.scale && !plan.options.pitch_px);
+  if (plan.phases.count < least_frames_for_r0 || !has_radians || !plan.circle) return report;
+  const double r0 = plan.survey.fried_parameter(
+                   device(), plan.last_slopes,
+                   plan.scale ? *plan.scale * 2 * std::numbers::pi / *plan.options.wavelength : 1),
+               d_over_r0 = 2 * plan.circle->radius / r0;
+  report.insert(report.end(), {{"r0_subapertures", r0}, {"d_over_r0", d_over_r0}});
+  if (plan.options.diameter) report.emplace_back("r0_m", *plan.options.diameter / d_over_r0);
   return report;
+}
+
+std::vector<std::string> Wavefront::labels(int output) const {
+  if (output_name(output) != "zernike") return {};
+  std::vector<std::string> names = wavefront::term_names(plan_->options.zernike);
+  names.emplace_back("fit_residual");
+  return names;
 }
 
 Header Wavefront::header(int output, const Header& input) const {
   Header header = input;
   std::erase_if(header, [](const Card& card) { return card.key == "BUNIT" || card.key == "LASTAXIS"; });
-  if (output_name(output) == "phase" && plan_->physical)
+  if (output_name(output) != "psf" && plan_->scale)
     header.push_back({"BUNIT", std::string("nm"), "optical path difference"});
+  if (output_name(output) == "zernike") header.push_back({"ALLROWS", true, "a row for each frame, NaN or not"});
   return header;
 }
 

@@ -1,88 +1,80 @@
 #include "algorithms/wavefront/zernike.hpp"
 
-#include <clblast.h>
-
-#include <Eigen/Cholesky>
-#include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
-#include <opticl/timeline.hpp>
 
-namespace opticl {
+namespace opticl::wavefront {
+namespace {
 
-ZernikeFit::ZernikeFit(const Device& device, const Frames& phases, int terms, std::optional<double> radius)
+Program zernike_program(const Device& device) {
+  return device.program("wavefront/zernike.cl", {{"GROUP", device.group_size("reduce.group")}});
+}
+
+/// Of one term in one cell.
+double term_cost(int terms) { return 400 + 250 * std::sqrt(terms); }
+
+}  // namespace
+
+ZernikeFit::ZernikeFit(const Device& device, const Frames& phases, int terms, double scale)
     : phases_(phases),
+      grid_{phases.width, phases.height},
       terms_(terms),
-      radius_(static_cast<float>(radius.value_or(0))),
-      piece_cells_(std::min(phases.pixels(), 4096)),
+      scale_(static_cast<float>(scale)),
+      piece_cells_(std::clamp(divide_up(phases.pixels(), 256), std::min(phases.pixels(), 512), 1 << 16)),
       pieces_(divide_up(phases.pixels(), piece_cells_)),
-      circle_(device.allocate(DType::float32, {4})),
-      products_(device.allocate(DType::float32, {phases.count * pieces_, terms + 1, terms + 1})) {
-  const std::int64_t room = std::min({device.free_memory() / 2, device.info().max_buffer_bytes, std::int64_t{1} << 30});
-  const double in_one_launch = device.info().max_launch_operations / (2.0 * (terms + 1) * (terms + 1) * piece_cells_);
-  const auto batch = std::clamp<std::int64_t>(
-      std::min(room / 4 / (terms + 1) / piece_cells_, static_cast<std::int64_t>(std::min(in_one_launch, 1e6))), 1,
-      std::min(products_.shape()[0], 65535));
-  design_ = device.allocate(DType::float32, {static_cast<int>(batch), terms + 1, piece_cells_});
-  const Program program = device.program("wavefront/zernike.cl", {{"GROUP", device.group_size("reduce.group")}});
-  find_circle_ = program.kernel("find_circle");
-  fill_design_ = program.kernel("fill_design", {128});
-  // CLBlast compiles at its first call.
-  const Timeline::Scope scope(device.timeline(), "CLBlast", "compile");
-  device.compute().fill(design_);
-  device.compute().fill(products_);
-  multiply(device.compute(), 0, 1);
+      trusted_(device.allocate(DType::complex64, {phases.count, phases.pixels()})),
+      products_(device.allocate(DType::float32, {phases.count * pieces_, terms, terms})),
+      table_(device.allocate(DType::float32, {phases.count, terms + 1})) {
+  const std::int64_t room = std::min({device.free_memory() / 2, device.info().max_buffer_bytes, std::int64_t{1} << 28});
+  const auto batch =
+      std::clamp<std::int64_t>(room / 8 / terms / piece_cells_, 1, std::min(products_.shape()[0], 65535));
+  design_ = device.allocate(DType::complex64, {static_cast<int>(batch), piece_cells_, terms});
+  const Program program = zernike_program(device);
+  screen_ = program.kernel("screen_slopes"), fill_design_ = program.kernel("fill_design");
+  multiply_design_ = program.kernel("multiply_design"), solve_ = program.kernel("solve");
+  evaluate_ = program.kernel("evaluate"), level_parts_ = program.kernel("level_parts");
+  conclude_ = program.kernel("conclude_fit");
 }
 
-void ZernikeFit::multiply(Queue& queue, int first, int count) const {
-  auto* handle = static_cast<cl_command_queue>(queue.handle());
-  auto* design = static_cast<cl_mem>(design_.handle());
-  const std::size_t rows = terms_ + 1;
-  const std::size_t cells = piece_cells_;
-  queue.record("clblast gemm", [&] {
-    const auto status = clblast::GemmStridedBatched(
-        clblast::Layout::kRowMajor, clblast::Transpose::kNo, clblast::Transpose::kYes, rows, rows, cells, 1.0F, design,
-        0, cells, rows * cells, design, 0, cells, rows * cells, 0.0F, static_cast<cl_mem>(products_.handle()),
-        first * rows * rows, rows, rows * rows, count, &handle);
-    if (status != clblast::StatusCode::kSuccess)
-      fail("CLBlast could not multiply (its error {})", static_cast<int>(status));
-  });
+void ZernikeFit::set_pupil(const Device& device, const Circle& circle, const std::vector<std::vector<int>>& parts) {
+  circle_ = circle, part_starts_ = part_cells_ = {}, largest_part_ = 0;
+  if (parts.empty()) return;
+  std::vector<int> starts{0}, cells;
+  for (const std::vector<int>& part : parts) {
+    cells.insert(cells.end(), part.begin(), part.end());
+    starts.push_back(static_cast<int>(cells.size()));
+    largest_part_ = std::max(largest_part_, static_cast<int>(part.size()));
+  }
+  part_starts_ = device.put(HostArray::of(starts)), part_cells_ = device.put(HostArray::of(cells));
 }
 
-void ZernikeFit::enqueue(Queue& queue, const DeviceArray& phase) const {
-  queue.launch(find_circle_, find_circle_.groups({1}, (40 + 15.0 * phases_.count) * phases_.pixels()), phase,
-               phases_.width, phases_.height, phases_.count, radius_, circle_);
-  const int matrices = products_.shape()[0];
+void ZernikeFit::enqueue(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase) const {
+  const int cells = phases_.pixels(), matrices = products_.shape()[0];
+  const std::int64_t terms = terms_;
+  queue.launch(screen_, costing(3000, {cells, phases_.count}), slopes, grid_, circle_, scale_, trusted_);
   for (int first = 0; first < matrices; first += design_.shape()[0]) {
     const int count = std::min(design_.shape()[0], matrices - first);
-    queue.launch(fill_design_, {piece_cells_, terms_ + 1, count}, phase, phases_.width, phases_.height, circle_, terms_,
-                 piece_cells_, pieces_, first, design_);
-    multiply(queue, first, count);
+    queue.launch(fill_design_, costing(term_cost(terms_), {piece_cells_ * terms, count}), trusted_, grid_, circle_,
+                 terms_, piece_cells_, pieces_, first, design_);
+    queue.launch(multiply_design_, costing(12.0 * piece_cells_, {terms * terms, count}), design_, terms_, piece_cells_,
+                 first, products_);
   }
+  queue.launch(solve_, solve_.groups({phases_.count}, 20.0 * terms_ * terms_ * (terms_ + pieces_)), products_, terms_,
+               pieces_, table_);
+  queue.launch(evaluate_, costing(term_cost(terms_) * terms_, {cells, phases_.count}), table_, terms_, grid_, circle_,
+               trusted_);
+  if (!part_starts_.empty())
+    queue.launch(level_parts_, level_parts_.groups({part_starts_.shape()[0] - 1}, 40.0 * largest_part_), part_starts_,
+                 part_cells_, trusted_, phase);
+  queue.launch(conclude_, conclude_.groups({phases_.count}, 60.0 * cells), trusted_, cells, terms_,
+               int{!part_starts_.empty()}, phase, table_);
 }
 
-Report ZernikeFit::report(Queue& queue) const {
-  const HostArray products = queue.fetch(products_);
-  std::vector<std::vector<double>> table;
-  bool any = false;
-  for (int frame = 0; frame < phases_.count; ++frame) {
-    Eigen::MatrixXd sum = Eigen::MatrixXd::Zero(terms_ + 1, terms_ + 1);
-    for (int piece = 0; piece < pieces_; ++piece) {
-      sum += Eigen::Map<Eigen::MatrixXf>(products.slice(frame * pieces_ + piece).values<float>().data(), terms_ + 1,
-                                         terms_ + 1)
-                 .cast<double>();
-    }
-    const Eigen::LLT<Eigen::MatrixXd> normal(sum.topLeftCorner(terms_, terms_));
-    auto& coefficients = table.emplace_back(terms_, NAN);
-    if (normal.info() != Eigen::Success || !(normal.rcond() > 1e-6)) continue;
-    Eigen::Map<Eigen::VectorXd>(coefficients.data(), terms_) = normal.solve(sum.col(terms_).head(terms_));
-    any = true;
-  }
-  if (!any) refuse("`zernike` {} is more terms than this pupil's subapertures can tell apart", terms_);
-  const HostArray fetched = queue.fetch(circle_);
-  const auto circle = fetched.values<float>();
-  return {{"zernike", phases_.cube ? Figure(table) : Figure(table[0])},
-          {"pupil_centre", std::vector<double>{circle[0], circle[1]}},
-          {"pupil_radius", double{circle[2]}}};
+HostArray tabulate_zernike(const Device& device, int width, int height, const Circle& circle, int terms) {
+  const DeviceArray table = device.allocate(DType::float32, {terms - 1, height, width, 4});
+  device.compute().launch(zernike_program(device).kernel("tabulate"),
+                          costing(term_cost(terms), {std::int64_t{width} * height, terms - 1}), Grid{width, height},
+                          circle, table);
+  return device.compute().fetch(table);
 }
 
-}  // namespace opticl
+}  // namespace opticl::wavefront

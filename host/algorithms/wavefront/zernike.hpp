@@ -1,29 +1,37 @@
 #pragma once
 
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/wavefront/passes.hpp"
+#include "algorithms/wavefront/records.hpp"
 
-namespace opticl {
+namespace opticl::wavefront {
 
-/// Fits Noll's first terms to each phase map, over that frame's own pupil. The device forms the normal equations, in
-/// pieces short enough for single precision; the host adds those up and solves.
+/// Fits Noll's first terms to each frame's slopes, without the isolated and outlying ones.
 class ZernikeFit {
  public:
-  ZernikeFit(const Device& device, const Frames& phases, int terms, std::optional<double> radius);
+  /// `scale` multiplies the slopes.
+  ZernikeFit(const Device& device, const Frames& phases, int terms, double scale);
 
-  void enqueue(Queue& queue, const DeviceArray& phase) const;
-  /// Refuses more terms than the pupil can tell apart.
-  Report report(Queue& queue) const;
+  int terms() const { return terms_; }
+  /// `parts` are cells of the whole cube. Each of them gets its piston from the fit.
+  void set_pupil(const Device& device, const Circle& circle, const std::vector<std::vector<int>>& parts);
+  void enqueue(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase) const;
+  /// (frames, terms + 1): the terms, and the rms of the slopes that they leave. NaN where they cannot be told apart.
+  const DeviceArray& table() const { return table_; }
 
  private:
-  void multiply(Queue& queue, int first, int count) const;
-
   Frames phases_;
+  Grid grid_;
   int terms_;
-  float radius_;
-  int piece_cells_;
-  int pieces_;
-  DeviceArray circle_, design_, products_;
-  Kernel find_circle_, fill_design_;
+  float scale_;
+  /// The normal equations are summed in pieces, which many work-items can share.
+  int piece_cells_, pieces_;
+  Circle circle_{};
+  int largest_part_ = 0;
+  DeviceArray trusted_, products_, table_, design_, part_starts_, part_cells_;
+  Kernel screen_, fill_design_, multiply_design_, solve_, evaluate_, level_parts_, conclude_;
 };
 
-}  // namespace opticl
+/// (terms - 1, H, W, 4): the x and y slopes of Noll's terms 2 and on, NaN outside the circle, and then their values.
+HostArray tabulate_zernike(const Device& device, int width, int height, const Circle& circle, int terms);
+
+}  // namespace opticl::wavefront

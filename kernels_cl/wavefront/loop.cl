@@ -1,0 +1,41 @@
+// A control matrix times the shifts. Its rows are padded to whole vectors of eight, and each has a scale of its own.
+#include "common/reduce.cl"
+
+INLINE float total_of(float8 values) { return dot(values.lo + values.hi, (float4)1); }
+
+// The group after the last row's counts the flagged spots.
+INLINE float4 share_of(int row, int rows, global const MATRIX* matrix, int vectors, global const float8* shifts) {
+  float8 sums[4] = {0, 0, 0, 0};
+  if (row >= rows) {
+    FOR_GROUP (i, vectors) sums[0] += shifts[vectors + i];
+    return (float4)(dot(sums[0].even, (float4)1), dot(sums[0].odd, (float4)1), 0, 0);
+  }
+  FOR_GROUP (i, vectors) {
+    const float8 some = shifts[i];
+    UNROLL
+    for (int k = 0; k < 4; ++k) sums[k] += some * convert_float8(matrix[(size_t)(row + k) * vectors + i]);
+  }
+  return (float4)(total_of(sums[0]), total_of(sums[1]), total_of(sums[2]), total_of(sums[3]));
+}
+
+// A group takes four rows. Row i goes to targets[i]; the targets after the rows' are outside the pupil. `control` is
+// what an integrator keeps of its `state`, its gain, and its limits.
+GROUP_KERNEL void multiply(global const MATRIX* matrix, global const float* scales, int rows, int vectors,
+                           global const float8* shifts, global const int* targets, int count, float4 control,
+                           global float* state, int frame, global float* results, global float* flagged, int flags_at) {
+  local float4 scratch[GROUP];
+  const int first = 4 * group_index(0), self = get_local_id(0), row = first + self;
+  const float4 sums = group_sum(share_of(first, rows, matrix, vectors, shifts), scratch);
+  const float sum = self == 0 ? sums.x : self == 1 ? sums.y : self == 2 ? sums.z : sums.w;
+  results += (size_t)frame * count;
+  if (first >= rows) {
+    if (self < 2) flagged[flags_at + 2 * frame + self] = sum;
+    return;
+  }
+  FOR_GRID (i, count - rows, (rows + 3) / 4) results[targets[rows + i]] = NAN;
+  if (self < 4 && row < rows) {
+    float value = sum * scales[row];
+    if (state) value = state[row] = clamp(control.x * state[row] - control.y * value, control.z, control.w);
+    results[targets[row]] = value;
+  }
+}
