@@ -30,6 +30,17 @@ Shape squeezed(Shape shape) {
 
 bool has_short_last_axis(const Shape& shape) { return (shape.size() == 3 || shape.size() == 4) && shape.back() <= 4; }
 
+/// Whether these are RGB frames, and not grey ones that a codec has tripled.
+bool is_coloured(const HostArray& frames) {
+  return frames.spec().rank() == 4 && frames.shape()[3] == 3 && visit(frames.dtype(), [&]<class T>(T) {
+           const auto values = frames.values<T>();
+           for (std::size_t i = 0; i < values.size(); i += 3) {
+             if (values[i] != values[i + 1] || values[i] != values[i + 2]) return true;
+           }
+           return false;
+         });
+}
+
 Dataset read_video(const Path& path, const ReadOptions& options) {
   const Video video = open_video({path}, options);
   HostArrays frames;
@@ -60,12 +71,14 @@ Dataset as_grey_frames(Dataset data, const ReadOptions& options) {
   if (!data.colour) data.array = data.array.reshaped(squeezed(data.array.shape()));
   const bool columns = last_axis_of(data.header) == LastAxis::columns;
   std::erase_if(data.header, [](const Card& card) { return card.key == "LASTAXIS"; });
-  if (data.colour || (!columns && has_short_last_axis(data.array.shape()))) {
+  const bool has_channels = data.colour || (!columns && has_short_last_axis(data.array.shape()));
+  if (has_channels && options.keep_colour && is_coloured(data.array)) return data.colour = true, data;
+  if (has_channels) {
     data = with_nan(data);
     data.array = mean_of_channels(data.array, options);
   }
   data.colour = false;
-  if (find_card(data.header, "BAYERPAT"))
+  if (find_card(data.header, "BAYERPAT") && !options.keep_colour)
     data.notes.push_back((data.files.empty() ? "" : data.files[0].string() + ": ") +
                          "it is a colour mosaic, and is taken as grey");
   return data;

@@ -84,7 +84,8 @@ HostArray values_of(const Output& output) {
 bool has_channels(const Output& output) {
   const int channel_rank = rules_of(output.kind).channel_rank;
   const auto stated = last_axis_of(output.header);
-  if (channel_rank < 0 || (stated && output.kind == Kind::array)) return ends_in_channels(output.array.spec(), stated);
+  if (channel_rank < 0 || (stated && (output.kind == Kind::array || output.kind == Kind::map)))
+    return ends_in_channels(output.array.spec(), stated);
   return output.array.spec().rank() == channel_rank;
 }
 

@@ -49,14 +49,16 @@ Raster accepted(const Port& port, const Raster& raster) {
   return io::converted(raster, exact ? DType::int32 : DType::float32);
 }
 
+bool is_given(const Job& job, Role role) {
+  return std::ranges::any_of(job.info().parameters, [&](const ParameterInfo& each) {
+    const auto found = job.request().parameters.find(each.name);
+    return each.role == role && found != job.request().parameters.end() &&
+           (each.type != ParameterType::flag || parsed<bool>(found->second.name()));
+  });
+}
+
 io::Palette palette_for(const Job& job) {
-  const auto given = [&](Role role) {
-    return std::ranges::any_of(job.info().parameters, [&](const ParameterInfo& each) {
-      const auto found = job.request().parameters.find(each.name);
-      return each.role == role && found != job.request().parameters.end() &&
-             (each.type != ParameterType::flag || parsed<bool>(found->second.name()));
-    });
-  };
+  const auto given = std::bind_front(is_given, job);
   return given(Role::colours)  ? io::Palette::colours
          : given(Role::labels) ? io::Palette::indices
                                : io::Palette::automatic;
@@ -74,7 +76,7 @@ io::Dataset dataset_for(Kind kind, const Input& input, const io::ReadOptions& op
   const auto* data = std::get_if<io::Dataset>(&input.value);
   if (!data) refuse("an array or a file is needed");
   if (data->array.spec().count() == 0) refuse("the array has no values");
-  return kind == Kind::frames ? io::as_grey_frames(*data) : *data;
+  return kind == Kind::frames ? io::as_grey_frames(*data, options) : *data;
 }
 
 Raster raster_for(const Input& input, const io::ReadOptions& options) {
@@ -124,6 +126,12 @@ HostArray columns_by_heading(const ParameterInfo& parameter, const io::Dataset& 
     for (const int column : columns) values.push_back(table.array.slice(row).values<double>()[column]);
   }
   return HostArray::of(values, {table.array.shape()[0], static_cast<int>(columns.size())});
+}
+
+std::optional<double> number_in(const Input& value) try {
+  return parsed<double>(value.name());
+} catch (const InputError&) {
+  return {};
 }
 
 std::string as_text(ParameterType type, const Input& value) {
@@ -189,7 +197,18 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
   if (const ParameterInfo* subject = subject_of(job.info()))
     loaded.settings[subject->name] = load_setting(*subject, each[0], options, loaded);
   options.allocate = allocate, options.palette = palette_for(job);
-  for (std::size_t i = 0; i < job.info().inputs.size(); ++i) load_input(job.info().inputs[i], each[i], options, loaded);
+  for (std::size_t i = 0; i < job.info().inputs.size(); ++i) {
+    const Port& port = job.info().inputs[i];
+    options.keep_colour = port.keeps_colour && !is_given(job, Role::grey);
+    if (port.ranking && is_given(job, Role::kept_share) && job.arity() == 1 &&
+        (loaded.recording = long_recording(each[i], options))) {
+      loaded.load_picked = [port, options](const io::Dataset& picked, Loaded& into) {
+        load_input(port, picked, options, into);
+      };
+      return loaded;
+    }
+    load_input(port, each[i], options, loaded);
+  }
   if (!loaded.on_device.empty() && loaded.on_device.size() != loaded.specs.size())
     refuse("the inputs must be all on the device, or all on the host");
   return loaded;
@@ -202,6 +221,8 @@ Setting load_setting(const ParameterInfo& parameter, const Input& value, io::Rea
       if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
       return parameter.role == Role::crs ? io::resolve_crs(value.name()) : value.name();
     }
+    if (const auto number = number_in(value); number && parameter.kind == Kind::table)
+      return HostArray::of(Numbers{*number}, {1, 1});
     // It has its own number of frames.
     if (layout.raw) layout.raw->shape = layout.raw->frame().shape;
     const io::Dataset data = io::with_nan(dataset_for(parameter.kind, value, layout));

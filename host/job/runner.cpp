@@ -95,7 +95,8 @@ Result Runner::run(const Inputs& inputs, const RunOptions& options) {
 }
 
 std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {
-  return plan_for(load(job_, inputs, {}, nullptr)).algorithm;
+  const Loaded loaded = load(job_, inputs, {}, nullptr);
+  return plan_for(loaded.recording ? with_picked_frames(job_, loaded, processor_.device()) : loaded).algorithm;
 }
 
 Runner::Plan& Runner::plan_for(const Loaded& loaded) {
@@ -126,6 +127,7 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   const AlgorithmInfo& info = job_.info();
   const Request& request = job_.request();
   const Device& device = processor_.device();
+  if (loaded.recording) return compute(with_picked_frames(job_, loaded, device), options);
   const auto naming = [&](const auto& action) {
     try {
       return action();

@@ -40,7 +40,15 @@ struct Loaded {
   std::vector<std::string> warnings;
   /// In a stream, unusable data are no error. Where it follows another frame, the algorithm is not restarted.
   bool in_stream = false, follows = false;
+  /// In place of the arrays: a recording to pick frames from, which needs the device, and how to load those.
+  std::optional<io::Video> recording;
+  std::function<void(const io::Dataset& picked, Loaded& into)> load_picked;
 };
+
+/// The input as a video, if it is a file or folder of too many frames to hold at once.
+std::optional<io::Video> long_recording(const Input& input, const io::ReadOptions& options);
+/// With the best frames of its recording as its array.
+Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& device);
 
 /// One for each of the job's inputs, with files that follow each other joined.
 Inputs grouped(const Job& job, const Inputs& inputs);

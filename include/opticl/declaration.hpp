@@ -5,6 +5,11 @@
 
 namespace opticl {
 
+class Device;
+
+/// Gives a float32 score for each of some frames. The higher are the better.
+using FrameRanking = std::function<HostArray(const HostArray& frames)>;
+
 /// An input or an output of an algorithm.
 struct Port {
   std::string name;
@@ -22,6 +27,10 @@ struct Port {
   bool takes_nodata = false;
   /// For an input: refuses a shape beyond the algorithm's limits, so that such a file need not be read.
   std::function<void(const ArraySpec&)> check_shape;
+  /// For an input of frames: RGB stays RGB, and a Bayer mosaic is expected.
+  bool keeps_colour = false;
+  /// For an input of frames: plans the ranking of so many at a time.
+  std::function<FrameRanking(const Device&, const ArraySpec& frames)> ranking;
 };
 
 /// All that the command, its help and pipelines know of an algorithm.

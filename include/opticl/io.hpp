@@ -69,6 +69,8 @@ struct ReadOptions {
   bool stored_orientation = false;
   /// May refuse the shape that the result will have, before any value is read.
   std::function<void(const ArraySpec&)> check_shape;
+  /// Frames of red, green and blue stay so, unless the three are the same.
+  bool keep_colour = false;
 };
 
 /// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.

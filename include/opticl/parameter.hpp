@@ -36,6 +36,10 @@ enum class Role {
   crs,      ///< its text names a coordinate system, in any way that io::resolve_crs knows
   colours,  ///< when it is given, a raster with a palette is read as colours
   labels,   ///< when it is given, and no colours are, such a raster is read as indices
+  grey,     ///< when it is given, a port that keeps colour gets grey
+  /// The share of the frames to use. From a long recording they are picked as it is read, by the port's ranking.
+  kept_share,
+  frame_numbers,  ///< it gets the numbers of the frames that were picked so
 };
 
 struct ParameterInfo {

@@ -4,6 +4,8 @@
 
 namespace opticl {
 
+enum class BayerPattern { rggb, grbg, gbrg, bggr };
+
 struct SpeckleOptions {
   /// These three are required: m, nm and arcsec.
   std::optional<double> diameter;
@@ -21,9 +23,24 @@ struct SpeckleOptions {
   bool mean = false;
   bool best = false;
   FftBackend fft = FftBackend::vkfft;
+  /// Adaptive optics: Noll's modes 1 to N lose a share of their amplitude, one for all or one each; by default all of
+  /// it.
+  int ao_modes = 0;
+  HostArray ao_efficiency;
+  /// In pixels: the distance at which the correction has fallen to 1 / e, and the lock point.
+  std::optional<double> ao_fade;
+  std::optional<Numbers> ao_lock;
+  /// A second burst of the same shape, which saw the same turbulence. Its image is made whenever it is given.
+  HostArray narrow_band;
+  bool wants_narrow_band = false;
+  std::optional<BayerPattern> bayer;
+  /// Red, green and blue, in nm.
+  std::optional<Numbers> wavelengths;
+  bool grey = false;
+  HostArray frame_numbers;
 };
 
-/// Restores one diffraction-limited image (H, W) from a burst (T, H, W) of short exposures.
+/// Restores one diffraction-limited image (H, W[, 3]) from a burst (T, H, W[, 3]) of short exposures.
 /// A burst that is too large for the device works through `run` alone, in bands of rows.
 class Speckle : public Algorithm {
  public:
@@ -61,6 +78,11 @@ struct SpeckleSceneOptions {
   double photons = 20'000;
   int seed = 1;
   FftBackend fft = FftBackend::vkfft;
+  /// As in SpeckleOptions.
+  int ao_modes = 0;
+  HostArray ao_efficiency;
+  std::optional<double> ao_fade;
+  std::optional<Numbers> ao_lock;
 };
 
 /// A uint16 burst of a scene seen through Kolmogorov turbulence, and what the telescope would show without it.

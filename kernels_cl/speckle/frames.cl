@@ -1,4 +1,5 @@
-// Reading the burst, with dark and flat correction. An unusable pixel is not finite.
+// Reading one channel of the burst, with dark and flat correction. An unusable pixel is not finite. The channel is
+// CHANNEL of CHANNELS, or with BAYER, the mean of the 2 x 2 pixels' FIRST_SITE and SECOND_SITE.
 #include "speckle/layout.cl"
 
 typedef struct {
@@ -7,19 +8,26 @@ typedef struct {
   Slab slab;
 } Frame;
 
-INLINE Frame frame_of(global const SOURCE* burst, global const float2* correction, Slab slab, int index) {
-  const Frame frame = {burst + (size_t)index * slab.rows * slab.width, correction, slab};
+INLINE Frame frame_of(global const SOURCE* burst, global const float2* correction, Slab slab, int index, int shift) {
+  slab.first_row = clamp(slab.first_row + (slab.follows ? shift : 0), 0, slab.height - slab.rows);
+  const Frame frame = {burst + (size_t)index * slab.rows * slab.pitch * (BAYER + 1), correction, slab};
   return frame;
 }
 
-INLINE float raw_at(Frame frame, int x, int y) {
-  return frame.values[(y - frame.slab.first_row) * frame.slab.width + x];
+INLINE float site_at(Frame frame, int x, int y, int site, bool corrected) {
+  const int row = clamp(y - frame.slab.first_row, 0, frame.slab.rows - 1);
+  const int2 within = BAYER ? (int2)(2 * x + site % 2, site / 2) : (int2)(x, 0);
+  const float value = frame.values[((BAYER + 1) * row + within.y) * frame.slab.pitch + within.x * CHANNELS + CHANNEL];
+  if (!corrected) return value;
+  const float2 correction = frame.correction[((BAYER + 1) * y + within.y) * (frame.slab.pitch / CHANNELS) + within.x];
+  return (value - correction.x) * correction.y;
 }
 
+INLINE float raw_at(Frame frame, int x, int y) { return site_at(frame, x, y, FIRST_SITE, false); }
+
 INLINE float corrected_at(Frame frame, int x, int y) {
-  if (!CORRECTED) return raw_at(frame, x, y);
-  const float2 correction = frame.correction[y * frame.slab.width + x];
-  return (raw_at(frame, x, y) - correction.x) * correction.y;
+  const float first = site_at(frame, x, y, FIRST_SITE, CORRECTED);
+  return FIRST_SITE == SECOND_SITE ? first : (first + site_at(frame, x, y, SECOND_SITE, CORRECTED)) / 2;
 }
 
 // A sharp hole would be restored as a strong feature, so it is filled from its rim and fades to `level` deep inside.

@@ -1,11 +1,8 @@
-// The records that the speckle kernels share; layout.hpp explains them.
+// Tiles and bands, as layout.hpp explains them.
 #include "common/complex.cl"
+#include "speckle/records.cl"
 
 #define BLOCK 8
-
-typedef struct {
-  int width, height, first_row, rows;
-} Slab;
 
 typedef struct {
   int width, height, side, columns, rows;
@@ -14,19 +11,6 @@ typedef struct {
 typedef struct {
   int reach, below;
 } Band;
-
-typedef struct {
-  int used, best, bad;
-} Selection;
-
-typedef struct {
-  int frame;
-  float gain;
-} Slot;
-
-typedef struct {
-  float level, scale, contrast, noise, fitted, d_over_r0, shift_x, shift_y;
-} Tile;
 
 // Tiles overhang the frame by an eighth, since their windows vanish at their edges.
 INLINE int tile_start(int index, int count, int length, int side) {
@@ -56,3 +40,34 @@ INLINE float2 hermitian_at(global const float2* spectrum, Band band, int2 k) {
 }
 
 INLINE float2 unit(float2 value) { return isnormal(dot(value, value)) ? value * rsqrt(dot(value, value)) : 0; }
+
+// A periodic canvas holds a picture, and its mirror images in the margins.
+INLINE int from_canvas(int i, int length, int canvas) {
+  return mirrored(2 * i < length + canvas ? i : i - canvas, length);
+}
+
+INLINE float spline_weight(float distance) {
+  const float near = fmax(1 - fabs(distance), 0.0f), far = fmax(2 - fabs(distance), 0.0f);
+  return (far * far * far - 4 * near * near * near) / 6;
+}
+
+INLINE float in_blocks(int pixel) { return (pixel + 0.5f) / BLOCK - 0.5f; }
+
+// The cubic B-spline through one row of a picture of blocks.
+INLINE float spline_along(global const float* blocks, int2 size, int x, int row) {
+  const float place = in_blocks(x);
+  const int first = (int)floor(place) - 1;
+  blocks += mirrored(row, size.y) * size.x;
+  float sum = 0;
+  UNROLL
+  for (int i = 0; i < 4; ++i) sum += spline_weight(place - (first + i)) * blocks[mirrored(first + i, size.x)];
+  return sum;
+}
+
+INLINE float spline_at(global const float* blocks, int2 size, int x, int y) {
+  const int first = (int)floor(in_blocks(y)) - 1;
+  float sum = 0;
+  for (int i = 0; i < 4; ++i)
+    sum += spline_weight(in_blocks(y) - (first + i)) * spline_along(blocks, size, x, first + i);
+  return sum;
+}

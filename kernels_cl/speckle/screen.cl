@@ -3,11 +3,12 @@
 #include "speckle/frames.cl"
 
 // Each block's mean, and its sharpness: the norm of its quarters' differences, or -1 if it is all one value.
+// It is -2 if the block has no value at all.
 kernel void measure_blocks(global const SOURCE* burst, global const float2* correction, Slab slab, int first_row,
                            int end_row, global float2* blocks) {
   const int columns = slab.width / BLOCK, x = get_global_id(0), y = first_row + get_global_id(1);
   if (x >= columns || y >= end_row) return;
-  const Frame frame = frame_of(burst, correction, slab, get_global_id(2));
+  const Frame frame = frame_of(burst, correction, slab, get_global_id(2), 0);
   float sums[4] = {0}, counts[4] = {0}, low = INFINITY, high = -INFINITY;
   UNROLL
   for (int i = 0; i < BLOCK * BLOCK; ++i) {
@@ -23,7 +24,9 @@ kernel void measure_blocks(global const SOURCE* burst, global const float2* corr
   const float norm = IS_FLOAT ? hypot(hypot(steps.x, steps.y), hypot(steps.z, steps.w)) : sqrt(dot(steps, steps));
   const float sharpness = isfinite(norm) ? norm : 0;
   blocks[(get_global_id(2) * (slab.height / BLOCK) + y) * columns + x] =
-      (float2)(dot(sum, 1) / fmax(dot(count, 1), 1.0f), low < high ? sharpness : -1);
+      (float2)(dot(sum, 1) / fmax(dot(count, 1), 1.0f), dot(count, 1) == 0 ? -2
+                                                        : low < high       ? sharpness
+                                                                           : -1);
 }
 
 // Each block's mean over the frames in which it is not one value, and the share of those.
@@ -38,45 +41,62 @@ kernel void typical_blocks(global const float2* blocks, int count, int frames, g
   typical[i] = (float2)(sums.y > 0 ? sums.x / sums.y : sums.z / frames, sums.y / frames);
 }
 
-// A frame's level, sharpness, dead blocks and live ones. A dead block is one value, and far from its usual one.
+// `structure` is the rms of the blocks' means. A dead block is one value, and far from its usual one.
+typedef struct {
+  float level, sharpness, structure, dead, live;
+} Sums;
+
 GROUP_KERNEL void measure_frames(global const float2* blocks, global const float2* typical, int count,
-                                 global float4* frames) {
+                                 global Sums* frames) {
   local float4 scratch[GROUP];
   blocks += (size_t)group_index(0) * count;
-  float4 sums = 0;
-  FOR_GROUP (i, count) sums.x += fabs(typical[i].x);
-  const float usual = group_sum(sums, scratch).x / count;
-  sums = 0;
+  float4 means = 0, sums = 0;
+  FOR_GROUP (i, count) means += (float4)(fabs(typical[i].x), blocks[i].x, blocks[i].y > -2 ? 1 : 0, 0);
+  means = group_sum(means, scratch);
+  const float usual = means.x / count, unit = isnormal(usual) ? usual : 1, level = means.y / fmax(means.z, 1.0f);
   FOR_GROUP (i, count) {
     const float2 block = blocks[i];
     const bool dead =
         block.y < 0 && typical[i].y > 0.5f && fabs(block.x - typical[i].x) > 0.4f * fmax(usual, fabs(typical[i].x));
-    const float contrast = fmax(block.y, 0.0f) / (isnormal(usual) ? usual : 1);
-    sums += (float4)(block.x, contrast * contrast, dead, block.y >= 0);
+    const float contrast = fmax(block.y, 0.0f) / unit, away = block.y > -2 ? (block.x - level) / unit : 0;
+    sums += (float4)(contrast * contrast, away * away, dead, block.y >= 0);
   }
   sums = group_sum(sums, scratch);
-  if (get_local_id(0) == 0) frames[group_index(0)] = (float4)(sums.x / count, sums.yzw);
+  const Sums frame = {level, sums.x, unit * sqrt(sums.y / count), sums.z, sums.w};
+  if (get_local_id(0) == 0) frames[group_index(0)] = frame;
 }
 
 INLINE bool precedes(float a, int i, float b, int j) { return a > b || (a == b && i < j); }
 
-// One group keeps the sharpest `share` of the sound frames. `scores` gets each frame's sharpness, or -1 if it is bad.
-GROUP_KERNEL void select_frames(global const float4* frames, int count, int most_dead, float share,
-                                global float* scores, global Selection* selection, global Slot* slots) {
+// A blank frame has far less structure than the best few, whatever its level. Of those that are left, one whose level
+// is far from their median is bad too. One group keeps the sharpest `share` of the rest. `scores` gets each frame's
+// sharpness, or -1 if it is bad.
+GROUP_KERNEL void select_frames(global const Sums* frames, int count, int most_dead, float share, global float* scores,
+                                global Selection* selection, global Slot* slots) {
   local float4 scratch[GROUP];
-  float4 middle = 0, sound = 0;
+  float4 fifth = -INFINITY, middle = 0, sound = 0;
+  FOR_GROUP (i, count) scores[i] = frames[i].live > 0 && frames[i].dead <= most_dead ? frames[i].structure : -1;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  FOR_GROUP (i, count) {
+    int rank = 0;
+    for (int j = 0; j < count; ++j) rank += precedes(scores[j], j, scores[i], i);
+    if (rank == min(4, count - 1)) fifth.x = scores[i];
+  }
+  const float structure = fmax(group_max(fifth, scratch).x, 0.0f), least = 0.15f * structure;
   FOR_GROUP (i, count) {
     int balance = 0;
     for (int j = 0; j < count; ++j)
-      balance += frames[j].w == 0 || j == i ? 0 : precedes(frames[j].x, j, frames[i].x, i) ? 1 : -1;
-    if (frames[i].w > 0 && (balance == 0 || balance == -1)) middle.x = frames[i].x;
+      balance += scores[j] < least || j == i ? 0 : precedes(frames[j].level, j, frames[i].level, i) ? 1 : -1;
+    if (scores[i] >= least && (balance == 0 || balance == -1)) middle.x = frames[i].level;
   }
   const float median = group_sum(middle, scratch).x;
+  // Where the sky has been taken off, the level is mostly noise and says nothing of the transparency.
+  const bool evens = median > 0.02f * structure;
+  barrier(CLK_GLOBAL_MEM_FENCE);
   FOR_GROUP (i, count) {
-    const float4 frame = frames[i];
-    const float ratio = median > 0 ? frame.x / median : 1;
-    const bool good = frame.w > 0 && frame.z <= most_dead && ratio > 0.5f && ratio < 2;
-    scores[i] = good ? frame.y / (ratio * ratio) : -1;
+    const float ratio = evens ? frames[i].level / median : 1;
+    const bool good = scores[i] >= least && ratio > 0.5f && ratio < 2;
+    scores[i] = good ? frames[i].sharpness / (ratio * ratio) : -1;
     sound.x += good;
   }
   const int good = (int)group_sum(sound, scratch).x, used = (int)rint(share * good);
@@ -84,35 +104,24 @@ GROUP_KERNEL void select_frames(global const float4* frames, int count, int most
   FOR_GROUP (i, count) {
     int rank = 0;
     for (int j = 0; j < count; ++j) rank += precedes(scores[j], j, scores[i], i);
-    const Slot slot = {i, median > 0 && scores[i] >= 0 ? median / frames[i].x : 1};
-    const Selection chosen = {used, i, count - good};
+    const Slot slot = {i, evens && scores[i] >= 0 ? median / frames[i].level : 1};
+    const Selection chosen = {used, i, count - good, isnormal(structure) ? 8 * structure : 1};
     slots[rank] = slot;
     if (rank == 0) *selection = chosen;
   }
 }
 
-kernel void start_tiles(global const float2* typical, Tiling tiling, global Tile* tiles) {
-  const int index = get_global_id(0), columns = tiling.width / BLOCK, span = tiling.side / BLOCK;
-  if (index >= tiling.columns * tiling.rows) return;
-  const int2 first = tile_origin(tiling, index) / BLOCK;
-  float mean = 0, scatter = 0;
-  for (int i = 0; i < span * span; ++i) {
-    const float value =
-        typical[mirrored(first.y + i / span, tiling.height / BLOCK) * columns + mirrored(first.x + i % span, columns)]
-            .x;
-    const float change = value - mean;
-    mean += change / (i + 1);
-    // No square is taken, since that of large or small data would leave a float's range.
-    scatter = hypot(scatter, fabs(change) * sqrt(i / (i + 1.0f)));
-  }
-  const float rms = scatter / span, size = fmax(fabs(mean), rms), scale = isnormal(size) ? size : 1;
-  const Tile tile = {mean, scale, rms / scale};
-  tiles[index] = tile;
+// A second burst takes the first one's frames, with a scale of its own.
+kernel void follow_selection(global const Sums* frames, global const Selection* first, global Selection* selection) {
+  if (get_global_id(0) > 0) return;
+  Selection chosen = *first;
+  chosen.scale = isnormal(frames[chosen.best].structure) ? 8 * frames[chosen.best].structure : 1;
+  *selection = chosen;
 }
 
 kernel void copy_best(global const SOURCE* burst, global const float2* correction, Slab slab,
                       global const Selection* selection, global float* best) {
   const int x = get_global_id(0), y = slab.first_row + get_global_id(1);
   if (x < slab.width && y < slab.first_row + slab.rows)
-    best[y * slab.width + x] = corrected_at(frame_of(burst, correction, slab, selection->best), x, y);
+    best[y * slab.width + x] = corrected_at(frame_of(burst, correction, slab, selection->best, 0), x, y);
 }

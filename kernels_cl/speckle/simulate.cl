@@ -29,10 +29,6 @@ kernel void make_granulation(global float* scene, int width, int height, float g
   scene[y * width + x] = 0.8f + inside * (0.25f + 0.15f * cell.z - 0.1f * speck.x) + 0.6f * point;
 }
 
-INLINE int from_canvas(int i, int length, int canvas) {
-  return mirrored(2 * i < length + canvas ? i : i - canvas, length);
-}
-
 kernel void spread_scene(global const float* scene, int width, int height, int2 canvas, global float2* spread) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x < canvas.x && y < canvas.y)

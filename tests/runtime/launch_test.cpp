@@ -22,7 +22,8 @@ std::unique_ptr<Algorithm> planned_on(const Device& on, const Registry& registry
   const Registry::Entry& entry = registry.find(name);
   std::vector<std::string> outputs;
   for (const Port& port : entry.info.outputs) {
-    if (port.name != "depth" && port.name != "zernike" && port.name != "flux" && port.name != "width")
+    if (port.name != "depth" && port.name != "narrow-band" && port.name != "zernike" && port.name != "flux" &&
+        port.name != "width")
       outputs.push_back(port.name);
   }
   return entry.configure(settings, outputs)(on, inputs, {});

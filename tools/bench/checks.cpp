@@ -6,6 +6,7 @@
 #include <opticl/lightfield.hpp>
 #include <opticl/pipeline.hpp>
 #include <opticl/radon.hpp>
+#include <opticl/speckle.hpp>
 
 #include "bench/bench.hpp"
 
@@ -111,6 +112,25 @@ Workload zernike(const Device& /*device*/, Size /*size*/) {
           0.02};
 }
 
+/// With all that the timed case leaves out.
+Workload speckle_bands(bool colour, const Device& device, Size /*size*/) {
+  const HostArrays scene =
+      SpeckleScene(device, {.size = {48, 48}, .frames = 12, .d_over_r0 = 4, .fft = FftBackend::pease}).run({});
+  SpeckleOptions options{.diameter = 1, .wavelength = 706, .pixel_scale = 0.051, .tile = 64, .fft = FftBackend::pease};
+  const HostArray tripled(DType::uint16, {3, 12, 48, 48});
+  for (int i = 0; i < 3; ++i) scene[0].copy_to(tripled.slice(i));
+  const HostArray burst = colour ? tripled.transposed({1, 2, 3, 0}) : scene[0];
+  colour ? void(options.wavelengths = Numbers(3, 706)) : void(options.narrow_band = burst);
+  return {"channels that are all alike",
+          plan_of<Speckle>(burst.spec(), options),
+          {burst},
+          [=](const HostArrays& outputs) {
+            const HostArray planes = colour ? outputs[0].transposed({2, 0, 1}) : HostArray();
+            return colour ? relative_error(planes.slice(1), planes.slice(2)) : relative_error(outputs[0], outputs[4]);
+          },
+          0.005};
+}
+
 Workload dem(const Device& device, Size /*size*/) {
   const auto scene = std::make_shared<AerialScene>(device, AerialSceneOptions{.size = 64, .photographs = 2});
   DemOptions options{
@@ -192,6 +212,8 @@ std::vector<Case> all_cases() {
               {"centroids-correlation", {"centroids"}, std::bind_front(centroids, CentroidMethod::correlation)},
               {"centroids-window", {"centroids"}, std::bind_front(centroids, CentroidMethod::window)},
               {"zernike", {"wavefront"}, zernike},
+              {"speckle-colour", {"speckle"}, std::bind_front(speckle_bands, true)},
+              {"speckle-narrow-band", {"speckle"}, std::bind_front(speckle_bands, false)},
               {"dem", {"dem"}, dem},
               {"classify", {"classify"}, classify},
               {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},

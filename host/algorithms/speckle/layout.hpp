@@ -6,10 +6,7 @@
 /// The records that the speckle kernels share.
 namespace opticl::speckle {
 
-/// The rows of every frame that a buffer holds.
-struct Slab {
-  int width, height, first_row, rows;
-};
+#include "speckle/records.cl"
 
 /// Squares that overlap by at least half, in rows from the top left.
 struct Tiling {
@@ -38,44 +35,21 @@ struct Bin {
   int x, y;
 };
 
-struct Selection {
-  int used, best, bad;
-};
-
-/// A frame in use, and the factor that evens out its brightness.
-struct Slot {
-  int frame;
-  float gain;
-};
-
-struct Tile {
-  /// Spectra are of (value - level) / scale.
-  float level, scale;
-  /// The rms of its large features, over `scale`.
-  float contrast;
-  /// The power that noise gives a bin.
-  float noise;
-  /// D / r0: its own (0 if it shows too little), and the one in use.
-  float fitted, d_over_r0;
-  /// The mean of its frames' shifts.
-  float shift_x, shift_y;
-};
-
 /// Over the frames, of one bin.
 struct Moments {
   Complex mean;
-  float power, unused;
+  float power, weight;
 };
 
-/// The frames on the device, and which of them to use.
-struct Burst {
-  DeviceArray frames;
+/// Some rows of the aligned frames without their backgrounds, in the order of their slots.
+struct Detail {
+  DeviceArray values;
   Slab slab;
-  /// (dark, gain) for each pixel, or empty.
-  DeviceArray correction;
   DeviceArray selection;
-  DeviceArray slots;
 };
+
+/// Frames are first looked at in squares of this side.
+constexpr int block = 8;
 
 inline Program program_of(const Device& device, const std::string& name, Macros macros = {}) {
   macros.emplace("GROUP", device.group_size("speckle.group"));

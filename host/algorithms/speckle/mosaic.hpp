@@ -1,27 +1,39 @@
 #pragma once
 
+#include "algorithms/speckle/burst.hpp"
 #include "algorithms/speckle/spectra.hpp"
 #include "algorithms/speckle/tables.hpp"
 
 namespace opticl::speckle {
 
-/// Divides out the transfer function, and blends the tiles into the image, the r0 map and the aligned mean.
+/// Each is (H, W), and all but the image may be empty.
+struct Pictures {
+  DeviceArray image, r0, mean, best, narrow_band;
+  /// The image without its background.
+  DeviceArray detail;
+};
+
+/// Divides out the transfer function, blends the tiles, and adds the whole field's restored background.
 class Mosaic {
  public:
   Mosaic(const Device& device, const Tiling& tiling, Band band, const SeeingTables& tables, double diameter);
 
   /// For PhaseRestorer to fill.
   const DeviceArray& restored() const { return restored_; }
-  /// `transforms` are of the tiles' size, and serve as scratch. The last two outputs may be empty.
-  void enqueue(Queue& queue, const Transforms& transforms, const DeviceArray& tiles, const DeviceArray& image,
-               const DeviceArray& r0, const DeviceArray& mean) const;
+  /// `transforms` are of the tiles' size, and serve as scratch.
+  void enqueue(Queue& queue, const Transforms& transforms, const Burst& burst, const DeviceArray& tiles,
+               const DeviceArray& seeing, const Pictures& pictures) const;
+  /// Of the last image's means of 2 x 2 pixels. Waits.
+  Interval extremes(Queue& queue) const;
 
  private:
   Tiling tiling_;
   Band band_;
   float diameter_;
-  DeviceArray restored_, table_, window_, hann_, sums_;
-  Kernel compose_, add_, finish_;
+  Bin canvas_;
+  std::shared_ptr<const FftPlan> fft_;
+  DeviceArray restored_, table_, window_, hann_, sums_, spread_, spectrum_, background_, extremes_;
+  std::map<std::string, Kernel> kernels_;
 };
 
 }  // namespace opticl::speckle

@@ -1,7 +1,6 @@
 #include <numeric>
 
 #include "algorithms/basic/records.hpp"
-#include "algorithms/speckle/screen.hpp"
 #include "algorithms/speckle/seeing.hpp"
 
 namespace opticl::speckle {
@@ -35,22 +34,20 @@ class FlatNoise {
           height / width);
     }
     const double level = std::accumulate(levels.begin(), levels.end(), 0.0) / count;
-    std::vector<Slot> slots;
-    for (int frame = 0; frame < count; ++frame) slots.push_back({frame, static_cast<float>(level / levels[frame])});
+    for (int frame = 0; frame < count; ++frame) {
+      for (float& value : middle.slice(frame).values<float>())
+        value = std::isfinite(value) ? static_cast<float>(value * level / levels[frame] - level) : 0;
+    }
 
     const Tiling tiling(width, height, tile);
     const int pairs = divide_up(count, 2);
-    const TileSpectra spectra(device, burst_macros(DType::float32, false), tiling,
-                              plan_transforms(device, 1, pairs, tile, options.fft), band_, tile_taper);
-    const Burst burst{device.put(middle),
-                      {width, height, 0, height},
-                      {},
-                      put_records<Selection>(device, {{count}}),
-                      put_records(device, slots)};
-    const DeviceArray tiles = put_records(device, std::vector(tiling.count(), Tile{static_cast<float>(level), 1}));
-    const DeviceArray shifts = put_records(device, std::vector<Bin>(std::size_t{2} * pairs));
+    const TileSpectra spectra(device, tiling, plan_transforms(device, 1, pairs, tile, options.fft), band_, tile_taper,
+                              true);
+    const Detail detail{
+        device.put(middle), {width, height, width, 0, height}, put_records<Selection>(device, {{count}})};
+    const DeviceArray shifts = put_records(device, std::vector<Complex>(std::size_t{2} * pairs));
     for (int i = 0; i < tiling.count(); ++i) {
-      spectra.enqueue(device.compute(), burst, tiles, i, 1, shifts);
+      spectra.enqueue(device.compute(), detail, i, 1, shifts);
       const auto moments = fetch_records<Moments>(device.compute(), spectra.moments());
       for (int bin = 0; bin < band_.size(); ++bin) {
         variance_[bin] +=

@@ -36,6 +36,10 @@ std::optional<double> wavelength_nm(const Header& header) {
 
 std::optional<double> pixel_scale_arcsec(const Header& header) {
   if (const auto scale = header_number(header, {"PIXSCALE", "PIXSCAL", "SECPIX", "SECPIX1"}); scale > 0) return scale;
+  // Capture programs give millimetres, and micrometres after binning.
+  if (const auto focal = header_number(header, {"FOCALLEN"}), pixel = header_number(header, {"XPIXSZ"});
+      focal > 0 && pixel > 0 && !find_card(header, "CUNIT1"))
+    return 206.265 * *pixel / *focal;
   const double step = std::abs(header_number(header, {"CDELT1"}).value_or(0));
   const std::string unit = lower_case(header_text(header, "CUNIT1"));
   // A step of 1 with no unit is only the standard's default.
@@ -48,6 +52,14 @@ std::optional<double> diameter_m(const Header& header) {
   if (const auto metres = header_number(header, {"TELDIAM"}); metres > 0) return metres;
   const auto millimetres = header_number(header, {"APTDIA"});
   return millimetres > 0 ? std::optional(*millimetres / 1000) : std::nullopt;
+}
+
+std::optional<std::string> bayer_pattern(const Header& header) {
+  const std::vector<std::string> patterns{"rggb", "grbg", "gbrg", "bggr"};
+  const auto found = std::ranges::find(patterns, lower_case(trimmed(header_text(header, "BAYERPAT"))));
+  if (found == patterns.end()) return {};
+  const auto is_odd = [&](const char* key) { return std::fmod(header_number(header, {key}).value_or(0), 2) != 0; };
+  return patterns[(found - patterns.begin()) ^ (is_odd("XBAYROFF") ? 1 : 0) ^ (is_odd("YBAYROFF") ? 2 : 0)];
 }
 
 Header optics_cards(double diameter, double wavelength, double pixel_scale) {

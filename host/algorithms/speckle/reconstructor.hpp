@@ -2,30 +2,36 @@
 
 #include "algorithms/speckle/mosaic.hpp"
 #include "algorithms/speckle/phases.hpp"
-#include "algorithms/speckle/screen.hpp"
 #include "algorithms/speckle/seeing.hpp"
 
 namespace opticl::speckle {
 
-/// Takes a batch of tiles at a time from the burst to their restored spectra.
+/// Takes a batch of tiles at a time from the frames' detail to their restored spectra.
 class TileReconstructor {
  public:
-  TileReconstructor(const Device& device, const Macros& source, const Tiling& tiling, const Aperture& aperture,
-                    int frames, int batch, const SpeckleOptions& options);
+  TileReconstructor(const Device& device, const Tiling& tiling, const Aperture& aperture, int frames, int batch,
+                    const SpeckleOptions& options);
   /// The most tiles in a batch that so many bytes allow and the device can keep busy; 0 if not even one.
-  static int most_tiles(const Device& device, const Aperture& aperture, int frames, int depth, std::int64_t bytes);
+  static int most_tiles(const Device& device, const Aperture& aperture, int frames, const SpeckleOptions& options,
+                        std::int64_t bytes);
 
   int batch() const { return whole_.tiles; }
   const Transforms& transforms() const { return whole_; }
-  void enqueue(Queue& queue, const Burst& burst, const SeeingMeter& seeing, const DeviceArray& tiles, int first,
+  void enqueue(Queue& queue, const Detail& detail, const SeeingMeter& seeing, const DeviceArray& tiles, int first,
                int count, const DeviceArray& restored) const;
+  /// Right after that, the same tiles of the narrow band.
+  void enqueue_narrow(Queue& queue, const Detail& narrow, const DeviceArray& narrow_tiles, const SeeingMeter& seeing,
+                      const DeviceArray& tiles, int first, int count, const DeviceArray& restored,
+                      const DeviceArray& narrow_restored) const;
 
  private:
   Transforms whole_, halved_;
   TileSpectra spectra_, low_, hann_;
   Aligner aligner_;
   PhaseRestorer phases_;
-  DeviceArray shifts_;
+  DeviceArray shifts_, estimates_;
+  std::optional<TileSpectra> narrow_;
+  Kernel cross_, filter_;
 };
 
 }  // namespace opticl::speckle

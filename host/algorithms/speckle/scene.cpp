@@ -50,26 +50,28 @@ const Declaration<SpeckleSceneOptions>& SpeckleScene::declaration() {
        .example = "--d-over-r0 10 -o burst.fits --save truth=truth.fits",
        .outputs = {{"burst", Kind::planes, "(T, H, W) uint16 photon counts"},
                    {"truth", Kind::image, "the same scene in still air, without noise"}}},
-      {calibration(&Options::truth, {"truth", "a sharp picture of the scene; otherwise granulation is made up"}),
-       parameter(&Options::size, {"size", "height and width of made-up granulation", "pixels", {32, 8192}}),
-       parameter(&Options::frames, {"frames", "in the burst", "", {1, 8192}}),
-       parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}}),
-       parameter(&Options::wavelength, {"wavelength", "of the light", "nm", {100, 30'000}}),
-       parameter(&Options::pixel_scale, {"pixel-scale", "of the camera", "arcsec", {1e-4, 100}}),
-       parameter(&Options::obscuration, {"obscuration", "the pupil's central hole", "of its diameter", {0, 0.7}}),
-       parameter(&Options::d_over_r0,
-                 {"d-over-r0", "the diameter over Fried's parameter, in the middle of the field", "", {0.01, 40}}),
-       parameter(
-           &Options::gradient,
-           {"gradient", "D/r0 rises by this much from the left edge to the right", "of its middle value", {-1.5, 1.5}}),
-       parameter(&Options::anisoplanatism,
-                 {"anisoplanatism",
-                  "how far the beam moves across the turbulent layer, per 100 pixels of field",
-                  "diameters",
-                  {0, 1}}),
-       parameter(&Options::photons, {"photons", "mean per pixel and frame", "", {1, 60'000}}),
-       parameter(&Options::seed, {"seed", "chooses the granulation, turbulence and noise", "", {0}}),
-       fft_parameter(&Options::fft)});
+      with_adaptive_optics<Options>(
+          {calibration(&Options::truth, {"truth", "a sharp picture of the scene; otherwise granulation is made up"}),
+           parameter(&Options::size, {"size", "height and width of made-up granulation", "pixels", {32, 8192}}),
+           parameter(&Options::frames, {"frames", "in the burst", "", {1, 8192}}),
+           parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}}),
+           parameter(&Options::wavelength, {"wavelength", "of the light", "nm", {100, 30'000}}),
+           parameter(&Options::pixel_scale, {"pixel-scale", "of the camera", "arcsec", {1e-4, 100}}),
+           parameter(&Options::obscuration, {"obscuration", "the pupil's central hole", "of its diameter", {0, 0.7}}),
+           parameter(&Options::d_over_r0,
+                     {"d-over-r0", "the diameter over Fried's parameter, in the middle of the field", "", {0.01, 40}}),
+           parameter(&Options::gradient, {"gradient",
+                                          "D/r0 rises by this much from the left edge to the right",
+                                          "of its middle value",
+                                          {-1.5, 1.5}}),
+           parameter(&Options::anisoplanatism,
+                     {"anisoplanatism",
+                      "how far the beam moves across the turbulent layer, per 100 pixels of field",
+                      "diameters",
+                      {0, 1}}),
+           parameter(&Options::photons, {"photons", "mean per pixel and frame", "", {1, 60'000}}),
+           parameter(&Options::seed, {"seed", "chooses the granulation, turbulence and noise", "", {0}}),
+           fft_parameter(&Options::fft)}));
   return declaration;
 }
 
@@ -79,13 +81,14 @@ struct SpeckleScene::Plan {
         width(frames_of(options).width),
         height(frames_of(options).height),
         sweep(options.anisoplanatism * pupil_samples(options) / 100),
-        anchors{options.gradient != 0 || sweep > 0 ? divide_up(width, anchor_spacing) + 1 : 1,
-                sweep > 0 ? divide_up(height, anchor_spacing) + 1 : 1},
+        lock(lock_of(options, width, height)),
+        anchors{options.gradient != 0 || sweep > 0 || options.ao_fade ? divide_up(width, anchor_spacing) + 1 : 1,
+                sweep > 0 || options.ao_fade ? divide_up(height, anchor_spacing) + 1 : 1},
         canvas{canvas_length(width, options.fft), canvas_length(height, options.fft)},
         scene(options.truth.empty() ? device.allocate(DType::float32, {height, width})
                                     : device.put(checked_truth(options))),
         telescope(device, 1, point_side, pupil_samples(options), options.obscuration,
-                  static_cast<int>(sweep * std::max(width, height)), options.fft),
+                  static_cast<int>(sweep * std::max(width, height)), options.fft, efficiencies_of(options)),
         fft(plan_fft(device, {{canvas.y, canvas.x}}, options.fft)),
         light(device.allocate(scene.spec())) {
     for (DeviceArray* array : {&input, &output, &spectrum})
@@ -109,6 +112,7 @@ struct SpeckleScene::Plan {
   int width, height;
   /// Pupil samples per pixel of field.
   double sweep;
+  Lock lock;
   Bin anchors, canvas;
   DeviceArray scene;
   Telescope telescope;
@@ -153,9 +157,12 @@ void SpeckleScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const 
                    down = anchor.y / std::max(plan.anchors.y - 1.0, 1.0);
       const Bin place{static_cast<int>(across * plan.width * plan.sweep),
                       static_cast<int>(down * plan.height * plan.sweep)};
-      plan.convolve(
-          queue, plan.telescope.point_images(queue, options.d_over_r0 * (1 + options.gradient * (across - 0.5)), place),
-          plan.anchors, anchor, plan.light);
+      const double away =
+          std::hypot(across * plan.width - plan.lock.x, down * plan.height - plan.lock.y) / plan.lock.reach;
+      plan.convolve(queue,
+                    plan.telescope.point_images(queue, options.d_over_r0 * (1 + options.gradient * (across - 0.5)),
+                                                std::exp(-away * away), place),
+                    plan.anchors, anchor, plan.light);
     }
     queue.launch(plan.kernels["count_photons"], {pixels}, plan.light, pixels, options.seed ^ 0x40000000, frame,
                  named(outputs)["burst"]);

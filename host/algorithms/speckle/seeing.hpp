@@ -26,11 +26,15 @@ NoiseModel noise_model(const Device& device, const Frames& frames, const Apertur
 /// Measures each tile's noise and D / r0.
 class SeeingMeter {
  public:
-  SeeingMeter(const Device& device, const Aperture& aperture, Band band, const SeeingTables& tables, NoiseModel noise);
+  SeeingMeter(const Device& device, const Aperture& aperture, Band band, const SeeingTables& tables, NoiseModel noise,
+              int tiles);
 
   /// `transforms` hold the whole tiles' spectra.
   void measure_noise(Queue& queue, const Transforms& transforms, const DeviceArray& selection, const DeviceArray& tiles,
                      int first, int count) const;
+  /// Likewise, how their power falls with frequency.
+  void measure_profile(Queue& queue, const Transforms& transforms, const DeviceArray& selection, int first,
+                       int count) const;
   void fit(Queue& queue, const TileSpectra& hann, const DeviceArray& selection, const DeviceArray& tiles, int first,
            int count) const;
   /// Once all tiles are fitted, chooses the value that each uses: `given`, unless that is 0.
@@ -38,15 +42,19 @@ class SeeingMeter {
 
   const DeviceArray& noise_shape() const { return noise_.shape; }
   bool overestimates_noise() const { return noise_.includes_signal; }
-  /// The median D / r0. Waits for the queue.
-  double typical(Queue& queue) const { return queue.fetch(typical_).values<float>()[0]; }
+  /// One record of Seeing.
+  const DeviceArray& typical() const { return typical_; }
+  /// The frequency at which the signal ends, over the diffraction limit, where the data clearly put it elsewhere.
+  /// Waits.
+  std::optional<double> other_cutoff(Queue& queue) const;
 
  private:
   Band band_;
+  double cutoff_;
   float hann_share_;
   NoiseModel noise_;
-  DeviceArray table_, typical_;
-  Kernel measure_noise_, fit_, settle_;
+  DeviceArray table_, typical_, profiles_;
+  Kernel measure_noise_, measure_profile_, fit_, settle_;
 };
 
 }  // namespace opticl::speckle

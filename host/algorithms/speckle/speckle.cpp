@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include <opticl/fail.hpp>
 #include <utility>
 
 #include "algorithms/basic/records.hpp"
+#include "algorithms/speckle/channel.hpp"
 #include "algorithms/speckle/optics.hpp"
-#include "algorithms/speckle/reconstructor.hpp"
 #include "algorithms/speckle/telescope.hpp"
 
 namespace opticl {
@@ -13,43 +12,73 @@ namespace {
 
 using namespace speckle;
 
-constexpr int fewest_frames = 10;
 constexpr int most_frames = 8192;
-constexpr double fewest_bins = 12;
+/// Of the red, green and blue filters of usual cameras, in nm.
+constexpr std::array filter_wavelengths{610.0, 540.0, 465.0};
+/// The furthest that the air may part two colours, in pixels.
+constexpr int widest_dispersion = 16;
 
 Frames frames_of(const ArraySpec& burst, const SpeckleOptions& options) {
-  const Frames frames(burst);
-  if (frames.count < fewest_frames || frames.count > most_frames) {
-    refuse("speckle imaging needs {} to {} frames, and works best with about 100; this has {}", fewest_frames,
-           most_frames, frames.count);
+  const bool colour = burst.rank() == 4 && burst.shape[3] == 3;
+  const Frames frames(colour ? ArraySpec{burst.dtype, {burst.shape.begin(), burst.shape.end() - 1}} : burst);
+  if (frames.count < Channel::fewest_frames || frames.count > most_frames) {
+    refuse(
+        "speckle imaging needs {} to {} frames, and works best with about 100; this has {}. `keep` picks from a longer "
+        "file",
+        Channel::fewest_frames, most_frames, frames.count);
   }
-  if (options.keep * frames.count < fewest_frames - 0.5)
-    refuse("`keep` {} leaves fewer than {} of the {} frames", options.keep, fewest_frames, frames.count);
-  if (std::min(frames.width, frames.height) < 32)
-    refuse("frames of {} x {} are too small: each side needs 32 pixels", frames.width, frames.height);
+  if (options.keep * frames.count < Channel::fewest_frames - 0.5)
+    refuse("`keep` {} leaves fewer than {} of the {} frames", options.keep, Channel::fewest_frames, frames.count);
+  if (const int least = options.bayer && !colour && !options.grey ? 64 : 32;
+      std::min(frames.width, frames.height) < least)
+    refuse("frames of {} x {} are too small: each side needs {} pixels", frames.width, frames.height, least);
+  if (!options.narrow_band.empty() && (options.narrow_band.shape() != burst.shape || colour || options.bayer))
+    refuse("`narrow-band` is {}, and needs a grey burst of the same shape; this is {}",
+           to_string(options.narrow_band.shape()), to_string(burst.shape));
   return frames;
 }
 
-Aperture aperture_of(const SpeckleOptions& options) {
+std::vector<Source> sources_of(const Device& device, const ArraySpec& burst, const Frames& frames,
+                               const SpeckleOptions& options) {
+  const DeviceArray correction = device.put(correction_of(frames, options.dark, options.flat));
+  if (burst.rank() == 4) return {{burst, 0, {}, correction}, {burst, 1, {}, correction}, {burst, 2, {}, correction}};
+  if (!options.bayer || options.grey) return {{burst, 0, {}, correction}};
+  // The patterns are in the order of their red sites.
+  const auto red = static_cast<int>(*options.bayer);
+  return {{burst, 0, {{red, red}}, correction},
+          {burst, 0, {{red ^ 1, red ^ 2}}, correction},
+          {burst, 0, {{red ^ 3, red ^ 3}}, correction}};
+}
+
+SpeckleOptions with_optics(SpeckleOptions options, bool colour) {
+  if (colour && !options.wavelength) options.wavelength = filter_wavelengths[1];
   std::vector<std::string> missing;
   if (!options.diameter) missing.emplace_back("`diameter` (m)");
   if (!options.wavelength) missing.emplace_back("`wavelength` (nm)");
   if (!options.pixel_scale) missing.emplace_back("`pixel-scale` (arcsec)");
   if (!missing.empty()) refuse("speckle needs {}, which no header gives", joined(missing));
-  if (options.tile != 64 && options.tile != 128 && options.tile != 256)
-    refuse("`tile` is 64, 128 or 256, not {}", options.tile);
-  const double cutoff = cutoff_of(*options.diameter, *options.wavelength, *options.pixel_scale);
-  if (cutoff * options.tile < fewest_bins || cutoff > 1.5) {
-    refuse(
-        "`diameter` {} m, `wavelength` {} nm and `pixel-scale` {} arcsec make lambda/D {:.3g} pixels, and it must be "
-        "0.67 to {:.3g}; check their units{}",
-        *options.diameter, *options.wavelength, *options.pixel_scale, 1 / cutoff, options.tile / fewest_bins,
-        cutoff < 1 ? ", or bin the frames or raise `tile`" : "");
-  }
-  if (const double ratio = *options.diameter / options.r0.value_or(*options.diameter); ratio > SeeingTables::most) {
-    refuse("`r0` {} m makes D/r0 {:.3g}, and the model ends at {}", *options.r0, ratio, SeeingTables::most);
-  }
-  return {options.tile, cutoff * options.tile, options.obscuration};
+  if (options.wavelengths && options.wavelengths->size() != 3) refuse("`wavelengths` is RED,GREEN,BLUE");
+  return options;
+}
+
+FrameRanking plan_frame_ranking(const Device& device, const ArraySpec& frames) {
+  const DeviceArray held = device.allocate(frames), scores = device.allocate(DType::float32, {frames.shape[0]});
+  const Kernel kernel = program_of(device, "sharpness", {{"SOURCE", frames.dtype}}).kernel("measure_sharpness");
+  const auto channels = frames.rank() == 4 ? frames.shape[3] : 1;
+  return [=](const HostArray& some) {
+    device.compute().upload(some, held);
+    device.compute().launch(kernel,
+                            kernel.groups({frames.shape[0]}, 30.0 * frames.shape[1] * frames.shape[2] * channels), held,
+                            frames.shape[2], frames.shape[1], channels, scores);
+    return device.compute().fetch(scores);
+  };
+}
+
+Port burst_port() {
+  Port port = frames_port("burst", "a cube (T, H, W[, 3]), a video, or a folder or list of frames");
+  port.keeps_colour = true, port.ranking = plan_frame_ranking;
+  port.check_shape = [](const ArraySpec& spec) { spec.rank() == 4 ? void() : void(Frames{spec}); };
+  return port;
 }
 
 }  // namespace
@@ -59,117 +88,138 @@ const Declaration<SpeckleOptions>& Speckle::declaration() {
       {.name = "speckle",
        .summary = "Restore a diffraction-limited image from a burst of short exposures",
        .example = "burst.fits --diameter 1 --wavelength 706 --pixel-scale 0.051 -o sun.fits",
-       .inputs = {frames_port("burst", "a cube (T, H, W), a video, or a folder or list of frames")},
-       .outputs = {{"image", Kind::image, "(H, W) float32, in the input's scale"},
-                   {"r0-map", Kind::map, "Fried's parameter over the field, in m"},
-                   {"mean", Kind::image, "the mean of the frames, aligned tile by tile"},
-                   {"best", Kind::image, "the sharpest frame"}},
+       .inputs = {burst_port()},
+       .outputs =
+           {{"image", Kind::image, "(H, W[, 3]) float32, in the input's scale"},
+            {"r0-map", Kind::map, "Fried's parameter over the field, in m"},
+            {"mean", Kind::image, "the mean of the frames, aligned tile by tile"},
+            {"best", Kind::image, "the sharpest frame"},
+            {.name = "narrow-band", .kind = Kind::image, .help = "the second channel's image", .on_request = true}},
        .takes_whole_series = true},
-      {parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}, as_text(diameter_m)}),
-       parameter(&Options::wavelength,
-                 {"wavelength", "otherwise from the header", "nm", {100, 30'000}, as_text(wavelength_nm)}),
-       parameter(&Options::pixel_scale,
-                 {"pixel-scale", "otherwise from the header", "arcsec", {1e-4, 100}, as_text(pixel_scale_arcsec)}),
-       parameter(&Options::obscuration, {"obscuration", "the pupil's central hole", "of its diameter", {0, 0.7}}),
-       parameter(&Options::r0, {"r0", "use this Fried parameter instead of measuring it", "m", {1e-3, 100}}),
-       parameter(&Options::tile, {"tile", "64, 128 or 256; about the isoplanatic patch", "pixels", {64, 256}}),
-       parameter(&Options::depth, {"depth", "the bispectrum links frequencies this far apart", "bins", {2, 10}}),
-       parameter(&Options::keep, {"keep", "use only the sharpest frames", "share of all", {0.001, 1}}),
-       calibration(&Options::dark, {"dark", "one dark frame, or several to average"}),
-       calibration(&Options::flat, {"flat", "likewise; 8 or more also give the noise spectrum"}),
-       fft_parameter(&Options::fft)},
-      {{"r0-map", &Options::r0_map}, {"mean", &Options::mean}, {"best", &Options::best}});
+      with_adaptive_optics<Options>(
+          {parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}, as_text(diameter_m)}),
+           parameter(&Options::wavelength, {"wavelength",
+                                            "otherwise from the header; for colour, the green channel's",
+                                            "nm",
+                                            {100, 30'000},
+                                            as_text(wavelength_nm)}),
+           parameter(&Options::pixel_scale,
+                     {"pixel-scale", "otherwise from the header", "arcsec", {1e-4, 100}, as_text(pixel_scale_arcsec)}),
+           parameter(&Options::obscuration, {"obscuration", "the pupil's central hole", "of its diameter", {0, 0.7}}),
+           parameter(&Options::r0, {"r0", "use this Fried parameter instead of measuring it", "m", {1e-3, 100}}),
+           parameter(&Options::tile, {"tile", "64, 128 or 256; about the isoplanatic patch", "pixels", {64, 256}}),
+           parameter(&Options::depth, {"depth", "the bispectrum links frequencies this far apart", "bins", {2, 10}}),
+           with_role(Role::kept_share,
+                     parameter(&Options::keep, {"keep", "use only the sharpest frames", "share of all", {1e-5, 1}})),
+           calibration(&Options::dark, {"dark", "one dark frame, or several to average"}),
+           calibration(&Options::flat, {"flat", "likewise; 8 or more also give the noise spectrum"}),
+           calibration(&Options::narrow_band,
+                       {"narrow-band", "a faint burst taken at the same moments, on the same pixels, to restore too"}),
+           choice(&Options::bayer, {"rggb", "grbg", "gbrg", "bggr"},
+                  {"bayer",
+                   "the colours of a mosaic's top left 2 x 2 pixels; otherwise the header's BAYERPAT",
+                   "",
+                   {},
+                   bayer_pattern}),
+           parameter(&Options::wavelengths,
+                     {"wavelengths", "RED,GREEN,BLUE; otherwise in the ratio 610:540:465", "nm", {100, 30'000}}),
+           with_role(Role::grey,
+                     parameter(&Options::grey, {"grey", "restore colour frames, or a mosaic, as one grey image"})),
+           with_role(
+               Role::frame_numbers,
+               calibration(&Options::frame_numbers,
+                           {"frame-numbers", "for the report, where the frames were picked from a longer recording"},
+                           Kind::table)),
+           fft_parameter(&Options::fft)}),
+      {{"r0-map", &Options::r0_map},
+       {"mean", &Options::mean},
+       {"best", &Options::best},
+       {"narrow-band", &Options::wants_narrow_band}});
   return declaration;
 }
 
 struct Speckle::Plan {
-  Plan(const Device& device, const ArraySpec& spec, const Options& chosen)
-      : options(chosen),
-        frames(frames_of(spec, options)),
-        aperture(aperture_of(options)),
-        tiling(frames.width, frames.height, options.tile),
-        burst{{},
-              {frames.width, frames.height, 0, frames.height},
-              device.put(correction_of(frames, options.dark, options.flat)),
-              allocate_records<Selection>(device, 1),
-              allocate_records<Slot>(device, frames.count)},
-        source(burst_macros(spec.dtype, !burst.correction.empty())),
-        tables(seeing_tables(device, aperture, options.fft)),
-        seeing(device, aperture, aperture.band(options.depth), tables, noise_model(device, frames, aperture, options)),
-        screen(device, frames, source, options.keep),
-        mosaic(device, tiling, aperture.band(options.depth), tables, *options.diameter),
-        tiles(allocate_records<Tile>(device, tiling.count())) {
-    share_memory(device, spec.bytes() / frames.height);
+  Plan(const Device& device, const ArraySpec& spec, const Options& given) : frames(frames_of(spec, given)) {
+    const std::vector<Source> sources = sources_of(device, spec, frames, given);
+    const bool colour = sources.size() == 3;
+    options = with_optics(given, colour);
+    if (colour && options.wavelengths) options.wavelength = options.wavelengths->at(1);
+    // Each channel counts on room for the frames, which they share.
+    const std::int64_t free = device.free_memory(), shared = spec.bytes() < free / 6 ? spec.bytes() : 0;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const double ratio = !colour               ? 1
+                           : options.wavelengths ? options.wavelengths->at(i) / *options.wavelength
+                                                 : filter_wavelengths[i] / filter_wavelengths[1];
+      Options own = options;
+      if (own.r0) *own.r0 *= std::pow(ratio, 1.2);
+      channels.push_back(std::make_unique<Channel>(device, sources[i], own, ratio * *options.wavelength,
+                                                   (free - shared) / std::ssize(sources) + shared));
+    }
+    if (!colour) return;
+    const Bin size{sources[0].width(), sources[0].height()};
+    for (Pictures& each : planes) {
+      for (DeviceArray* picture : {&each.image, &each.detail, &each.r0, &each.mean, &each.best})
+        *picture = device.allocate(DType::float32, {size.y, size.x});
+    }
+    registrar.emplace(device, 1, size, Bin{widest_dispersion, widest_dispersion}, 1 << 16);
+    place = device.program("speckle/colour.cl").kernel("place_channel", {32, 4});
   }
 
-  /// The burst stays whole if that leaves room for a few tiles. A band needs margins for the frames' shifts.
-  void share_memory(const Device& device, std::int64_t row_bytes) {
-    const std::int64_t free = device.free_memory() - std::int64_t{16} * frames.pixels();
-    const std::int64_t most_rows = std::min(free / 8 * 7, device.info().max_buffer_bytes) / row_bytes;
-    const auto batch_beside = [&](int rows) {
-      return TileReconstructor::most_tiles(device, aperture, frames.count, options.depth, free - rows * row_bytes);
-    };
-    if (most_rows < frames.height || batch_beside(frames.height) == 0) {
-      band_tile_rows = std::max(
-          static_cast<int>(std::min<std::int64_t>(most_rows, frames.height) * 3 / 4 - margin()) / (options.tile / 2),
-          1);
-      burst.slab.rows = std::min(band_tile_rows * options.tile / 2 + margin(), frames.height);
-    }
-    const int most = batch_beside(burst.slab.rows);
-    if (most == 0)
-      fail("{}: {} is too little memory for even one tile of this burst; lower `tile` or use fewer frames",
-           device.info().name, format_bytes(device.info().memory_bytes));
-    const int count = std::min(band_tile_rows, tiling.rows) * tiling.columns;
-    reconstructor.emplace(device, source, tiling, aperture, frames.count, divide_up(count, divide_up(count, most)),
-                          options);
-  }
+  bool is_colour() const { return channels.size() == 3; }
+  /// The one that the report is of.
+  const Channel& main() const { return *channels[channels.size() / 2]; }
 
-  int margin() const { return options.tile * 3 / 2 + 2 * fill_reach; }
-  bool whole() const { return burst.slab.rows == frames.height; }
-
-  /// `load` makes the burst hold the rows from the given one, and `pace` hears of each batch that has been queued.
-  void enqueue(Queue& queue, const Named<DeviceArray>& outputs, const std::function<void(int row)>& load,
-               const std::function<void(int tiles)>& pace) {
-    const auto hold = [&](int row) {
-      load(burst.slab.first_row = std::clamp(row, 0, frames.height - burst.slab.rows));
-    };
-    for (int row = 0; row < frames.height;
-         row += whole() ? frames.height : burst.slab.rows / FrameScreen::block * FrameScreen::block) {
-      hold(row);
-      screen.measure(queue, burst);
-    }
-    screen.select(queue, burst, tiling, tiles);
-    for (int row = 0; row < tiling.rows; row += band_tile_rows) {
-      if (!whole()) hold(tiling.top(row) - options.tile / 2 - fill_reach);
-      if (options.best) screen.copy_best(queue, burst, outputs["best"]);
-      const int end = std::min(row + band_tile_rows, tiling.rows) * tiling.columns;
-      for (int first = row * tiling.columns; first < end; first += reconstructor->batch()) {
-        reconstructor->enqueue(queue, burst, seeing, tiles, first, std::min(reconstructor->batch(), end - first),
-                               mosaic.restored());
-        pace(first);
+  void enqueue(Queue& queue, const std::function<Feed(const Channel&)>& feed_for, const Named<DeviceArray>& outputs) {
+    has_run = true;
+    if (!is_colour())
+      return channels[0]->enqueue(
+          queue, feed_for(main()),
+          {outputs["image"], outputs["r0-map"], outputs["mean"], outputs["best"], outputs["narrow-band"]});
+    for (int i = 0; i < 3; ++i) channels[i]->enqueue(queue, feed_for(*channels[i]), planes[i]);
+    const Source& source = main().source();
+    const Bin size{source.width(), source.height()}, pixels{frames.width, frames.height};
+    const float origin = static_cast<float>(source.zoom() - 1) / 2;
+    for (int i = 0; i < 3; ++i) {
+      const DeviceArray shift =
+          i == 1 ? DeviceArray() : registrar->enqueue(queue, planes[i].detail, planes[1].detail, {});
+      for (const auto& [name, plane] : {std::pair("image", planes[i].image),
+                                        {"r0-map", planes[i].r0},
+                                        {"mean", planes[i].mean},
+                                        {"best", planes[i].best}}) {
+        if (!outputs[name].empty())
+          queue.launch(place, {pixels.x, pixels.y}, plane, size, source.zoom(), Complex(origin, origin), shift, i,
+                       pixels, outputs[name]);
       }
     }
-    seeing.settle(queue, tiles, options.r0 ? *options.diameter / *options.r0 : 0);
-    mosaic.enqueue(queue, reconstructor->transforms(), tiles, outputs["image"], outputs["r0-map"], outputs["mean"]);
-    has_run = true;
   }
 
-  /// How far the kernels look to fill a hole.
-  static constexpr int fill_reach = 24;
+  /// Each frame's own rows, where a slab follows their shifts.
+  void upload_slab(Queue& queue, const HostArray& burst, const Source& source, const Slab& slab,
+                   const DeviceArray& slots) const {
+    const int zoom = source.zoom();
+    std::vector<int> shifts(frames.count);
+    for (const Slot& slot : slab.follows ? fetch_records<Slot>(queue, slots) : std::vector<Slot>())
+      shifts[slot.frame] = slot.y;
+    const HostArray rows = burst.reshaped({frames.count * frames.height, slab.pitch});
+    for (int frame = 0; frame < frames.count; ++frame) {
+      const int first = std::clamp(slab.first_row + shifts[frame], 0, slab.height - slab.rows);
+      queue.upload(rows, staged_burst,
+                   {0, frame * frames.height + zoom * first, frame * zoom * slab.rows, zoom * slab.rows});
+    }
+  }
 
-  Options options;
+  double number_of(int frame) const {
+    return options.frame_numbers.empty() ? frame
+                                         : options.frame_numbers.converted(DType::float64).values<double>()[frame];
+  }
+
   Frames frames;
-  Aperture aperture;
-  Tiling tiling;
-  Burst burst;
-  Macros source;
-  SeeingTables tables;
-  SeeingMeter seeing;
-  FrameScreen screen;
-  Mosaic mosaic;
-  DeviceArray tiles;
-  int band_tile_rows = 1 << 20;
-  std::optional<TileReconstructor> reconstructor;
+  Options options;
+  std::vector<std::unique_ptr<Channel>> channels;
+  /// For colour: each channel's own pictures.
+  std::array<Pictures, 3> planes;
+  std::optional<Registrar> registrar;
+  Kernel place;
   DeviceArray staged_burst;
   DeviceArrays staged_outputs;
   bool has_run = false;
@@ -178,102 +228,122 @@ struct Speckle::Plan {
 Speckle::Speckle(const Device& device, const ArraySpec& burst, const Options& options)
     : Algorithm(device, declaration().info(), {burst}),
       plan_(std::make_unique<Plan>(device, burst, declaration().checked(options))) {
-  const ArraySpec picture{DType::float32, {burst.shape[1], burst.shape[2]}};
+  if (!options.frame_numbers.empty() && options.frame_numbers.spec().count() != burst.shape[0])
+    refuse("`frame-numbers` needs one for each frame");
+  if (options.wants_narrow_band && options.narrow_band.empty()) refuse("that output needs the burst `narrow-band`");
+  ArraySpec picture{DType::float32, {burst.shape[1], burst.shape[2]}};
+  if (plan_->is_colour()) picture.shape.push_back(3);
   plan_outputs({{"image", picture},
                 {"r0-map", if_wanted(options.r0_map, picture)},
                 {"mean", if_wanted(options.mean, picture)},
-                {"best", if_wanted(options.best, picture)}});
-  if (plan_->seeing.overestimates_noise())
-    warn(
-        "the pixels are too coarse to leave a band of pure noise, so the noise is overestimated; a `flat` of 8 or more "
-        "frames measures it");
+                {"best", if_wanted(options.best, picture)},
+                {"narrow-band", if_wanted(!options.narrow_band.empty(), picture)}});
 }
 
 Speckle::~Speckle() = default;
 
 void Speckle::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
-  if (!plan_->whole()) fail("{} cannot hold this burst whole; run it from host arrays", device().info().name);
-  plan_->burst.frames = inputs[0];
   plan_->enqueue(
-      queue, named(outputs), [](int) {}, [](int) {});
-  plan_->burst.frames = {};
+      queue,
+      [&](const Channel& channel) {
+        if (!channel.takes_whole())
+          fail("{} cannot hold this burst whole; run it from host arrays", device().info().name);
+        return Feed{inputs[0]};
+      },
+      named(outputs));
 }
 
 void Speckle::stream(const HostArrays& inputs, const HostArrays& outputs) {
   Plan& plan = *plan_;
   Queue& queue = device().compute();
+  const Source& source = plan.main().source();
+  int rows = 0;
+  for (const auto& channel : plan.channels) rows = std::max(rows, channel->held_rows());
   if (plan.staged_burst.empty()) {
     plan.staged_burst =
-        device().allocate(inputs[0].dtype(), {plan.frames.count, plan.burst.slab.rows, plan.frames.width});
+        device().allocate(inputs[0].dtype(), {plan.frames.count * rows * source.zoom(), source.pitch()});
     plan.staged_outputs = allocate_outputs();
   }
-  plan.burst.frames = plan.staged_burst;
-  const auto load = [&](int row) {
-    plan.whole() ? queue.upload(inputs[0], plan.staged_burst)
-                 : queue.upload(inputs[0], plan.staged_burst, {1, row, 0, plan.burst.slab.rows});
-  };
   Event earlier;
-  plan.enqueue(queue, named(plan.staged_outputs), load, [&](int tiles) {
-    queue.wait(std::exchange(earlier, queue.mark()));
-    device().progress("tiles", tiles, plan.tiling.count());
-  });
+  bool holds_whole = false;
+  const int total = plan.main().tiles() * static_cast<int>(plan.channels.size());
+  int begun = 0;
+  plan.enqueue(
+      queue,
+      [&](const Channel& channel) {
+        const auto load = [&](const Slab& slab, const DeviceArray& slots) {
+          plan.upload_slab(queue, inputs[0], source, slab, slots);
+        };
+        if (channel.takes_whole() && !holds_whole && plan.staged_burst.spec().count() == inputs[0].spec().count()) {
+          queue.upload(inputs[0], plan.staged_burst);
+        } else if (channel.takes_whole() && !holds_whole) {
+          load({source.width(), source.height(), source.pitch(), 0, source.height()}, {});
+        }
+        holds_whole = channel.takes_whole();
+        return Feed{plan.staged_burst, load, [&, before = std::exchange(begun, begun + channel.tiles())](int tiles) {
+                      queue.wait(std::exchange(earlier, queue.mark()));
+                      device().progress("tiles", before + tiles, total);
+                    }};
+      },
+      named(plan.staged_outputs));
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].empty()) earlier = queue.download(plan.staged_outputs[i], outputs[i]);
   }
   queue.wait(earlier);
-  device().progress("tiles", plan.tiling.count(), plan.tiling.count());
+  device().progress("tiles", total, total);
 }
 
 std::vector<std::string> Speckle::inspect() const {
-  if (!plan_->has_run) return {};
-  Queue& queue = device().compute();
-  const Options& options = plan_->options;
-  const Selection selection = fetch_records<Selection>(queue, plan_->burst.selection)[0];
-  if (selection.used < fewest_frames) {
-    refuse("{} of its {} frames are blank or cut off, which leaves {} in use; {} are needed", selection.bad,
-           plan_->frames.count, selection.used, fewest_frames);
+  std::vector<std::string> warnings;
+  for (std::size_t i = 0; plan_->has_run && i < plan_->channels.size(); ++i) {
+    for (const std::string& doubt : plan_->channels[i]->doubts(device().compute()))
+      warnings.push_back(plan_->is_colour() ? fmt::format("in {}, {}", std::array{"red", "green", "blue"}[i], doubt)
+                                            : doubt);
   }
-  if (options.r0) return {};
-  if (std::ranges::max(fetch_records<Tile>(queue, plan_->tiles), {}, &Tile::fitted).fitted == 0)
-    return {"no tile has enough structure to measure r0; give `r0`"};
-  if (plan_->seeing.typical(queue) > 0.95 * SeeingTables::most)
-    return {"the seeing is at or beyond the end of the model, so r0 is an upper bound"};
-  return {};
+  return warnings;
 }
 
 Report Speckle::report() const {
   if (!plan_->has_run) return {};
-  inspect();
   Queue& queue = device().compute();
   const Options& options = plan_->options;
-  const Selection selection = fetch_records<Selection>(queue, plan_->burst.selection)[0];
+  const Channel& channel = plan_->main();
+  const Selection selection = channel.selection(queue);
+  if (selection.used < Channel::fewest_frames) inspect();
   if (selection.bad > 0) device().note(fmt::format("dropped {} blank or cut-off frame(s)", selection.bad));
-  const double d_over_r0 = plan_->seeing.typical(queue);
-  return {{"r0_m", *options.diameter / d_over_r0},
-          {"d_over_r0", d_over_r0},
+  const Seeing seeing = channel.seeing(queue);
+  Numbers dropped;
+  for (const int frame : channel.bad_frames(queue)) dropped.push_back(plan_->number_of(frame));
+  return {{"r0_m", *options.diameter / seeing.d_over_r0},
+          {"d_over_r0", double{seeing.d_over_r0}},
+          {"ratio_misfit", double{seeing.misfit}},
           {"diameter_m", *options.diameter},
           {"wavelength_nm", *options.wavelength},
           {"pixel_scale_arcsec", *options.pixel_scale},
           {"frames_used", std::int64_t{selection.used}},
-          {"dropped_frames", plan_->screen.bad_frames(queue)},
-          {"best_frame", std::int64_t{selection.best}},
-          {"tiles", std::int64_t{plan_->tiling.count()}}};
+          {"dropped_frames", dropped},
+          {"best_frame", static_cast<std::int64_t>(plan_->number_of(selection.best))},
+          {"tiles", std::int64_t{channel.tiles()}}};
 }
 
 Header Speckle::header(int output, const Header& input) const {
   const Options& options = plan_->options;
+  Queue& queue = device().compute();
   Header header = input;
+  std::erase_if(header, [&](const Card& card) {
+    return card.key == "LASTAXIS" || (plan_->is_colour() && card.key == "BAYERPAT");
+  });
+  if (plan_->is_colour()) header.push_back(last_axis_card(LastAxis::channels));
   std::ranges::copy(optics_cards(*options.diameter, *options.wavelength, *options.pixel_scale),
                     std::back_inserter(header));
   header.insert(
       header.end(),
-      {{"R0", *options.diameter / plan_->seeing.typical(device().compute()),
-        "[m] Fried parameter, median over the field"},
+      {{"R0", *options.diameter / plan_->main().seeing(queue).d_over_r0, "[m] Fried parameter, median over the field"},
        {"OBSCURAT", options.obscuration, "central obscuration, share of the diameter"},
        {"SPKLTILE", std::int64_t{options.tile}, "[pixel] side of a tile"},
        {"SPKLDEPT", std::int64_t{options.depth}, "[bin] depth of the bispectrum"},
-       {"NCOMBINE", std::int64_t{fetch_records<Selection>(device().compute(), plan_->burst.selection)[0].used},
-        "frames used"},
+       {"SPKLMODE", std::int64_t{std::ssize(efficiencies_of(options))}, "modes that adaptive optics corrected"},
+       {"NCOMBINE", std::int64_t{plan_->main().selection(queue).used}, "frames used"},
        {"HISTORY", {}, "opticl speckle: " + declaration().info().outputs[output].name}});
   if (output_name(output) == "r0-map") header.push_back({"BUNIT", std::string("m")});
   return header;

@@ -41,8 +41,8 @@ Transforms plan_transforms(const Device& device, int tiles, int pairs, int side,
           within ? within->output : device.allocate(problem.output())};
 }
 
-TileSpectra::TileSpectra(const Device& device, Macros source, const Tiling& tiling, Transforms transforms, Band band,
-                         double taper)
+TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms transforms, Band band, double taper,
+                         bool floats)
     : tiling_(tiling),
       transforms_(std::move(transforms)),
       band_(band),
@@ -55,42 +55,46 @@ TileSpectra::TileSpectra(const Device& device, Macros source, const Tiling& tili
   window_sum_ = static_cast<float>(std::pow(std::accumulate(window.begin(), window.end(), 0.0), 2));
   window_ = put_records(device, window);
   leak_ = put_records(device, normalised_spectrum(binned));
-  source.insert({{"SIDE", tiling.side}, {"BINNING", binning}});
-  const Program program = device.program("speckle/cut.cl", source);
+  const Program program =
+      device.program("speckle/cut.cl", {{"SIDE", tiling.side}, {"BINNING", binning}, {"HALF", !floats}});
   cut_ = program.kernel("cut_tiles", {device.tuned("speckle.cut_group", 256)});
   gather_ = program.kernel("gather_band", {device.tuned("speckle.gather_group", 64)});
 }
 
-void TileSpectra::enqueue(Queue& queue, const Burst& burst, const DeviceArray& tiles, int first, int count,
-                          const DeviceArray& shifts) const {
+void TileSpectra::enqueue(Queue& queue, const Detail& detail, int first, int count, const DeviceArray& shifts) const {
   constexpr int rows_per_item = 4;
   const Transforms& each = transforms_;
-  queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), burst.frames,
-               burst.correction, burst.slab, tiling_, first, each.pairs, tiles, burst.selection, burst.slots, shifts,
-               window_, each.input);
+  queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values,
+               detail.slab, tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
   each.run(queue);
-  queue.launch(gather_, costing(100.0 * each.pairs, {band_.size(), count}), each.output, each.pairs, burst.selection,
-               leak_, window_sum_, band_, spectra_, moments_);
+  queue.launch(gather_, costing(180.0 * each.pairs, {band_.size(), count}), each.output, each.pairs, detail.selection,
+               leak_, window_sum_, band_, shifts, spectra_, moments_);
 }
 
 Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
     : transforms_(std::move(transforms)), band_(band), radius_(static_cast<float>(radius)) {
   const Program program = device.program(
       "speckle/align.cl", {{"N", transforms_.side}, {"GROUP", device.group_size("speckle.peak_group", 64)}});
+  weigh_ = program.kernel("weigh_bins");
   cross_ = program.kernel("cross_spectra", {256});
   find_peaks_ = program.kernel("find_peaks");
   centre_ = program.kernel("centre_shifts");
+}
+
+void Aligner::weigh(Queue& queue, const DeviceArray& moments, int count) const {
+  queue.launch(weigh_, weigh_.groups({count}, 100.0 * band_.reach * band_.size()), moments, band_);
 }
 
 void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments,
                       const DeviceArray& selection, int count, const DeviceArray& shifts, const DeviceArray& tiles,
                       int first) const {
   const Transforms& each = transforms_;
+  weigh(queue, moments, count);
   queue.launch(cross_, {each.side * each.side / 4, each.pairs, count}, spectra, moments, selection, band_, radius_,
                each.pairs, each.input);
   each.run(queue);
   queue.launch(find_peaks_, find_peaks_.groups({std::int64_t{each.pairs} * count}, 20.0 * each.side * each.side),
-               each.output, shifts);
+               each.output, selection, radius_, shifts);
   queue.launch(centre_, centre_.groups({count}, 100.0 * each.pairs), selection, 2 * each.pairs, shifts, tiles, first);
 }
 

@@ -31,12 +31,12 @@ Transforms plan_transforms(const Device& device, int tiles, int pairs, int side,
 /// summed in squares first, which is cheaper for a low band.
 class TileSpectra {
  public:
-  TileSpectra(const Device& device, Macros source, const Tiling& tiling, Transforms transforms, Band band,
-              double taper);
+  /// The detail is in halves, unless `floats`.
+  TileSpectra(const Device& device, const Tiling& tiling, Transforms transforms, Band band, double taper,
+              bool floats = false);
 
   /// `shifts` has (x, y) for each slot of each tile.
-  void enqueue(Queue& queue, const Burst& burst, const DeviceArray& tiles, int first, int count,
-               const DeviceArray& shifts) const;
+  void enqueue(Queue& queue, const Detail& detail, int first, int count, const DeviceArray& shifts) const;
 
   Band band() const { return band_; }
   /// (tiles, slots, bins), and (tiles, bins) of Moments.
@@ -52,13 +52,15 @@ class TileSpectra {
   Kernel cut_, gather_;
 };
 
-/// Finds the whole-pixel shifts that align each frame with the sum of the others, from a low band of their spectra.
+/// Finds the shifts that align each frame with the sum of the others, from a low band of their spectra.
 class Aligner {
  public:
   /// `transforms` are half the tile's size, and `radius` is the highest frequency used.
   Aligner(const Device& device, Transforms transforms, Band band, double radius);
 
-  /// Adds to `shifts`, leaving their mean within half a pixel of zero. Notes that mean in `tiles`, if there are any.
+  /// Fills the moments' weights, which `enqueue` does too.
+  void weigh(Queue& queue, const DeviceArray& moments, int count) const;
+  /// Adds to `shifts`, leaving their mean at zero. Notes how they spread in `tiles`, if there are any.
   void enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments, const DeviceArray& selection,
                int count, const DeviceArray& shifts, const DeviceArray& tiles = {}, int first = 0) const;
 
@@ -66,7 +68,7 @@ class Aligner {
   Transforms transforms_;
   Band band_;
   float radius_;
-  Kernel cross_, find_peaks_, centre_;
+  Kernel weigh_, cross_, find_peaks_, centre_;
 };
 
 }  // namespace opticl::speckle

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opticl/fft.hpp>
+#include <opticl/text.hpp>
 
 #include "algorithms/speckle/layout.hpp"
 
@@ -20,19 +21,23 @@ struct Aperture {
   Band low_band() const { return {static_cast<int>(low_radius()) + 2, 0}; }
 };
 
-/// What the atmosphere does on average, in rings of frequency, for a geometric series of D / r0.
+/// What the atmosphere does on average, in rings of frequency, for a geometric series of D / r0. Each is (levels, rows,
+/// rings), where the levels are of ever less correction by adaptive optics.
 struct SeeingTables {
-  static constexpr int rows = 24;
+  static constexpr int rows = 18;
   static constexpr double least = 1.5;
   static constexpr double most = 40;
 
-  /// (rows, rings): the spectral ratio.
+  static Table shape_of(const ArraySpec& table) { return {table.shape[0], rows, table.shape[2], least, most}; }
+
+  /// The spectral ratio, stretched as seeing.cl does it.
   HostArray ratio;
-  /// (rows + 1, rings): the mean squared transfer function; the last row is that of still air.
-  HostArray transfer;
+  /// The logarithm of the still-air transfer function over the turbulent one's rms.
+  HostArray log_gain;
 };
 
-/// From the disk cache, or simulated on the device.
-SeeingTables seeing_tables(const Device& device, const Aperture& aperture, FftBackend backend);
+/// From the disk cache, or simulated on the device. Unless the correction `fades`, they have one level.
+SeeingTables seeing_tables(const Device& device, const Aperture& aperture, const Numbers& efficiencies, bool fades,
+                           FftBackend backend);
 
 }  // namespace opticl::speckle

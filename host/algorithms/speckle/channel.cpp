@@ -1,0 +1,185 @@
+#include "algorithms/speckle/channel.hpp"
+
+#include <fmt/format.h>
+
+#include "algorithms/basic/records.hpp"
+#include "algorithms/speckle/telescope.hpp"
+
+namespace opticl::speckle {
+namespace {
+
+constexpr double least_limit_in_bins = 12;
+/// Good simulated bursts leave up to a third of this, and corrected ones that are taken as uncorrected several times
+/// it.
+constexpr double worst_misfit = 0.5;
+
+Aperture aperture_of(const SpeckleOptions& options, double wavelength, double pixel_scale) {
+  if (options.tile != 64 && options.tile != 128 && options.tile != 256)
+    refuse("`tile` is 64, 128 or 256, not {}", options.tile);
+  const double cutoff = cutoff_of(*options.diameter, wavelength, pixel_scale);
+  if (cutoff * options.tile < least_limit_in_bins || cutoff > 1.5) {
+    refuse(
+        "`diameter` {} m, `wavelength` {} nm and `pixel-scale` {} arcsec make lambda/D {:.3g} pixels, and it must be "
+        "0.67 to {:.3g}; check their units{}",
+        *options.diameter, wavelength, pixel_scale, 1 / cutoff, options.tile / least_limit_in_bins,
+        cutoff < 1 ? ", or bin the frames or raise `tile`" : "");
+  }
+  if (const double ratio = *options.diameter / options.r0.value_or(*options.diameter); ratio > SeeingTables::most) {
+    refuse("`r0` {} m makes D/r0 {:.3g}, and the model ends at {}", *options.r0, ratio, SeeingTables::most);
+  }
+  return {options.tile, cutoff * options.tile, options.obscuration};
+}
+
+/// Flat frames give the noise of grey bursts only.
+SpeckleOptions for_noise(SpeckleOptions options, const Source& source) {
+  if (source.sites || source.spec.rank() == 4) options.flat = {};
+  return options;
+}
+
+}  // namespace
+
+Channel::Channel(const Device& device, const Source& source, const SpeckleOptions& options, double wavelength,
+                 std::int64_t bytes)
+    : options_(options),
+      aperture_(aperture_of(options, wavelength, *options.pixel_scale * source.zoom())),
+      tiling_(source.width(), source.height(), options.tile),
+      slab_{source.width(), source.height(), source.pitch(), 0, source.height()},
+      lock_(lock_of(options, source.width(), source.height(), source.zoom())),
+      tables_(seeing_tables(device, aperture_, efficiencies_of(options), options.ao_fade.has_value(), options.fft)),
+      seeing_(
+          device, aperture_, aperture_.band(options.depth), tables_,
+          noise_model(device, Frames({{}, {source.height(), source.width()}}), aperture_, for_noise(options, source)),
+          tiling_.count()),
+      burst_(device, source, tiling_),
+      mosaic_(device, tiling_, aperture_.band(options.depth), tables_, *options.diameter) {
+  if (!options.narrow_band.empty()) {
+    const DType given = options.narrow_band.dtype();
+    narrow_frames_ =
+        device.put(given == DType::uint8 || given == DType::uint16 ? options.narrow_band
+                                                                   : options.narrow_band.converted(DType::float32));
+    narrow_.emplace(device, Source{narrow_frames_.spec()}, tiling_);
+    narrow_mosaic_.emplace(device, tiling_, aperture_.band(options.depth), tables_, *options.diameter);
+  }
+  share_memory(device,
+               std::min(bytes, device.free_memory()) - std::int64_t{20} * source.spec.shape[1] * source.spec.shape[2]);
+}
+
+/// The frames stay whole if they take at most half. A band of detail needs margins for the tiles' shifts.
+void Channel::share_memory(const Device& device, std::int64_t bytes) {
+  const int frames = source().frames(), tile = options_.tile;
+  const std::int64_t largest = device.info().max_buffer_bytes, raw_row = source().row_bytes(),
+                     detail_row = std::int64_t{2} * frames * slab_.width;
+  const std::int64_t details = detail_row * (narrow_ ? 2 : 1), raw = raw_row * slab_.height;
+  const bool whole = raw <= std::min(bytes / 2, largest);
+  const std::int64_t rows =
+      whole
+          ? std::min({(bytes - raw) / 2 / details, largest / detail_row, (std::int64_t{1} << 30) / detail_row})
+          : std::min(bytes / 2 / (raw_row + details), largest / std::max(raw_row, detail_row)) - 2 * Burst::fill_reach;
+  band_tile_rows_ = rows >= slab_.height
+                        ? tiling_.rows
+                        : static_cast<int>(std::max<std::int64_t>((rows - 3 * tile / 2) / (tile / 2), 1));
+  band_rows_ = rows >= slab_.height ? slab_.height : std::min((band_tile_rows_ + 3) * tile / 2, slab_.height);
+  if (!whole) slab_.rows = std::min(band_rows_ + 2 * Burst::fill_reach, slab_.height);
+  const int most = TileReconstructor::most_tiles(device, aperture_, frames, options_,
+                                                 bytes - slab_.rows * raw_row - band_rows_ * details);
+  if (most == 0)
+    fail("{}: {} is too little memory for even one tile of this burst; lower `tile` or use fewer frames",
+         device.info().name, format_bytes(device.info().memory_bytes));
+  burst_.reserve(device, band_rows_);
+  if (narrow_) narrow_->reserve(device, band_rows_);
+  const int count = std::min(band_tile_rows_, tiling_.rows) * tiling_.columns;
+  reconstructor_.emplace(device, tiling_, aperture_, frames, divide_up(count, divide_up(count, most)), options_);
+}
+
+void Channel::enqueue(Queue& queue, const Feed& feed, const Pictures& pictures) {
+  const auto each_band = [&](const std::function<void()>& use) {
+    for (int row = 0; row < slab_.height; row += takes_whole() ? slab_.height : slab_.rows / block * block) {
+      slab_.first_row = std::min(row, slab_.height - slab_.rows), slab_.follows = 0;
+      if (!takes_whole()) feed.load(slab_, {});
+      use();
+    }
+  };
+  const Slab narrow_slab{slab_.width, slab_.height, slab_.width, 0, slab_.height};
+  each_band([&] { burst_.measure(queue, feed.frames, slab_); });
+  burst_.select(queue, options_.keep, lock_);
+  if (narrow_) narrow_->measure(queue, narrow_frames_, narrow_slab), narrow_->follow(queue, burst_);
+  if (!pictures.best.empty()) each_band([&] { burst_.copy_best(queue, feed.frames, slab_, pictures.best); });
+
+  for (int row = 0; row < tiling_.rows; row += band_tile_rows_) {
+    const int top = std::clamp(tiling_.top(row) - options_.tile / 2, 0, slab_.height - band_rows_);
+    slab_.first_row = top - Burst::fill_reach, slab_.follows = 1;
+    if (!takes_whole()) feed.load(slab_, burst_.slots());
+    const Detail& detail = burst_.take_detail(queue, feed.frames, slab_, top);
+    const Detail* narrow = narrow_ ? &narrow_->take_detail(queue, narrow_frames_, narrow_slab, top) : nullptr;
+    const int end = std::min(row + band_tile_rows_, tiling_.rows) * tiling_.columns;
+    for (int first = row * tiling_.columns; first < end; first += reconstructor_->batch()) {
+      const int count = std::min(reconstructor_->batch(), end - first);
+      reconstructor_->enqueue(queue, detail, seeing_, burst_.tiles(), first, count, mosaic_.restored());
+      if (narrow)
+        reconstructor_->enqueue_narrow(queue, *narrow, narrow_->tiles(), seeing_, burst_.tiles(), first, count,
+                                       mosaic_.restored(), narrow_mosaic_->restored());
+      if (feed.pace) feed.pace(first);
+    }
+  }
+  seeing_.settle(queue, burst_.tiles(), options_.r0 ? *options_.diameter / *options_.r0 : 0);
+  mosaic_.enqueue(queue, reconstructor_->transforms(), burst_, burst_.tiles(), seeing_.typical(), pictures);
+  if (narrow_)
+    narrow_mosaic_->enqueue(queue, reconstructor_->transforms(), *narrow_, burst_.tiles(), seeing_.typical(),
+                            {pictures.narrow_band});
+}
+
+Selection Channel::selection(Queue& queue) const { return fetch_records<Selection>(queue, burst_.selection())[0]; }
+Seeing Channel::seeing(Queue& queue) const { return fetch_records<Seeing>(queue, seeing_.typical())[0]; }
+
+std::vector<std::string> Channel::doubts(Queue& queue) const {
+  const Selection chosen = selection(queue);
+  if (chosen.used < fewest_frames) {
+    refuse("{} of its {} frames are blank or cut off, which leaves {} in use; {} are needed", chosen.bad,
+           source().frames(), chosen.used, fewest_frames);
+  }
+  std::vector<std::string> doubts;
+  if (seeing_.overestimates_noise())
+    doubts.emplace_back(
+        "the pixels are too coarse to leave a band of pure noise, so the noise is overestimated; a `flat` of 8 or more "
+        "frames measures it");
+  const auto slots = fetch_records<Slot>(queue, burst_.slots());
+  if (const auto lost =
+          std::count_if(slots.begin(), slots.begin() + chosen.used, [](const Slot& slot) { return slot.lost; });
+      20 * lost > chosen.used)
+    doubts.push_back(
+        fmt::format("{} frames have drifted further than can be followed; use a shorter part of the burst", lost));
+  const Seeing found = seeing(queue);
+  if (!options_.r0 && found.tiles == 0) {
+    doubts.emplace_back("no tile has enough structure to measure r0; give `r0`");
+  } else if (!options_.r0 && found.d_over_r0 > 0.95 * SeeingTables::most) {
+    doubts.emplace_back("the seeing is at or beyond the end of the model, so r0 is an upper bound");
+  } else if (!options_.r0 && found.d_over_r0 < 1.05 * SeeingTables::least) {
+    doubts.emplace_back(
+        "the frames differ less than the model's best seeing allows, so r0 is a lower bound; adaptive optics or long "
+        "exposures do that");
+  } else if (found.tiles > 0 && found.misfit > worst_misfit * std::max(1.0, std::sqrt(40.0 / chosen.used))) {
+    doubts.push_back(
+        fmt::format("the spectral ratio does not fit the model, so r0 and the contrast are doubtful. {}",
+                    options_.ao_modes > 0 || !options_.ao_efficiency.empty()
+                        ? "Check what `ao-modes` and `ao-efficiency` say of the adaptive optics"
+                        : "Adaptive optics are the likely cause; describe them with `ao-modes` and `ao-efficiency`"));
+  }
+  if (const auto share = seeing_.other_cutoff(queue))
+    doubts.push_back(
+        fmt::format("the data's cutoff is at about {:.1f} times the diffraction limit of these optics; check "
+                    "`diameter`, `wavelength` and `pixel-scale`",
+                    *share));
+  if (const Interval values = mosaic_.extremes(queue); values.low < -0.08 * values.high && is_light(queue))
+    doubts.push_back(fmt::format("the image overshoots, down to {:.0f} % of its peak; r0 may be too small",
+                                 100 * values.low / values.high));
+  return doubts;
+}
+
+/// Whether the frames themselves stay about zero or above.
+bool Channel::is_light(Queue& queue) const {
+  const HostArray mean = queue.fetch(burst_.mean());
+  const auto [low, high] = std::ranges::minmax(mean.values<float>());
+  return low > -0.02 * high;
+}
+
+}  // namespace opticl::speckle
