@@ -9,9 +9,9 @@ namespace opticl::speckle {
 namespace {
 
 constexpr double least_limit_in_bins = 12;
-/// Good simulated bursts leave up to a third of this, and corrected ones that are taken as uncorrected several times
-/// it.
-constexpr double worst_misfit = 0.5;
+/// Simulated bursts that the model describes leave up to half of this, and corrected ones taken as uncorrected 0.26 or
+/// more.
+constexpr double worst_misfit = 0.17;
 
 Aperture aperture_of(const SpeckleOptions& options, double wavelength, double pixel_scale) {
   if (options.tile != 64 && options.tile != 128 && options.tile != 256)
