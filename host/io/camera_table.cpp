@@ -1,3 +1,4 @@
+#include <Eigen/Geometry>
 #include <numbers>
 #include <opticl/fail.hpp>
 
@@ -8,8 +9,8 @@ namespace opticl::io {
 namespace {
 
 const std::array<std::vector<std::string>, 6> pose_headings{
-    {{"x", "x0", "xo", "xl", "xs", "xc", "easting", "east", "e"},
-     {"y", "y0", "yo", "yl", "ys", "yc", "northing", "north", "n"},
+    {{"x", "x0", "xo", "xl", "xs", "xc", "easting", "east", "e", "longitude", "lon", "long"},
+     {"y", "y0", "yo", "yl", "ys", "yc", "northing", "north", "n", "latitude", "lat"},
      {"z", "z0", "zo", "zl", "zs", "zc", "height", "altitude", "alt", "elevation", "h"},
      {"omega", "om", "o", "w", "\u03c9"},
      {"phi", "ph", "p", "\u03c6", "\u03d5"},
@@ -31,9 +32,14 @@ struct Heading {
     return word.starts_with("file") || word.starts_with("image") || word.starts_with("photo") || word == "name" ||
            word == "label" || word == "camera";
   }
+  bool is_attitude() const { return word == "yaw" || word == "pitch" || word == "roll"; }
+  /// Where a table has both, what was estimated goes before what was measured, and omega, phi and kappa before an
+  /// attitude.
+  int merit() const { return 2 * has({"est", "estimated"}) + !is_attitude(); }
   /// From 0 for X to 5 for kappa, or -1.
   int pose_part() const {
     if (has({"error", "err", "accuracy", "acc", "sigma", "std", "sd", "var"})) return -1;
+    if (is_attitude()) return word == "yaw" ? 3 : word == "pitch" ? 4 : 5;
     const auto found =
         std::ranges::find_if(pose_headings, [&](const auto& names) { return std::ranges::count(names, word) > 0; });
     return found == pose_headings.end() ? -1 : static_cast<int>(found - pose_headings.begin());
@@ -56,12 +62,19 @@ struct Columns {
   std::array<double, 6> units{1, 1, 1, std::numbers::pi / 180, std::numbers::pi / 180, std::numbers::pi / 180};
   /// The fields of a row; without a header, any from the eighth on are passed over.
   std::optional<std::size_t> count;
+  /// The angles are Metashape's yaw, pitch and roll; the positions are said to be in degrees.
+  bool attitude = false, geographic = false;
 };
 
-/// Where spaces separate, a unit in brackets is a field of its own.
+/// Where spaces separate, a unit in brackets is a field of its own. Metashape heads rows of tabs with commas.
 std::vector<Heading> headings_of(const Row& row) {
   std::vector<Heading> headings;
-  for (const std::string& field : row.fields) {
+  std::vector<std::string> fields = row.fields;
+  if (fields.size() == 1) {
+    const auto parts = split(row.fields[0], ",");
+    fields.assign(parts.begin(), parts.end());
+  }
+  for (const std::string& field : fields) {
     const bool unit = !headings.empty() && field.find_first_of("([") == 0;
     unit ? headings.back() = Heading(headings.back().text + " " + field) : headings.emplace_back(field);
   }
@@ -77,13 +90,18 @@ std::optional<Columns> columns_of(const Row& line, std::size_t row_fields) {
     if (heading.pose_part() < 0 && !heading.names_files()) unknown.push_back("'" + heading.text + "'");
   }
   for (int part = 0; part < 6; ++part) {
-    const auto found = std::ranges::find(headings, part, &Heading::pose_part);
-    if (found == headings.end()) {
+    const auto found = std::ranges::max_element(
+        headings, {}, [&](const Heading& each) { return each.pose_part() == part ? each.merit() : -1; });
+    if (found->pose_part() != part || (part > 3 && found->is_attitude() != columns.attitude)) {
       missing.push_back(pose_headings[part][0]);
       continue;
     }
+    if (part == 3) columns.attitude = found->is_attitude();
     columns.fields[part + 1] = found - headings.begin(), columns.units[part] = found->unit();
   }
+  columns.geographic = std::ranges::any_of(headings, [](const Heading& each) {
+    return each.pose_part() == 0 && (each.word.starts_with("lon") || each.has({"longitude"}));
+  });
   const bool fits = headings.size() == row_fields;
   if (missing.size() > (fits && !line.comment ? 5U : 3U) || (!missing.empty() && !fits && line.comment)) return {};
   if (!missing.empty())
@@ -118,7 +136,7 @@ Photograph photograph_in(Row row, const Columns& columns, int key) {
   // Where spaces separate, a name may have been split.
   const std::size_t name = columns.fields[0];
   while (row.fields.size() > columns.count.value_or(7) && name + 1 < row.fields.size() &&
-         (columns.count || !row.number(1) || numbers_in(row) > 6)) {
+         (columns.count || !row.number(1) || (numbers_in(row) > 6 && !Path(row.fields[0]).has_extension()))) {
     row.fields[name] += " " + row.fields[name + 1];
     row.fields.erase(row.fields.begin() + name + 1);
   }
@@ -130,6 +148,16 @@ Photograph photograph_in(Row row, const Columns& columns, int key) {
     const auto value = row.number(columns.fields[i + 1]);
     if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[columns.fields[i + 1]]);
     (i < 3 ? photograph.camera.position[i] : photograph.camera.angles[i - 3]) = *value * columns.units[i];
+  }
+  if (columns.attitude) {
+    using Eigen::AngleAxisd, Eigen::Vector3d;
+    const auto [yaw, pitch, roll] = photograph.camera.angles;
+    std::array<double, 9> rows{};
+    Eigen::Map<Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(rows.data()) =
+        (AngleAxisd(-yaw, Vector3d::UnitZ()) * AngleAxisd(pitch, Vector3d::UnitX()) *
+         AngleAxisd(roll, Vector3d::UnitY()))
+            .toRotationMatrix();
+    photograph.camera.turn_to(rows);
   }
   return photograph;
 }
@@ -158,6 +186,17 @@ Survey parse_camera_table(const std::string& text) {
   }
   if (survey.photographs.empty())
     refuse("it is neither an e-foto project nor a table of file name, X, Y, Z, omega, phi and kappa");
+  // In degrees, neighbours lie far closer together than any base in the heights' unit could.
+  const Xyz &first = survey.photographs[0].camera.position,
+            &second = survey.photographs[survey.photographs.size() > 1].camera.position;
+  const bool in_range = std::ranges::all_of(survey.photographs, [](const Photograph& each) {
+    return std::abs(each.camera.position[0]) <= 360 && std::abs(each.camera.position[1]) <= 90;
+  });
+  const double base = std::hypot(first[0] - second[0], first[1] - second[1]);
+  if (columns.geographic && !in_range) refuse("its longitudes or latitudes are out of range");
+  survey.frame = columns.geographic || (in_range && base > 0 && base < 1e-3 * std::abs(first[2]))
+                     ? SurveyFrame::geographic
+                     : SurveyFrame::projected;
   return survey;
 }
 

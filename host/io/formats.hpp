@@ -69,6 +69,8 @@ void write_rows_fits(const Path& path, const Output& output);
 void write_csv(const Path& path, const Output& output);
 void write_xyz(const Path& path, const Output& output);
 void write_ply(const Path& path, const Output& output);
+void write_las(const Path& path, const Output& output);
+void write_mesh(const Path& path, const Output& output);
 /// (N, K) float64.
 HostArray complete_rows(const Output& output);
 
@@ -82,6 +84,8 @@ void write_geopackage(const Path& path, const Output& output);
 Survey parse_epp(const std::string& text);
 std::string epp_text(const Survey& survey);
 Survey parse_camera_table(const std::string& text);
+Survey parse_opensfm(const std::string& text);
+Survey read_colmap(const Path& folder);
 
 /// Whether a folder's file looks like data rather than a note or a thumbnail database.
 bool has_data_extension(const Path& path);

@@ -29,11 +29,24 @@ Dataset whole_raster(const Paths& paths, const ReadOptions& /*options*/) { retur
 
 void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(values_of(output))); }
 
-Attachment attached_raster(const Path& path, Paths& /*files*/) { return {without_alpha(open_raster({path}))}; }
-Attachment attached_training(const Path& path, Paths& /*files*/) { return {open_training(path)}; }
+Attachment attached_raster(const Paths& paths, const ReadOptions& /*options*/, Paths& /*files*/) {
+  return {without_alpha(open_raster(paths))};
+}
 
-Attachment attached_survey(const Path& path, Paths& files) {
-  const Survey survey = read_survey(path);
+template <auto reader>
+Attachment attached_file(const Paths& paths, const ReadOptions& /*options*/, Paths& /*files*/) {
+  return {reader(paths.at(0))};
+}
+
+Dataset file_bytes(const Paths& paths, const ReadOptions& /*options*/) {
+  const std::string text = concerning(paths.at(0).string(), [&] { return read_text(paths[0]); });
+  return {.array = HostArray::of(std::vector<std::uint8_t>(text.begin(), text.end())), .files = paths};
+}
+
+void write_bytes(const Path& path, const Output& output) { write_file(path, {as_text(output.array)}); }
+
+Attachment attached_survey(const Paths& paths, const ReadOptions& options, Paths& files) {
+  const Survey survey = read_survey(paths, options.picture_folder);
   for (const Photograph& photograph : survey.photographs) files.emplace_back(photograph.file);
   return {survey};
 }
@@ -56,9 +69,13 @@ const KindRules& rules_of(Kind kind) {
         .rows = complete_rows}},
       {Kind::points,
        {.read = one_file,
-        .record_formats = {{".ply", write_ply}, {".xyz", write_xyz}, {".csv", write_csv}, {".npy", write_rows_npy}},
+        .record_formats = {{".ply", write_ply},
+                           {".las", write_las},
+                           {".xyz", write_xyz},
+                           {".csv", write_csv},
+                           {".npy", write_rows_npy}},
         .rows = complete_rows}},
-      {Kind::survey, {.open = attached_survey, .channel_rank = 4}},
+      {Kind::survey, {.open = attached_survey, .from_files = true, .channel_rank = 4}},
       {Kind::pictures, {.read = read_pictures, .streams = true, .channel_rank = -1}},
       {Kind::video, {.read = read_pictures, .streams = true}},
       {Kind::raster,
@@ -72,7 +89,10 @@ const KindRules& rules_of(Kind kind) {
                            {".npy", write_rows_npy}},
         .rows = polygon_rows}},
       {Kind::colours, {.read = text_file<read_colours>}},
-      {Kind::training, {.open = attached_training}}};
+      {Kind::training, {.open = attached_file<open_training>}},
+      {Kind::mesh, {.record_formats = {{".ply", write_mesh}}}},
+      {Kind::stereo_rig, {.open = attached_file<read_stereo_rig>}},
+      {Kind::model, {.read = file_bytes, .record_formats = {{".json", write_bytes}, {".model", write_bytes}}}}};
   return table.at(kind);
 }
 

@@ -22,11 +22,13 @@ struct PicturesModule {
   HostArray (*contact_sheet)(const Output& output, bool keep_16_bits);
   HostArray (*side_by_side)(const HostArrays& pictures);
   Interval (*range_of)(const Output& output);
+  /// The numbers and matrices at the top of OpenCV's YAML, XML or JSON, by their names.
+  std::map<std::string, Numbers> (*read_storage)(const std::string& text);
 };
 
 struct GeoModule {
   std::string (*resolve_crs)(const std::string& text);
-  void (*write_tiff)(const Path& path, const HostArray& raster, const Output& output);
+  TiffSink (*create_tiff)(const Path& path, const ArraySpec& spec, const Header& header);
   /// Empty if GDAL does not know the file.
   std::optional<Stored> (*open)(const Path& path, Palette palette);
   /// Its georeference, nodata values and classes.
@@ -36,6 +38,11 @@ struct GeoModule {
   /// `format` is the name of a GDAL driver.
   void (*write_polygons)(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
                          const Header& header);
+  /// Empty if GDAL finds none for the picture.
+  std::optional<Rpc> (*rpc_of)(const Path& path);
+  Geodesy (*geodesy)();
+  /// In the older form that LAS asks for.
+  std::string (*plain_wkt)(const std::string& crs);
 };
 
 struct VideoModule {

@@ -54,12 +54,4 @@ void write_rows_fits(const Path& path, const Output& output) {
 
 void write_xyz(const Path& path, const Output& output) { write_rows(path, output, "", ' '); }
 
-void write_ply(const Path& path, const Output& output) {
-  const HostArray rows = complete_rows(output);
-  write_file(path, {fmt::format("ply\nformat binary_{}_endian 1.0\nelement vertex {}\nproperty double x\nproperty "
-                                "double y\nproperty double z\nend_header\n",
-                                std::endian::native == std::endian::little ? "little" : "big", rows.shape()[0]),
-                    as_text(rows)});
-}
-
 }  // namespace opticl::io

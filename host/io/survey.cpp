@@ -2,7 +2,9 @@
 
 #include <opticl/fail.hpp>
 
-#include "io/formats.hpp"
+#include <mutex>
+
+#include "io/modules.hpp"
 #include "io/rows.hpp"
 
 namespace opticl::io {
@@ -26,30 +28,132 @@ std::optional<Path> locate(const Path& folder, std::string name) {
   return {};
 }
 
-}  // namespace
+/// A larger picture is read in strips, if its format allows.
+constexpr std::int64_t most_bytes_read_whole = 256 << 20;
 
-Survey read_survey(const Path& path) {
-  Survey survey = concerning(path.string(), [&] {
-    const std::string text = read_text(path);
-    return trimmed(text).starts_with('<') ? parse_epp(text) : parse_camera_table(text);
-  });
-  // A row that starts with # is a comment, unless a photograph has that name.
-  const auto commented = [&](const Photograph& photograph) {
-    return photograph.file.starts_with('#') && !locate(path.parent_path(), photograph.file);
+void attach_picture(Photograph& photograph) {
+  const ReadOptions as_stored{.stored_orientation = true};
+  photograph.picture = [=, file = photograph.file] { return with_nan(read(file, as_stored)).array; };
+  photograph.spec = [=, file = photograph.file] {
+    const Stored stored = open_stored(file, as_stored);
+    ArraySpec spec = stored.spec;
+    if (stored.alpha && --spec.shape.back() == 1) spec.shape.pop_back();
+    return spec;
   };
-  if (std::erase_if(survey.photographs, commented) > 0) {
+  if (!photograph.problem.empty() || !photograph.rpc) return;
+  const Stored stored = open_stored(photograph.file, as_stored);
+  if (!stored.piecewise || stored.spec.bytes() <= most_bytes_read_whole) return;
+  photograph.rows = [stored, mutex = std::make_shared<std::mutex>()](int first, int count) {
+    ArraySpec spec = stored.spec;
+    spec.shape[0] = count;
+    const HostArray rows(spec);
+    const std::lock_guard lock(*mutex);
+    stored.read(first, rows);
+    // All strips have one type, whether or not they have holes.
+    const bool may_have_holes = stored.alpha || find_card(stored.header, "NODATA1");
+    const HostArray values = with_nan(dataset_of(stored, rows)).array;
+    return may_have_holes ? values.converted(DType::float32) : values;
+  };
+}
+
+Survey satellite_survey(const std::vector<Path>& paths) {
+  Survey survey;
+  for (const Path& path : paths) {
+    concerning(path.string(), [&] { InputFile{path}; });
+    const auto rpc = geo().rpc_of(path);
+    if (!rpc)
+      refuse(
+          "{}: it has no RPCs, in itself or in a file beside it. Other photographs need a project or a table of their "
+          "cameras",
+          path.string());
+    survey.photographs.push_back({.key = static_cast<int>(survey.photographs.size()) + 1,
+                                  .name = path.stem().string(),
+                                  .file = path.string(),
+                                  .rpc = rpc});
+  }
+  return survey;
+}
+
+bool has_colmap_model(const Path& folder) {
+  return (exists(folder / "cameras.txt") && exists(folder / "images.txt")) ||
+         (exists(folder / "cameras.bin") && exists(folder / "images.bin"));
+}
+
+/// A project's folder stands for the model or reconstruction in its usual place there.
+Path project_in(const Path& path) {
+  const std::string name = lower_case(path.stem().string());
+  if (!is_folder(path))
+    return (name == "cameras" || name == "images" || name == "points3d") && has_colmap_model(path.parent_path())
+               ? Path(path).remove_filename() / "."
+               : path;
+  for (const char* place : {".", "0", "sparse", "sparse/0"}) {
+    if (has_colmap_model(path / place)) return path / place;
+  }
+  for (const char* file : {"reconstruction.json", "opensfm/reconstruction.json"}) {
+    if (exists(path / file)) return path / file;
+  }
+  refuse("{}: it holds neither a COLMAP model nor a reconstruction.json", path.string());
+}
+
+Survey parsed_project(const Path& path) {
+  if (is_folder(path)) return read_colmap(path);
+  if (has_data_extension(path))
+    refuse("{}: one picture gives no heights; give two or more with RPCs, or a project", path.string());
+  return concerning(path.string(), [&] {
+    const std::string text = read_text(path);
+    if (trimmed(text).starts_with('<')) return parse_epp(text);
+    if (extension_of(path) != ".json" && !trimmed(text).starts_with('[')) return parse_camera_table(text);
+    Survey survey = parse_opensfm(text);
+    if (survey.frame == SurveyFrame::utm_offsets && path.filename().string().find("topocentric") != std::string::npos)
+      survey.frame = SurveyFrame::topocentric;
+    return survey;
+  });
+}
+
+void locate_pictures(Survey& survey, const Path& project, const Path& picture_folder) {
+  std::vector<Path> folders{picture_folder.empty() ? is_folder(project) ? project : project.parent_path()
+                                                   : picture_folder};
+  if (picture_folder.empty() && !survey.photographs.empty() && survey.photographs[0].lens) {
+    for (const char* place : {"images", "../images", "../../images", ".."})
+      folders.push_back((folders[0] / place).lexically_normal());
+  }
+  const auto found = [&](const Photograph& photograph) {
+    std::optional<Path> file;
+    for (auto folder = folders.begin(); folder != folders.end() && !file; ++folder)
+      file = locate(*folder, photograph.file);
+    return file;
+  };
+  // A row that starts with # is a comment, unless a photograph has that name.
+  if (std::erase_if(survey.photographs, [&](const Photograph& photograph) {
+        return photograph.file.starts_with('#') && !found(photograph);
+      }) > 0) {
     int key = 0;
     for (Photograph& photograph : survey.photographs) photograph.key = ++key;
   }
   for (Photograph& photograph : survey.photographs) {
-    const auto found = locate(path.parent_path(), photograph.file);
-    if (!found && photograph.problem.empty())
-      photograph.problem = fmt::format("is missing: there is no {}, nor a file of that name beside {}", photograph.file,
-                                       path.filename().string());
-    if (found) photograph.file = found->string();
-    photograph.picture = [file = photograph.file] { return with_nan(read(file, {.stored_orientation = true})).array; };
+    const auto file = found(photograph);
+    if (!file && photograph.problem.empty())
+      photograph.problem = fmt::format(
+          "is missing: there is no {}, nor a file of that name {}; `images` names their folder", photograph.file,
+          picture_folder.empty() ? "beside " + project.filename().string() : "in " + picture_folder.string());
+    if (file) photograph.file = file->string();
   }
+}
+
+}  // namespace
+
+Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder) {
+  const Path project = paths.size() == 1 ? project_in(paths[0]) : Path();
+  Survey survey = paths.size() == 1 ? parsed_project(project) : satellite_survey(paths);
+  if (paths.size() == 1) locate_pictures(survey, project, picture_folder);
+  std::ranges::for_each(survey.photographs, attach_picture);
+  // GDAL loads only when one of these is called.
+  survey.geodesy = {[](const auto&... all) { return geo().geodesy().measures(all...); },
+                    [](const auto&... all) { return geo().geodesy().convert(all...); },
+                    [](const auto&... all) { return geo().geodesy().undulations(all...); }};
   return survey;
 }
+
+Survey read_survey(const Path& path) { return read_survey({path}, {}); }
 
 }  // namespace opticl::io

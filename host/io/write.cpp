@@ -56,7 +56,10 @@ void save(const Path& path, const Output& output, const HostArray& values) {
   const ExactWriter exact = exact_writer(extension);
   if (extension == ".png") return write_file(path, {png_bytes(values)});
   if (!exact) return pictures().write_picture(path, extension, values);
-  if (exact == write_tiff && needs_gdal(output, values)) return geo().write_tiff(path, values, output);
+  if (exact == write_tiff && needs_gdal(output, values)) {
+    const TiffSink file = geo().create_tiff(path, values.spec(), output.header);
+    return file(values, {}, {}), file({}, {}, output.warnings);
+  }
   exact(path, Outgoing::of(output, values));
 }
 
@@ -141,6 +144,14 @@ void Writer::add_file(const Path& path, const Output& output) {
     const HostArray picture = pictures().contact_sheet(output, picture_formats.at(extension));
     save(temporary, output, extension == ".png" ? with_alpha(picture, output) : picture);
   });
+}
+
+TiffSink Writer::add_in_pieces(const Path& path, const ArraySpec& spec, const Header& header) {
+  TiffSink file;
+  stage(path, [&](const Path& temporary) { file = geo().create_tiff(temporary, spec, header); });
+  return [path, file](const HostArray& piece, std::array<int, 2> corner, const std::vector<std::string>& warnings) {
+    writing(path, [&] { file(piece, corner, warnings); });
+  };
 }
 
 void Writer::add_to(const Destination& destination, const Output& output) {

@@ -6,24 +6,12 @@
 
 #include "job/ranks.hpp"
 #include "job/worker.hpp"
-#include "runtime/environment.hpp"
 
 namespace opticl::job {
 namespace {
 
 using Place = io::MpiModule::Place;
 using Status = ItemOutcome::Status;
-
-/// Those named, or the default one. A rank takes one of them in turn, or of the machine's GPUs if none is named.
-std::vector<DeviceInfo> devices_for(const BatchOptions& options, const Place& place) {
-  const Timeline::Scope scope(options.device_options.timeline.get(), "find devices", "setup");
-  std::vector<DeviceInfo> devices = discover_devices().select(options.devices);
-  const bool named = !options.devices.empty() || !environment("OPTICL_DEVICE").empty();
-  if (place.ranks == 1) return named ? devices : std::vector{devices[0]};
-  if (!named)
-    std::erase_if(devices, [type = devices[0].type](const DeviceInfo& device) { return device.type != type; });
-  return {devices[place.local_rank % devices.size()]};
-}
 
 void tell(const BatchOptions& options, const std::string& message) {
   if (options.device_options.on_note) options.device_options.on_note(message);

@@ -93,19 +93,20 @@ Raster raster_for(const Input& input, const io::ReadOptions& options) {
 Survey read_ahead(Survey survey) {
   constexpr std::size_t few = 8;
   for (Photograph& photograph : survey.photographs) {
-    if (survey.photographs.size() > few || !photograph.problem.empty()) continue;
+    if (survey.photographs.size() > few || !photograph.problem.empty() || photograph.rows) continue;
     photograph.picture = [read = std::async(std::launch::async, photograph.picture).share()] { return read.get(); };
   }
   return survey;
 }
 
-Attachment attachment_for(Kind kind, const Input& value, Paths& files) {
+Attachment attachment_for(Kind kind, const Input& value, const io::ReadOptions& options, Paths& files) {
   if (const auto* survey = std::get_if<Survey>(&value.value); survey && kind == Kind::survey) return {*survey};
-  if (std::holds_alternative<Paths>(value.value)) {
-    const Attachment opened = io::rules_of(kind).open(files.emplace_back(value.name()).string(), files);
+  if (const auto* paths = std::get_if<Paths>(&value.value)) {
+    append(files, *paths);
+    const Attachment opened = io::rules_of(kind).open(*paths, options, files);
     return kind == Kind::survey ? Attachment{read_ahead(std::any_cast<Survey>(opened.value))} : opened;
   }
-  if (kind == Kind::survey) refuse("a project is needed, and no array");
+  if (kind != Kind::raster && kind != Kind::training) refuse("a file is needed, and no array");
   const Raster raster = raster_for(value, {});
   if (kind == Kind::raster) return {raster};
   return {Training([raster](const ArraySpec& spec, const Header& header, const std::string& /*field*/) {
@@ -178,8 +179,11 @@ void load_input(const Port& port, const Input& input, io::ReadOptions options, L
 Inputs grouped(const Job& job, const Inputs& inputs) {
   const auto& ports = job.info().inputs;
   const bool all_files = std::ranges::all_of(inputs, [](const Input& input) { return !input.name().empty(); });
-  if (ports.size() == 1 && inputs.size() > 1 && all_files &&
-      (io::rules_of(ports[0].kind).from_files || io::rules_of(ports[0].kind).streams)) {
+  const ParameterInfo* subject = subject_of(job.info());
+  const io::KindRules* only = subject             ? &io::rules_of(subject->kind)
+                              : ports.size() == 1 ? &io::rules_of(ports[0].kind)
+                                                  : nullptr;
+  if (only && inputs.size() > 1 && all_files && (only->from_files || only->streams)) {
     Paths paths;
     for (const Input& input : inputs) append(paths, std::get<Paths>(input.value));
     return {paths};
@@ -194,6 +198,10 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
   const Inputs each = grouped(job, inputs);
   Loaded loaded{.name = each.empty() ? "" : each[0].name(), .in_stream = in_stream};
   io::ReadOptions options = job.request().layout;
+  for (const ParameterInfo& parameter : job.info().parameters) {
+    if (parameter.role == Role::picture_folder && job.request().parameters.contains(parameter.name))
+      options.picture_folder = job.request().parameters.at(parameter.name).name();
+  }
   if (const ParameterInfo* subject = subject_of(job.info()))
     loaded.settings[subject->name] = load_setting(*subject, each[0], options, loaded);
   options.allocate = allocate, options.palette = palette_for(job);
@@ -216,7 +224,7 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
 
 Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded) {
   const auto read = [&]() -> Setting {
-    if (parameter.type == ParameterType::attachment) return attachment_for(parameter.kind, value, loaded.files);
+    if (parameter.type == ParameterType::attachment) return attachment_for(parameter.kind, value, layout, loaded.files);
     if (parameter.type != ParameterType::array) {
       if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
       return parameter.role == Role::crs ? io::resolve_crs(value.name()) : value.name();

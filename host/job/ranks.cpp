@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <opticl/fail.hpp>
+#include <opticl/timeline.hpp>
 
 #include "runtime/environment.hpp"
 
@@ -33,6 +34,16 @@ io::MpiModule::Place launched_place() {
   if (place.rank < 0 || place.rank >= place.ranks || place.local_rank < 0)
     refuse("a launcher started {} processes, and does not say which this is; start the batch with mpirun", place.ranks);
   return place;
+}
+
+std::vector<DeviceInfo> devices_for(const BatchOptions& options, const io::MpiModule::Place& place) {
+  const Timeline::Scope scope(options.device_options.timeline.get(), "find devices", "setup");
+  std::vector<DeviceInfo> devices = discover_devices().select(options.devices);
+  const bool named = !options.devices.empty() || !environment("OPTICL_DEVICE").empty();
+  if (place.ranks == 1) return named ? devices : std::vector{devices[0]};
+  if (!named)
+    std::erase_if(devices, [type = devices[0].type](const DeviceInfo& device) { return device.type != type; });
+  return {devices[place.local_rank % devices.size()]};
 }
 
 int RemoteSource::take(int /*worker*/) {

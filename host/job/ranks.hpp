@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opticl/batch.hpp>
+
 #include "io/modules.hpp"
 #include "pipeline/dispatcher.hpp"
 
@@ -11,6 +13,9 @@ io::MpiModule::Place join_ranks();
 
 /// This process's place among those that srun, or the launcher of another MPI, started. They cannot talk to each other.
 io::MpiModule::Place launched_place();
+
+/// Those named, or the default one. A rank takes one of them in turn, or of the machine's GPUs if none is named.
+std::vector<DeviceInfo> devices_for(const BatchOptions& options, const io::MpiModule::Place& place);
 
 /// Stands for rank 0's dispatcher on the other ranks. Use it from the main thread.
 class RemoteSource : public WorkSource {

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <future>
 #include <opticl/fail.hpp>
 #include <opticl/verification.hpp>
 
@@ -20,23 +19,6 @@ std::string plan_key(const AlgorithmInfo& info, const Loaded& loaded) {
     key +=
         fmt::format("|{}={}{}", card.key, header_number({card}, {card.key}).value_or(0), header_text({card}, card.key));
   return key;
-}
-
-std::vector<std::string> verification_warnings(const AlgorithmInfo& info, const Processor& processor) {
-  const Device& device = processor.device();
-  if (processor.options().on_note && should_suggest_verify(device.info()))
-    device.note(fmt::format("drivers can miscompile, and nothing has checked this one on {}; 'opticl verify' does that",
-                            device.info().name));
-  std::vector<std::string> warnings;
-  for (const std::string& algorithm : info.steps.empty() ? std::vector{info.name} : info.steps) {
-    if (const auto checks = failed_checks(device.info(), algorithm); !checks.empty()) {
-      warnings.push_back(
-          fmt::format("{} may be wrong on {} with this driver, where 'opticl verify' failed at {}; choose another "
-                      "`device`, or update the driver",
-                      algorithm, device.info().name, joined(checks)));
-    }
-  }
-  return warnings;
 }
 
 io::Look look_for(const Request& request, const Port& port, bool main) {
@@ -78,6 +60,76 @@ DeviceArrays run_algorithm(Algorithm& algorithm, const Loaded& loaded, const Hos
 
 }  // namespace
 
+std::vector<std::string> verification_warnings(const AlgorithmInfo& info, const Processor& processor) {
+  const Device& device = processor.device();
+  if (processor.options().on_note && should_suggest_verify(device.info()))
+    device.note(fmt::format("drivers can miscompile, and nothing has checked this one on {}; 'opticl verify' does that",
+                            device.info().name));
+  std::vector<std::string> warnings;
+  for (const std::string& algorithm : info.steps.empty() ? std::vector{info.name} : info.steps) {
+    if (const auto checks = failed_checks(device.info(), algorithm); !checks.empty()) {
+      warnings.push_back(
+          fmt::format("{} may be wrong on {} with this driver, where 'opticl verify' failed at {}; choose another "
+                      "`device`, or update the driver",
+                      algorithm, device.info().name, joined(checks)));
+    }
+  }
+  return warnings;
+}
+
+std::unique_ptr<Algorithm> plan_algorithm(const Job& job, const Loaded& loaded, const Device& device) {
+  const Job::State& state = job.state();
+  const Timeline::Scope scope(device.timeline(), "plan " + job.info().name, "setup");
+  Settings settings = loaded.settings;
+  settings.insert(state.settings.begin(), state.settings.end());
+  return (loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted))(device, loaded.specs,
+                                                                                                   loaded.header);
+}
+
+Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorithm, const HostArrays& arrays,
+                 Report report, const std::vector<std::string>& doubts) {
+  const AlgorithmInfo& info = job.info();
+  const Request& request = job.request();
+  Result result{.algorithm = info.name,
+                .device = algorithm.device().info().name,
+                .report = std::move(report),
+                .sources = job.state().files};
+  const auto read_doubts = loaded.raster && loaded.raster->warnings ? loaded.raster->warnings() : loaded.warnings;
+  for (const auto& some : {job.state().warnings, read_doubts, doubts}) {
+    for (const std::string& warning : some) result.warnings.push_back(spelled(warning, request.spelling));
+  }
+  if (request.strict && !result.warnings.empty()) throw StrictError(result.warnings);
+
+  for (int i = 0; i < std::ssize(algorithm.outputs()); ++i) {
+    const Port& port = info.outputs[i];
+    if (algorithm.outputs()[i].empty()) continue;
+    io::Output output{arrays.empty() ? HostArray() : arrays[i],
+                      port.kind,
+                      port.in_input_scale ? loaded.scale : std::nullopt,
+                      algorithm.labels(i),
+                      algorithm.header(i, loaded.header),
+                      algorithm.attachment(i),
+                      look_for(request, port, i == 0),
+                      result.warnings};
+    if (const Card* white = find_card(loaded.header, "WHITE"); white && port.in_input_scale)
+      output.header.push_back(*white);
+    if (!port.in_input_scale) std::erase_if(output.header, [](const Card& card) { return card.key == "WHITE"; });
+    result.outputs.push_back({std::move(output), port.name, {}, algorithm.range(i), port.preview});
+  }
+  if (job.state().shows_input) {
+    result.input = {loaded.raster ? HostArray(loaded.raster->spec) : loaded.arrays.at(0),
+                    Kind::pictures,
+                    loaded.scale,
+                    {},
+                    loaded.header};
+    if (loaded.raster) loaded.raster->read(0, result.input.array);
+  }
+  result.sources.insert(result.sources.end(), loaded.files.begin(), loaded.files.end());
+  result.files = files_of(request.targets);
+  result.device_memory_bytes = algorithm.device().memory_use().peak;
+  return result;
+}
+
 Runner::Runner(Job job, Processor processor, std::size_t plans_kept)
     : job_(std::move(job)), processor_(std::move(processor)), plans_kept_(std::max<std::size_t>(plans_kept, 1)) {}
 
@@ -86,11 +138,6 @@ Result Runner::run(const Inputs& inputs, const RunOptions& options) {
   const HostAllocator pinned = std::bind_front(&Processor::memory, processor_);
   const Loaded loaded =
       load(job_, inputs, plans_.empty() ? HostAllocator() : pinned, processor_.options().timeline.get());
-  // A survey's results need GDAL, which loads while the device works. A driver that is still loading would wait for it.
-  std::future<void> gdal;
-  if (const ParameterInfo* subject = subject_of(job_.info());
-      subject && subject->kind == Kind::survey && !job_.request().targets.empty())
-    gdal = std::async(std::launch::async, [this] { processor_.device(), io::resolve_crs("EPSG:4326"); });
   return compute(loaded, options);
 }
 
@@ -100,7 +147,6 @@ std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {
 }
 
 Runner::Plan& Runner::plan_for(const Loaded& loaded) {
-  const Job::State& state = job_.state();
   const std::string key = plan_key(job_.info(), loaded);
   if (const auto kept = std::ranges::find(plans_, key, &Plan::key); kept != plans_.end() && loaded.settings.empty()) {
     std::rotate(kept, kept + 1, plans_.end());
@@ -112,11 +158,7 @@ Runner::Plan& Runner::plan_for(const Loaded& loaded) {
   while (!plans_.empty() && (plans_.size() >= plans_kept_ || !loaded.settings.empty() ||
                              device.memory_use().in_use > device.info().memory_bytes / 8))
     plans_.erase(plans_.begin());
-  const Timeline::Scope scope(device.timeline(), "plan " + job_.info().name, "setup");
-  Settings settings = loaded.settings;
-  settings.insert(state.settings.begin(), state.settings.end());
-  const Planner planner = loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted);
-  return plans_.emplace_back(Plan{key, planner(device, loaded.specs, loaded.header)});
+  return plans_.emplace_back(Plan{key, plan_algorithm(job_, loaded, device)});
 }
 
 void Runner::prefetch(const Loaded& loaded) {
@@ -125,7 +167,6 @@ void Runner::prefetch(const Loaded& loaded) {
 
 Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   const AlgorithmInfo& info = job_.info();
-  const Request& request = job_.request();
   const Device& device = processor_.device();
   if (loaded.recording) return compute(with_picked_frames(job_, loaded, device), options);
   const auto naming = [&](const auto& action) {
@@ -153,52 +194,22 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   ++plan.runs;
   if (!loaded.follows && !options.follows) algorithm.restart();
 
-  Result result{.algorithm = info.name, .device = device.info().name, .sources = job_.state().files};
+  Report report;
   DeviceArrays on_device;
   std::vector<std::string> doubts;
   try {
     on_device = naming([&] { return run_algorithm(algorithm, loaded, arrays); });
     doubts = algorithm.warnings();
-    if (options.report) result.report = naming([&] { return algorithm.report(); });
+    if (options.report) report = naming([&] { return algorithm.report(); });
   } catch (const InputError& unusable) {
     if (!loaded.in_stream) throw;
     std::ranges::for_each(arrays, blank);
-    doubts = {std::string(unusable.message())}, result.report = {{"usable", false}};
+    doubts = {std::string(unusable.message())}, report = {{"usable", false}};
   }
-  const auto read_doubts = loaded.raster && loaded.raster->warnings ? loaded.raster->warnings() : loaded.warnings;
-  for (const auto& some : {*device_warnings_, job_.state().warnings, read_doubts, doubts}) {
-    for (const std::string& warning : some) result.warnings.push_back(spelled(warning, request.spelling));
-  }
-  if (request.strict && !result.warnings.empty()) throw StrictError(result.warnings);
-
-  for (int i = 0; i < std::ssize(algorithm.outputs()); ++i) {
-    const Port& port = info.outputs[i];
-    if (algorithm.outputs()[i].empty()) continue;
-    io::Output output{arrays.empty() ? HostArray() : arrays[i],
-                      port.kind,
-                      port.in_input_scale ? loaded.scale : std::nullopt,
-                      algorithm.labels(i),
-                      algorithm.header(i, loaded.header),
-                      algorithm.attachment(i),
-                      look_for(request, port, i == 0),
-                      result.warnings};
-    if (const Card* white = find_card(loaded.header, "WHITE"); white && port.in_input_scale)
-      output.header.push_back(*white);
-    if (!port.in_input_scale) std::erase_if(output.header, [](const Card& card) { return card.key == "WHITE"; });
-    result.outputs.push_back({std::move(output), port.name, on_device.empty() ? DeviceArray() : on_device[i],
-                              algorithm.range(i), port.preview});
-  }
-  if (job_.state().shows_input) {
-    result.input = {loaded.raster ? HostArray(loaded.raster->spec) : loaded.arrays.at(0),
-                    Kind::pictures,
-                    loaded.scale,
-                    {},
-                    loaded.header};
-    if (loaded.raster) loaded.raster->read(0, result.input.array);
-  }
-  result.sources.insert(result.sources.end(), loaded.files.begin(), loaded.files.end());
-  result.files = files_of(request.targets);
-  result.device_memory_bytes = device.memory_use().peak;
+  doubts.insert(doubts.begin(), device_warnings_->begin(), device_warnings_->end());
+  Result result = result_of(job_, loaded, algorithm, arrays, std::move(report), doubts);
+  for (NamedOutput& output : result.outputs)
+    output.on_device = on_device.empty() ? DeviceArray() : on_device[info.output_index(output.name)];
   return result;
 }
 

@@ -57,6 +57,13 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
 /// The text, or what the named file holds. `loaded` gains its files and warnings.
 Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded);
 
+std::unique_ptr<Algorithm> plan_algorithm(const Job& job, const Loaded& loaded, const Device& device);
+/// What a run that has been checked gives, with these arrays as its outputs.
+Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorithm, const HostArrays& arrays,
+                 Report report, const std::vector<std::string>& doubts);
+/// Of the checks that failed on this device.
+std::vector<std::string> verification_warnings(const AlgorithmInfo& info, const Processor& processor);
+
 /// Their names, as a Result lists them.
 std::vector<io::Path> files_of(const std::vector<Target>& targets);
 /// What a target saves. `look` may change how each output in it is shown.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <opticl/algorithm.hpp>
 #include <opticl/fail.hpp>
+#include <opticl/tiles.hpp>
 
 namespace opticl {
 namespace {
@@ -31,6 +32,14 @@ DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& sp
 }
 
 }  // namespace
+
+void paste(const HostArray& piece, std::array<int, 2> corner, const HostArray& grid) {
+  const std::int64_t cell = grid.spec().bytes() / grid.shape()[0] / grid.shape()[1],
+                     row_bytes = cell * piece.shape()[1];
+  for (std::int64_t row = 0; row < piece.shape()[0]; ++row)
+    std::copy_n(&piece.bytes()[row * row_bytes], row_bytes,
+                &grid.bytes()[((corner[0] + row) * grid.shape()[1] + corner[1]) * cell]);
+}
 
 Algorithm::Algorithm(Device device, const AlgorithmInfo& info, std::vector<ArraySpec> inputs)
     : device_(std::move(device)), name_(info.name), inputs_(std::move(inputs)) {

@@ -19,9 +19,14 @@ DeviceArray MemoryPool::allocate(const ArraySpec& spec, const std::function<void
     fail("{}: an array of {} needs {}, and {} of {} are in use", device_.name, to_string(spec), format_bytes(bytes),
          format_bytes(use_.in_use), format_bytes(device_.memory_bytes));
   }
-  auto reusable = idle_.extract(bytes);
-  if (reusable) idle_bytes_ -= bytes;
-  DeviceArray array(spec, lend(bytes, reusable ? reusable.mapped() : create(bytes)));
+  // A large buffer is slow to make, so one of up to twice the size will do while memory is plentiful.
+  const bool plentiful = bytes >= 1 << 20 && 4 * (use_.in_use + 2 * bytes) < device_.memory_bytes;
+  const auto fitting = idle_.lower_bound(bytes);
+  auto reusable = fitting != idle_.end() && fitting->first <= (plentiful ? 2 * bytes : bytes)
+                      ? idle_.extract(fitting)
+                      : decltype(idle_)::node_type();
+  if (reusable) idle_bytes_ -= reusable.key();
+  DeviceArray array(spec, reusable ? lend(reusable.key(), reusable.mapped()) : lend(bytes, create(bytes)));
   lock.unlock();
   if (reusable) drain();
   return array;

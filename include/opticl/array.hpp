@@ -67,7 +67,7 @@ enum class Kind {
   views_or_planes,  ///< a light field, or else planes
   map,              ///< (..., H, W) of some quantity, shown in false colour
   table,            ///< (N, K) numbers, as text
-  points,           ///< (N, 3) from the header's origin; rows of NaN are no points
+  points,           ///< (N, 3) from the header's origin; rows of NaN are no points. Their colours may be attached
   survey,           ///< photographs, with a Survey attached
   pictures,         ///< (..., H, W[, C]), where a last axis of up to four is channels
   video,            ///< pictures, or frames that come one at a time
@@ -75,6 +75,9 @@ enum class Kind {
   polygons,         ///< as polygons_of reads them
   colours,          ///< (N, bands), as text
   training,         ///< a Training attached
+  mesh,             ///< (H, W) heights with a georeference, saved as triangles
+  stereo_rig,       ///< a StereoRig attached
+  model,            ///< the bytes of a file that an algorithm wrote, and alone can read
 };
 
 /// The type and shape of a C-ordered array. With no axes it stands for no array.

@@ -48,4 +48,9 @@ struct BatchResult {
 /// stand for the item's. A bad item fails alone; targets that would collide are refused before any work.
 BatchResult run_batch(const Job& job, const std::vector<std::string>& inputs, const BatchOptions& options = {});
 
+/// Runs an algorithm that works in tiles, and saves its targets. The tiles are shared among the devices and MPI ranks,
+/// and GeoTIFFs are written as they come, so those outputs have a shape but no values in the result. Finished tiles
+/// wait in a folder beside the first target, where `resume` finds them. Empty on the ranks that report to rank 0.
+std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const BatchOptions& options = {});
+
 }  // namespace opticl::job

@@ -49,6 +49,8 @@ struct AlgorithmInfo {
   bool takes_whole_series = false;
   /// The algorithms that a pipeline is made of.
   std::vector<std::string> steps;
+  /// Its class is also a Tiled.
+  bool works_in_tiles = false;
 
   /// These refuse an unknown name, and suggest the nearest.
   int output_index(const std::string& output) const;

@@ -71,6 +71,8 @@ struct ReadOptions {
   std::function<void(const ArraySpec&)> check_shape;
   /// Frames of red, green and blue stay so, unless the three are the same.
   bool keep_colour = false;
+  /// Where a survey's pictures are.
+  Path picture_folder;
 };
 
 /// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.
@@ -90,8 +92,13 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
 /// any, are the header's TTYPE1, TTYPE2...
 Dataset read_table(const Path& path);
 
-/// Reads an e-foto project or a camera table. The pictures are read when they are asked for.
+/// Reads an e-foto project, a camera table, a COLMAP model or an OpenSfM reconstruction; or takes several pictures with
+/// RPCs. The pictures are read when they are asked for, from beside the project unless there is a folder for them.
+Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder);
 Survey read_survey(const Path& path);
+
+/// Reads OpenCV's stereo calibration, as YAML, XML or JSON, or Middlebury's calib.txt.
+StereoRig read_stereo_rig(const Path& path);
 
 /// Opens whatever `read` does, with alpha or a mask as a last band. Several files of one size become bands.
 Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options);
@@ -168,6 +175,11 @@ struct Destination {
   int digits = 0;
 };
 
+/// Takes the pieces of a raster, each with its row and column; and then an empty one, with the warnings, to complete
+/// it.
+using TiffSink =
+    std::function<void(const HostArray& piece, std::array<int, 2> corner, const std::vector<std::string>& warnings)>;
+
 /// Saves files under temporary names, and gives them their real ones together at `commit`.
 /// The extension picks the format. `%d` or `%02d` in a name numbers the planes; a light field may go to a folder.
 /// Several threads may add at once.
@@ -188,6 +200,8 @@ class Writer {
   void add_to(const Destination& destination, const Output& output);
   /// One file, whatever its name holds.
   void add_file(const Path& path, const Output& output);
+  /// A GeoTIFF of this shape, whose pieces come later.
+  TiffSink add_in_pieces(const Path& path, const ArraySpec& spec, const Header& header);
   void add_text(const Path& path, std::string_view text);
   /// Has `write` make the file under a temporary name with the same extension.
   void stage(const Path& path, const std::function<void(const Path& temporary)>& write);

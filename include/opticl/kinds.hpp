@@ -9,7 +9,7 @@ struct KindRules {
   /// Null if the kind is no array that files hold.
   Dataset (*read)(const std::vector<Path>& paths, const ReadOptions& options) = nullptr;
   /// For a kind that is handed over as an Attachment. It adds the other files that this refers to.
-  Attachment (*open)(const Path& path, std::vector<Path>& files) = nullptr;
+  Attachment (*open)(const std::vector<Path>& paths, const ReadOptions& options, std::vector<Path>& files) = nullptr;
 
   /// Whether several files, or a folder, can make up one input.
   bool from_files = false, from_folder = false;

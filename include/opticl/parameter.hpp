@@ -39,7 +39,8 @@ enum class Role {
   grey,     ///< when it is given, a port that keeps colour gets grey
   /// The share of the frames to use. From a long recording they are picked as it is read, by the port's ranking.
   kept_share,
-  frame_numbers,  ///< it gets the numbers of the frames that were picked so
+  frame_numbers,   ///< it gets the numbers of the frames that were picked so
+  picture_folder,  ///< its text names where a survey's pictures are
 };
 
 struct ParameterInfo {
@@ -58,6 +59,8 @@ struct ParameterInfo {
   Role role = Role::none;
   /// For a table whose file has a header: which of its columns to take, in order. It may refuse a heading.
   std::function<std::vector<int>(const std::vector<std::string>& headings)> columns_by_heading;
+  /// On a command line it may stand without a value, which is then "true".
+  bool may_stand_alone = false;
 };
 
 /// Binds a name to a member of an algorithm's options.
@@ -171,7 +174,8 @@ Parameter<Options> attached(Member Options::*member, ParameterInfo info, Kind ki
   info.kind = kind;
   return {std::move(info),
           [member](Options& options, const Setting& held) {
-            options.*member = std::any_cast<Member>(detail::attachment_of(held).value);
+            options.*member =
+                std::any_cast<typename detail::Unwrapped<Member>::Type>(detail::attachment_of(held).value);
           },
           [](const Options&) {}};
 }

@@ -2,6 +2,7 @@
 
 #include <opticl/algorithm.hpp>
 #include <opticl/survey.hpp>
+#include <opticl/tiles.hpp>
 
 namespace opticl {
 
@@ -32,6 +33,9 @@ struct MatchOptions : MatcherOptions {
   std::optional<Interval> disparities;
   bool confidence = false;
   bool parallax = false;
+  /// With it, the pair is rectified first, and all outputs are on the rectified left picture's pixels.
+  std::optional<StereoRig> calibration;
+  bool depth = false, points = false, rectified = false;
 };
 
 /// The disparity (H, W) of a left and a right picture (H, W[, C]): left (x, y) shows what right (x - d, y) does.
@@ -48,6 +52,7 @@ class Match : public Algorithm {
   Report report() const override;
   Header header(int output, const Header& input) const override;
   std::optional<Interval> range(int output) const override;
+  Attachment attachment(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -75,11 +80,23 @@ struct DemOptions : MatcherOptions {
   bool ortho = false;
   bool hillshade = false;
   bool confidence = false;
+  /// Where the ground is, in the heights' unit; and west, south, east and north in the system's.
+  std::optional<Interval> heights;
+  std::optional<Numbers> bounds;
+  /// egm96, egm2008 or a grid's file; "true" is the first.
+  std::optional<std::string> geoid;
+  /// In m; 0 for that of the pictures.
+  std::optional<double> ortho_resolution;
+  /// Takes utm_offsets as topocentric.
+  bool topocentric = false;
+  /// For the job, which reads the project.
+  std::optional<std::string> images;
+  bool mesh = false;
 };
 
 /// A grid of heights from oriented photographs. It takes no arrays: the grid's size depends on the photographs, so
-/// planning matches them coarsely. A run plans each pair in turn, so that memory does not grow with their number.
-class Dem : public Algorithm {
+/// planning matches them coarsely. A run works through tiles of ground, and waits for the device as it goes.
+class Dem : public Algorithm, public Tiled {
  public:
   using Options = DemOptions;
   static const Declaration<Options>& declaration();
@@ -89,10 +106,17 @@ class Dem : public Algorithm {
 
   Report report() const override;
   Header header(int output, const Header& input) const override;
+  Attachment attachment(int output) const override;
+
+  int tile_count() const override;
+  std::string signature() const override;
+  std::function<TileResult(int tile)> worker(const Device& device) const override;
+  void absorb(int tile, const TileResult& result) override;
 
  private:
   /// Refuses photographs in which nothing matched.
   std::vector<std::string> inspect() const override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
 
   struct Plan;
@@ -106,6 +130,7 @@ struct StereoSceneOptions {
   double rise = 0;
   double noise = 2;
   int seed = 1;
+  bool road = false;
 };
 
 /// A pair of uint8 pictures of rolling ground behind floating discs, and their disparity.

@@ -3,9 +3,10 @@
 #include <array>
 #include <map>
 #include <opticl/array.hpp>
+#include <opticl/text.hpp>
 #include <optional>
 
-/// Oriented frame photographs, and what is known of the ground that they show.
+/// Oriented photographs, and what is known of the ground that they show.
 namespace opticl {
 
 using Xy = std::array<double, 2>;
@@ -28,6 +29,51 @@ struct Camera {
   /// The direction on the ground of a pixel's ray.
   Xyz ray(Xy pixel) const;
   Xy project(const Xyz& point) const;
+
+  /// Between pixels and the tangents of a ray's angles from the axis, with y up.
+  Xy tangents_of(Xy pixel) const;
+  Xy pixel_of(Xy tangents) const;
+  /// From a rotation like `rotation`'s.
+  void turn_to(const std::array<double, 9>& rows);
+};
+
+/// A lens as OpenCV, COLMAP and OpenSfM describe it, in pixels whose first centre is (0, 0).
+struct Lens {
+  Xy focal_length{}, principal_point{};
+  /// OpenCV's k1, k2, p1, p2, k3, k4, k5 and k6; for a fisheye, k1 to k4 of the angle.
+  std::array<double, 8> distortion{};
+  bool fisheye = false;
+
+  /// As Camera's.
+  Xy tangents_of(Xy pixel) const;
+  Xy pixel_of(Xy tangents) const;
+  /// For pictures that were enlarged by these factors along x and y.
+  Lens resized(Xy factors) const;
+};
+
+/// Rational polynomial coefficients, in the order of RPC00B.
+struct Rpc {
+  /// Of the sample, the line, the longitude, the latitude and the ellipsoidal height.
+  std::array<double, 5> offsets{}, scales{};
+  /// The sample's numerator and denominator, and then the line's.
+  std::array<std::array<double, 20>, 4> terms{};
+
+  /// The first centre is (0, 0).
+  Xy pixel_of(const Xyz& geographic) const;
+  /// The longitude and latitude.
+  Xy ground_at(Xy pixel, double height) const;
+};
+
+/// Two cameras that were calibrated together.
+struct StereoRig {
+  Lens left, right;
+  /// A point X in the left camera's axes (x right, y down, z ahead) is at rotation X + translation in the right one's.
+  std::array<double, 9> rotation{1, 0, 0, 0, 1, 0, 0, 0, 1};
+  Xyz translation{};
+  /// (H, W), if it is stated.
+  Shape size;
+  bool rectified = false;
+  std::optional<Interval> disparities;
 };
 
 struct Photograph {
@@ -41,6 +87,12 @@ struct Photograph {
   std::string problem;
   /// Supplies (H, W[, C]).
   std::function<HostArray()> picture;
+  /// Either goes before the camera's own lens. With the first, the picture may have been resized since.
+  std::optional<Lens> lens;
+  std::optional<Rpc> rpc;
+  /// These two may be empty: the picture's type and shape without reading it, and some rows of a large one.
+  std::function<ArraySpec()> spec;
+  std::function<HostArray(int first, int count)> rows;
 };
 
 struct GroundPoint {
@@ -52,10 +104,36 @@ struct GroundPoint {
   std::map<int, Xy> pixels;
 };
 
+/// What is needed of PROJ.
+struct Geodesy {
+  /// Of a projected system: the metres in its unit, and its ellipsoid's major radius and flattening. Otherwise zeros.
+  std::function<Xyz(const std::string& crs)> measures;
+  /// Between a system's coordinates and longitude and latitude, which are on WGS 84 or else on its own datum.
+  std::function<std::vector<Xy>(const std::string& crs, std::vector<Xy> places, bool to_geographic, bool wgs84)>
+      convert;
+  /// Its heights over the ellipsoid. It is egm96, egm2008, or a grid's file.
+  std::function<Numbers(const std::string& geoid, const std::vector<Xy>& geographic)> undulations;
+};
+
+/// What cameras' positions and angles refer to.
+enum class SurveyFrame {
+  cartesian,    ///< the system's coordinates, taken as flat, as they were when the cameras were oriented
+  projected,    ///< the system's coordinates, with angles from the vertical and its grid at each camera
+  geographic,   ///< longitude, latitude and height, with angles from the vertical and north at each camera
+  geocentric,   ///< the Earth's own axes
+  topocentric,  ///< metres east, north and up at the reference point
+  utm_offsets,  ///< metres from the reference point along its UTM zone's axes, taken as flat
+};
+
 struct Survey {
   std::vector<Photograph> photographs;
   std::vector<GroundPoint> points;
   std::string crs;
+  SurveyFrame frame = SurveyFrame::cartesian;
+  /// Longitude, latitude and height.
+  Xyz reference{};
+  /// Without it, only Cartesian surveys work.
+  Geodesy geodesy;
 };
 
 }  // namespace opticl

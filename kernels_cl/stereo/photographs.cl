@@ -1,12 +1,12 @@
 // Resampling a photograph of SOURCE values with CHANNELS channels.
 #include "stereo/geometry.cl"
 
-INLINE float3 colour_at(global const SOURCE* picture, const Camera* camera, int x, int y) {
-  const size_t pixel = (size_t)clamp(y, 0, camera->height - 1) * camera->width + clamp(x, 0, camera->width - 1);
+INLINE float3 colour_at(global const SOURCE* picture, Window window, int x, int y) {
+  const size_t pixel = (size_t)clamp(y, 0, window.height - 1) * window.width + clamp(x, 0, window.width - 1);
   return COLOUR_AT(picture, pixel, CHANNELS);
 }
 
-INLINE float3 cubic_colour(global const SOURCE* picture, const Camera* camera, float2 place) {
+INLINE float3 cubic_colour(global const SOURCE* picture, Window window, float2 place) {
   const float2 whole = floor(place);
   float across[4], down[4];
   vstore4(cubic_weights(place.x - whole.x), 0, across);
@@ -14,13 +14,13 @@ INLINE float3 cubic_colour(global const SOURCE* picture, const Camera* camera, f
   float3 sum = 0;
   UNROLL
   for (int i = 0; i < 16; ++i)
-    sum += across[i % 4] * down[i / 4] * colour_at(picture, camera, (int)whole.x + i % 4 - 1, (int)whole.y + i / 4 - 1);
+    sum += across[i % 4] * down[i / 4] * colour_at(picture, window, (int)whole.x + i % 4 - 1, (int)whole.y + i / 4 - 1);
   return sum;
 }
 
 // The mean of `span` x `span` pixels, where those are too many to interpolate.
-INLINE float3 colour_around(global const SOURCE* picture, const Camera* camera, float2 place, int span) {
-  if (span < 2) return cubic_colour(picture, camera, place);
+INLINE float3 colour_around(global const SOURCE* picture, Window window, float2 place, int span) {
+  if (span < 2) return cubic_colour(picture, window, place);
   const float2 first = place - span / 2.0f + 0.5f, whole = floor(first), part = first - whole;
   float3 sum = 0;
   for (int j = 0; j <= span; ++j) {
@@ -31,32 +31,61 @@ INLINE float3 colour_around(global const SOURCE* picture, const Camera* camera, 
                            (j == 0      ? 1 - part.y
                             : j == span ? part.y
                                         : 1);
-      sum += weight * colour_at(picture, camera, (int)whole.x + i, (int)whole.y + j);
+      sum += weight * colour_at(picture, window, (int)whole.x + i, (int)whole.y + j);
     }
   }
   return sum / (span * span);
 }
 
-kernel void rectify(global const SOURCE* restrict picture, Camera camera, Epipolar pair, float first_u, int span,
-                    int border, global float* restrict grey) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= pair.width || y >= pair.height) return;
-  const float2 place = pixel_towards(&camera, ray_of(&pair, first_u + x, y));
-  grey[y * pair.width + x] =
-      depth_in(&camera, place) > border ? dot(colour_around(picture, &camera, place, span), 1) : NAN;
+// At a place in the whole picture, where a sample stands for `span` of its pixels.
+INLINE float3 colour_of(global const SOURCE* picture, Window window, float2 pixel, float span, int border) {
+  if (depth_in(window.picture_width, window.picture_height, pixel) <= border) return NAN;
+  return colour_around(picture, window, (pixel - (float2)(window.left, window.top)) / window.stride,
+                       (int)(span / window.stride + 0.25f));
 }
 
-// Weights rise steeply towards a photograph's middle, so that the most nearly vertical view shows, without seams.
-kernel void add_to_ortho(global const SOURCE* restrict picture, Camera camera, Grid grid,
-                         global const float* restrict heights, int span, int border, global float4* restrict sums) {
-  const int x = get_global_id(0), y = get_global_id(1), i = y * grid.columns + x;
-  if (x >= grid.columns || y >= grid.rows) return;
-  const float2 place = pixel_of(&camera, (float3)(centre_of(grid, x, y), heights[i]));
-  if (depth_in(&camera, place) <= border) return;
-  const float2 share = (place + 1) / ((float2)(camera.width, camera.height) + 1),
-               rise = 4 * share * (1 - share) + 0.05f;
-  const float3 colour = colour_around(picture, &camera, place, span);
-  if (isfinite(colour.x)) sums[i] += pown(rise.x * rise.y, 8) * (float4)(colour, 1);
+// To the sum of the colours, or with `channels` of 3 to all of them.
+kernel void rectify(global const SOURCE* restrict picture, Window window, global const float4* restrict nodes,
+                    Lookup lookup, int width, int height, float span, int border, int channels,
+                    global float* restrict rectified) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  const float3 colour = colour_of(picture, window, looked_up(nodes, lookup, (float2)(x, y), 0).xy, span, border);
+  if (channels == 1) rectified[y * width + x] = dot(colour, 1);
+  if (channels == 3) vstore3(colour, y * width + x, rectified);
+}
+
+// Whether higher ground stands between a point and the camera. `eye` is that in cells, and its height.
+INLINE bool is_hidden(Picture heights, float2 place, float height, float3 eye, float highest, float tolerance) {
+  const float away = distance(eye.xy, place), climb = (eye.z - height) / away;
+  for (float along = 1.5f; along < away && height + along * climb < highest; along += 1 + along / 32) {
+    const int2 at = convert_int2_rte(mix(place, eye.xy, along / away));
+    if (!is_inside(heights, at.x, at.y)) break;
+    if (pixel_at(heights, at.x, at.y) > height + along * climb + tolerance) return true;
+  }
+  return false;
+}
+
+// The orthophoto has `zoom` pixels to a cell, from the cell `first` on. Weights rise steeply towards a photograph's
+// middle, so that the most nearly vertical view shows, without seams. Ground that is hidden from all takes the best of
+// those.
+kernel void add_to_ortho(global const SOURCE* restrict picture, Window window, global const float4* restrict nodes,
+                         Lookup lookup, Grid grid, global const float* restrict heights, int first, int zoom, int2 size,
+                         float4 eye, float highest, float span, int border, global float4* restrict sums) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= size.x || y >= size.y) return;
+  const Picture surface = picture_of(heights, grid.columns, grid.rows, 0);
+  const float2 place = first + ((float2)(x, y) + 0.5f) / zoom - 0.5f;
+  const float nearest = pixel_at(surface, first + x / zoom, first + y / zoom), between = bilinear_at(surface, place);
+  const float height = fabs(between - nearest) < eye.w ? between : nearest;
+  const float2 pixel = looked_up(nodes, lookup, place, height).xy;
+  const float3 colour = colour_of(picture, window, pixel, span, border);
+  if (!isfinite(colour.x)) return;
+  const float2 share = (pixel + 1) / ((float2)(window.picture_width, window.picture_height) + 1),
+               rise = 4 * share * (1 - share) + 0.3f;
+  const float weight =
+      pown(rise.x * rise.y, 8) * (is_hidden(surface, place, height, eye.xyz, highest, eye.w) ? 1e-12f : 1);
+  sums[y * size.x + x] += weight * (float4)(colour, 1);
 }
 
 // In integers, 0 is kept for cells without data.

@@ -62,17 +62,50 @@ kernel void render_terrain(Grid grid, constant float4* waves, int count, global 
     heights[y * grid.columns + x] = terrain_at(centre_of(grid, x, y), waves, count);
 }
 
-kernel void render_photograph(Camera camera, float pixel_mm, constant float4* waves, int count, float ground_pixel,
-                              uint seed, int index, global uchar* photographs) {
+// The nodes have each pixel's ray.
+kernel void render_photograph(global const float4* nodes, Lookup lookup, float4 from, int side, constant float4* waves,
+                              int count, float ground_pixel, uint seed, int index, global uchar* photographs) {
   const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= camera.width || y >= camera.height) return;
-  const float2 measured = pixel_mm * (float2)(x - (camera.width - 1) / 2.0f, (camera.height - 1) / 2.0f - y) -
-                          vload2(0, camera.principal_point);
-  const float3 ray = to_ground(camera.rotation,
-                               (float3)(measured * stretch(camera.radial, measured), -camera.focal_length)),
-               from = vload3(0, camera.position);
-  float3 point = from + ray * (waves[0].w - from.z) / ray.z;
+  if (x >= side || y >= side) return;
+  const float3 ray = looked_up(nodes, lookup, (float2)(x, y), 0).xyz;
+  float3 point = from.xyz + ray * (waves[0].w - from.z) / ray.z;
   for (int k = 0; k < 12; ++k) point += ray * (terrain_at(point.xy, waves, count) - point.z) / ray.z;
-  photographs[((size_t)index * camera.height + y) * camera.width + x] =
-      exposed(texture(point.xy / ground_pixel, seed), 2, seed, y * camera.width + x, index);
+  photographs[((size_t)index * side + y) * side + x] =
+      exposed(texture(point.xy / ground_pixel, seed), 2, seed, y * side + x, index);
+}
+
+// What a car's camera sees at a place of its left picture (`side` 0) or its right one (1): the light, and the
+// disparity. Smooth asphalt with markings across it runs up to a far wall, behind thin poles.
+static float2 road_at(float2 place, int side, int width, int height, float2 range, uint seed) {
+  const float span = range.y - range.x, horizon = 0.42f * height, slope = span / (height - horizon);
+  float disparity = fmax(slope * (place.y - horizon), 0.06f * span), light = NAN;
+  for (int pole = 0; pole < 14; ++pole) {
+    uint stream = random_stream(seed, pole, 77);
+    const float near = span * (0.1f + 0.5f * next_uniform(&stream)),
+                across = place.x + side * (range.x + near) - width * next_uniform(&stream);
+    if (near > disparity && fabs(across) < 1 + near / 12)
+      disparity = near, light = 60 + 10 * pole + 0.2f * texture((float2)(across, place.y), seed + pole);
+  }
+  const float x = place.x + side * (range.x + disparity);
+  if (isnan(light) && disparity == 0.06f * span) light = texture((float2)(x, place.y), seed);
+  const float2 ground = (float2)(x - width / 2, 3 * span) * span / disparity;
+  const float paint = ground.y / span - floor(ground.y / span) < 0.3f && fabs(ground.x) < 0.45f * width ? 110 : 0;
+  return (float2)(isnan(light) ? 85 + paint + 0.1f * (texture(ground / 2, seed + 20) - 125) : light,
+                  range.x + disparity);
+}
+
+kernel void render_road(int width, int height, float2 range, float pitch, float rise, float noise, uint seed,
+                        global uchar* left, global uchar* right, global float* disparity) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+  if (x >= width || y >= height) return;
+  float2 light = 0;
+  for (int k = 0; k < 9; ++k) {
+    const float2 place = (float2)(x, y) + (float2)(k % 3 - 1, k / 3 - 1) * 0.45f;
+    light += (float2)(road_at(place, 0, width, height, range, seed).x,
+                      road_at(place + (float2)(0, rise), 1, width, height, range, seed).x) /
+             9;
+  }
+  left[i] = exposed(light.x, noise, seed, i, 0), right[i] = exposed(light.y, noise, seed, i, 1);
+  const float d = road_at((float2)(x, y), 0, width, height, range, seed).y;
+  disparity[i] = x - d < 0 || road_at((float2)(x - d, y), 1, width, height, range, seed).y > d + 0.5f ? NAN : d;
 }

@@ -2,37 +2,34 @@
 #include "common/reduce.cl"
 #include "stereo/geometry.cl"
 
-// How a pair's points are summed. Heights count in `quantum` from `base`, since integer sums do not depend on order.
-typedef struct {
-  float base, quantum, radius, least_weight, pair_weight, tolerance, typical_height;
-} Layer;
-
 // Where the rays meet, and the match's confidence; NaN for a blunder.
-INLINE float4 ground_point(const Epipolar* pair, global const float* disparity, global const float* confidence,
-                           global const float* parallax, float least_confidence, int x, int y) {
-  const int i = y * pair->width + x;
-  const float d = disparity[i] + pair->left_u - pair->right_u, rise = parallax ? parallax[i] : 0;
-  if (!(d > 0 && confidence[i] >= least_confidence && fabs(rise) < 2)) return NAN;
-  return (float4)(vload3(0, pair->position) + pair->base / d * ray_of(pair, pair->left_u + x, y - rise / 2),
-                  confidence[i]);
+INLINE float4 ground_point(global const float4* nodes, Lookup lookup, int width, global const float* disparity,
+                           global const float* confidence, global const float* parallax, float least_confidence, int x,
+                           int y) {
+  const int i = y * width + x;
+  const float rise = parallax ? parallax[i] : 0;
+  if (!(confidence[i] >= least_confidence && fabs(rise) < 2 && disparity[i] >= lookup.first)) return NAN;
+  return (float4)(looked_up(nodes, lookup, (float2)(x, y - rise / 2), disparity[i]).xyz, confidence[i]);
 }
 
-kernel void list_points(Epipolar pair, global const float* disparity, global const float* confidence,
-                        global const float* parallax, float least_confidence, int stride, int first,
-                        global float* points) {
-  const int x = get_global_id(0), y = get_global_id(1), columns = pair.width / stride;
-  if (x >= columns || y >= pair.height / stride) return;
-  vstore3(ground_point(&pair, disparity, confidence, parallax, least_confidence, x * stride, y * stride).xyz,
-          first + y * columns + x, points);
+// Each with its colour in the left picture.
+kernel void list_points(global const float4* nodes, Lookup lookup, int2 size, global const float* disparity,
+                        global const float* confidence, global const float* parallax, float least_confidence,
+                        int stride, global const float* colours, global float* points) {
+  const int x = get_global_id(0) * stride, y = get_global_id(1) * stride, columns = size.x / stride;
+  if (x / stride >= columns || y / stride >= size.y / stride) return;
+  points += 6 * (get_global_id(1) * columns + get_global_id(0));
+  vstore3(ground_point(nodes, lookup, size.x, disparity, confidence, parallax, least_confidence, x, y).xyz, 0, points);
+  vstore3(vload3(y * size.x + x, colours), 1, points);
 }
 
 // Adds each point to the cells within `radius`: its weight, its height in two words, and its confidence.
-kernel void scatter_points(Epipolar pair, global const float* disparity, global const float* confidence,
-                           global const float* parallax, float least_confidence, int stride, Grid grid, Layer layer,
-                           global uint* sums) {
+kernel void scatter_points(global const float4* nodes, Lookup lookup, int2 size, global const float* disparity,
+                           global const float* confidence, global const float* parallax, float least_confidence,
+                           int stride, Grid grid, Layer layer, global uint* sums) {
   const int x = get_global_id(0) * stride, y = get_global_id(1) * stride;
-  if (x >= pair.width || y >= pair.height) return;
-  const float4 point = ground_point(&pair, disparity, confidence, parallax, least_confidence, x, y);
+  if (x >= size.x || y >= size.y) return;
+  const float4 point = ground_point(nodes, lookup, size.x, disparity, confidence, parallax, least_confidence, x, y);
   const float level = rint((point.z - layer.base) / layer.quantum);
   if (!(level >= 0 && level < 1 << 24)) return;
   const float2 place = place_in(grid, point.xy);
@@ -50,33 +47,68 @@ kernel void scatter_points(Epipolar pair, global const float* disparity, global 
   }
 }
 
-// A fused cell has a height, a weight, a confidence, and whether a pair sees it. Where pairs disagree, the weightier
-// wins.
-kernel void fuse_layer(global const uint4* restrict sums, Grid grid, Layer layer, Camera left, Camera right, int border,
-                       global float4* restrict fused) {
-  const int x = get_global_id(0), y = get_global_id(1), i = y * grid.columns + x;
-  if (x >= grid.columns || y >= grid.rows) return;
-  const uint4 sum = sums[i];
-  float4 cell = fused[i];
-  if (sum.x >= layer.least_weight) {
-    const float height = layer.base + layer.quantum * ((float)upsample(sum.z, sum.y) / sum.x),
-                confidence = sum.w / (255.0f * sum.x);
-    const float weight = layer.pair_weight * (confidence * confidence + 1e-3f) * fmin(sum.x / layer.least_weight, 4.0f);
-    if (cell.y > 0 && fabs(height - cell.x) < layer.tolerance) {
-      cell.xyz = (float3)(mix(cell.x, height, weight / (cell.y + weight)), cell.y + weight, fmax(cell.z, confidence));
-    } else if (weight > cell.y) {
-      cell.xyz = (float3)(height, weight, confidence);
-    }
-  }
-  const float3 point = (float3)(centre_of(grid, x, y), cell.y > 0 ? cell.x : layer.typical_height);
-  if (depth_in(&left, pixel_of(&left, point)) > border && depth_in(&right, pixel_of(&right, point)) > border)
-    cell.w = 1;
-  fused[i] = cell;
+INLINE float height_of(uint4 sum, Layer layer) {
+  return sum.x >= layer.least_weight ? layer.base + layer.quantum * ((float)upsample(sum.z, sum.y) / sum.x) : NAN;
 }
 
-// Drops cells that most of their neighbours contradict, and counts the cells that are seen, and of those the measured.
-GROUP_KERNEL void reject_blunders(global const float4* restrict fused, Grid grid, float tolerance,
-                                  global float* restrict heights, global float* restrict confidence,
+// How far a layer lies above what has been fused, at every `stride`th cell.
+kernel void sample_steps(global const uint4* sums, Layer layer, global const float4* fused, int stride, int count,
+                         global float* steps) {
+  const int i = get_global_id(0);
+  if (i < count) steps[i] = fused[i * stride].y > 0 ? height_of(sums[i * stride], layer) - fused[i * stride].x : NAN;
+}
+
+// A fused cell has a height, a weight, a confidence, and whether a pair sees it. Where pairs disagree, the weightier
+// wins.
+kernel void fuse_layer(global const uint4* restrict sums, int count, Layer layer, global float4* restrict fused) {
+  const int i = get_global_id(0);
+  if (i >= count || sums[i].x < layer.least_weight) return;
+  const uint4 sum = sums[i];
+  const float4 cell = fused[i];
+  const float height = height_of(sum, layer), confidence = sum.w / (255.0f * sum.x);
+  const float weight = layer.pair_weight * (confidence * confidence + 1e-3f) * fmin(sum.x / layer.least_weight, 4.0f);
+  if (cell.y > 0 && fabs(height - cell.x) < layer.tolerance) {
+    fused[i] = (float4)(mix(cell.x, height, weight / (cell.y + weight)), cell.y + weight, fmax(cell.z, confidence), 0);
+  } else if (weight > cell.y) {
+    fused[i] = (float4)(height, weight, confidence, 0);
+  }
+}
+
+// A cell without a height is judged at the typical one. `sizes` are those of the two pictures.
+kernel void mark_seen(global const float4* left_nodes, Lookup left, global const float4* right_nodes, Lookup right,
+                      int4 sizes, int border, Grid grid, float typical_height, global float4* fused) {
+  const int x = get_global_id(0), y = get_global_id(1), i = y * grid.columns + x;
+  if (x >= grid.columns || y >= grid.rows) return;
+  const float height = fused[i].y > 0 ? fused[i].x : typical_height;
+  if (depth_in(sizes.x, sizes.y, looked_up(left_nodes, left, (float2)(x, y), height).xy) > border &&
+      depth_in(sizes.z, sizes.w, looked_up(right_nodes, right, (float2)(x, y), height).xy) > border)
+    fused[i].w = 1;
+}
+
+// Of a cell and its opposite neighbours, which leaves a slope where it is.
+INLINE float median_about(global const float4* restrict fused, Grid grid, int i) {
+  const int x = i % grid.columns, y = i / grid.columns;
+  if (min(x, y) < 1 || x > grid.columns - 2 || y > grid.rows - 2) return fused[i].x;
+  float near[9], median = fused[i].x;
+#pragma unroll
+  for (int k = 0; k < 9; ++k) {
+    const int step = (k / 3 - 1) * grid.columns + k % 3 - 1;
+    near[k] = fused[i + step].y > 0 && fused[i - step].y > 0 ? fused[i + step].x : k < 4 ? -INFINITY : INFINITY;
+  }
+#pragma unroll
+  for (int k = 0; k < 9; ++k) {
+    int below = 0, above = 0;
+#pragma unroll
+    for (int j = 0; j < 9; ++j) below += near[j]<near[k], above += near[j]> near[k];
+    if (below <= 4 && above <= 4) median = near[k];
+  }
+  return median;
+}
+
+// Drops cells that most of their neighbours contradict, and counts those within the `margin` that are seen,
+// and of those the measured.
+GROUP_KERNEL void reject_blunders(global const float4* restrict fused, Grid grid, int margin, float tolerance,
+                                  int take_median, global float* restrict heights, global float* restrict confidence,
                                   global int* counts) {
   local float4 scratch[GROUP];
   float4 sums = 0;
@@ -87,59 +119,38 @@ GROUP_KERNEL void reject_blunders(global const float4* restrict fused, Grid grid
       const int2 step = (int2)(k % 5, k / 5) - 2;
       const float4 other = fused[clamp(i / grid.columns + step.y, 0, grid.rows - 1) * grid.columns +
                                  clamp(i % grid.columns + step.x, 0, grid.columns - 1)];
-      if (other.y > 0) votes += fabs(other.x - cell.x) < tolerance + grid.cell * length(convert_float2(step)) ? 2 : -1;
+      if (other.y > 0) votes += fabs(other.x - cell.x) < tolerance + grid.run * length(convert_float2(step)) ? 2 : -1;
     }
     const bool kept = votes > 2 && cell.w > 0;
-    heights[i] = kept ? cell.x : NAN;
+    heights[i] = !kept ? NAN : take_median ? median_about(fused, grid, i) : cell.x;
     if (confidence) confidence[i] = kept ? cell.z : NAN;
-    sums.xy += (float2)(cell.w, kept);
+    const int x = i % grid.columns, y = i / grid.columns;
+    if (min(x, y) >= margin && x < grid.columns - margin && y < grid.rows - margin) sums.xy += (float2)(cell.w, kept);
   }
   sums = group_sum(sums, scratch);
   FOR_GROUP (k, 2) atomic_add(counts + k, (int)(k ? sums.y : sums.x));
 }
 
-// By inverse distance from the nearest heights in eight directions.
+// By inverse distance from the nearest heights in eight directions. At the rim, where the typical height may have
+// misjudged what is seen, a cell is also filled if heights lie near it on nearly all sides.
 kernel void fill_holes(global const float* restrict heights, global const float4* restrict fused, Grid grid,
                        global float* restrict filled) {
   const int x = get_global_id(0), y = get_global_id(1), i = y * grid.columns + x;
   if (x >= grid.columns || y >= grid.rows) return;
   const Picture picture = picture_of(heights, grid.columns, grid.rows, 0);
+  const int farthest = fused[i].w > 0 ? INT_MAX : 12;
   float2 sum = 0;
-  for (int k = 0; k < 9 && isnan(heights[i]) && fused[i].w > 0; ++k) {
+  int sides = 0;
+  for (int k = 0; k < 9 && isnan(heights[i]); ++k) {
     const int2 step = (int2)(k % 3, k / 3) - 1;
-    for (int n = 1; k != 4 && is_inside(picture, x + n * step.x, y + n * step.y); n += 1 + n / 16) {
+    for (int n = 1; k != 4 && n < farthest && is_inside(picture, x + n * step.x, y + n * step.y); n += 1 + n / 16) {
       const float height = pixel_at(picture, x + n * step.x, y + n * step.y);
       if (isnan(height)) continue;
-      sum += (float2)(height, 1) / (n * length(convert_float2(step)));
+      sum += (float2)(height, 1) / (n * length(convert_float2(step))), ++sides;
       break;
     }
   }
-  filled[i] = isnan(heights[i]) ? sum.x / sum.y : heights[i];
-}
-
-// Bilinear among the cells that have a height, if the nearest has.
-INLINE float height_at(Picture heights, float2 place) {
-  const float2 whole = floor(place), part = place - whole;
-  const int2 first = convert_int2_sat(clamp(whole, (float2)-2, (float2)1e6f)), nearest = first + convert_int2_rte(part);
-  if (!isfinite(place.x) || !is_inside(heights, nearest.x, nearest.y) || isnan(pixel_at(heights, nearest.x, nearest.y)))
-    return NAN;
-  float2 sum = 0;
-  for (int k = 0; k < 4; ++k) {
-    const float height = pixel_at(heights, first.x + k % 2, first.y + k / 2);
-    if (!isnan(height)) sum += corner_weight(part, k) * (float2)(height, 1);
-  }
-  return sum.x / sum.y;
-}
-
-// Gives how far the grid is above each point, or else drops the points that are further from it than `tolerance`.
-kernel void compare_points(global const float* heights, Grid grid, global float* points, int count, float tolerance,
-                           global float* errors) {
-  const int i = get_global_id(0);
-  if (i >= count) return;
-  const float3 point = vload3(i, points);
-  const float error = height_at(picture_of(heights, grid.columns, grid.rows, 0), place_in(grid, point.xy)) - point.z;
-  if (errors) errors[i] = error;
-  if (!errors && !(fabs(error) < tolerance)) vstore3((float3)NAN, i, points);
+  filled[i] = !isnan(heights[i]) ? heights[i] : fused[i].w > 0 || sides >= 5 ? sum.x / sum.y : NAN;
 }
 
 // Lit from the north-west at 45 degrees, from 1 to 255.
@@ -150,7 +161,7 @@ kernel void hillshade(global const float* restrict heights, Grid grid, global uc
   for (int k = 0; k < 9; ++k) {
     const int2 step = (int2)(k % 3, k / 3) - 1;
     const float rise = pixel_at(picture_of(heights, grid.columns, grid.rows, 0), x + step.x, y + step.y) - heights[i];
-    if (!isnan(rise)) slope += rise * convert_float2(step) * (step.x && step.y ? 1 : 2) / (8 * grid.cell);
+    if (!isnan(rise)) slope += rise * convert_float2(step) * (step.x && step.y ? 1 : 2) / (8 * grid.run);
   }
   const float light = dot(normalize((float3)(-slope, 1)), (float3)(-0.5f, -0.5f, M_SQRT1_2_F));
   shade[i] = isnan(heights[i]) ? 0 : convert_uchar_sat_rte(1 + 254 * fmax(light, 0.0f));

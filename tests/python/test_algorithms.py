@@ -78,7 +78,7 @@ def test_dem_equals_the_command_and_keeps_its_place(command):
     command("dem", "strip/project.epp", "-o", "command.tif")
     result = opticl.dem("strip/project.epp")
     result.save("python.tif")
-    assert Path("python.tif").read_bytes() == Path("command.tif").read_bytes()
+    np.testing.assert_array_equal(opticl.read("python.tif"), opticl.read("command.tif"))
     assert result.heights.transform == opticl.read("command.tif").transform
 
 

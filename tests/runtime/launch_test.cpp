@@ -3,6 +3,7 @@
 #include <opticl/registry.hpp>
 #include <opticl/saliency.hpp>
 #include <opticl/stereo.hpp>
+#include <opticl/timeline.hpp>
 #include <opticl/wavefront.hpp>
 
 #include "runtime/source.hpp"
@@ -22,8 +23,7 @@ std::unique_ptr<Algorithm> planned_on(const Device& on, const Registry& registry
   const Registry::Entry& entry = registry.find(name);
   std::vector<std::string> outputs;
   for (const Port& port : entry.info.outputs) {
-    if (port.name != "depth" && port.name != "narrow-band" && port.name != "zernike" && port.name != "flux" &&
-        port.name != "width")
+    if (port.name != "depth" && (!port.on_request || port.name == "psf") && port.name != "flux" && port.name != "width")
       outputs.push_back(port.name);
   }
   return entry.configure(settings, outputs)(on, inputs, {});
@@ -118,20 +118,25 @@ TEST_CASE("no launch of the largest pairs, pictures and rasters passes the bound
                    }}};
   };
   rehearsed("classify", {bytes_of({8000, 8000, 6})}, {{"training", Attachment{training}}});
+}
 
-  // The same ground, in photographs of 24 times the side.
-  constexpr int side = 256, zoom = 24;
+// Each of dem's steps depends on what the last found, and so it cannot be rehearsed. Its largest launches are those of
+// one tile, of up to 2900 pixels a side when turned, and the bound shrinks here in the same proportion.
+TEST_CASE("no launch of a tile of terrain passes the bound") {
+  constexpr int side = 256;
+  const double bound = small_gpu_bound * std::pow(side / 2900.0, 2);
+  const auto timeline = std::make_shared<Timeline>();
+  const Device on = device_with({.timeline = timeline, .max_launch_operations = bound});
   AerialScene scene(device(), {.size = side, .photographs = 2});
   const HostArray photographs = scene.run({})[0];
   auto survey = std::any_cast<Survey>(scene.attachment(0).value);
-  for (Photograph& photograph : survey.photographs) {
-    HostArray large(DType::uint8, {side * zoom, side * zoom});
-    const auto from = photographs.slice(photograph.key - 1).bytes(), to = large.bytes();
-    for (std::size_t i = 0; i < to.size(); ++i) to[i] = from[i / side / zoom / zoom * side + i / zoom % side];
-    for (const int i : {1, 2, 4, 5}) photograph.camera.affine[i] /= zoom;
-    photograph.size = {}, photograph.picture = [large] { return HostArray(large); };
-  }
-  CHECK(rehearsed("dem", {}, {{"project", Attachment{survey}}, set("fill", "on")}) > 10);
+  for (Photograph& photograph : survey.photographs)
+    photograph.picture = [picture = photographs.slice(photograph.key - 1)] { return picture; };
+  planned_on(on, algorithms(), "dem", {}, {{"project", Attachment{survey}}, set("fill", "on")})->run({});
+  on.compute().finish();
+  const auto longest = std::ranges::max(timeline->spans(), {}, &Timeline::Span::operations);
+  CHECK_MESSAGE(longest.operations <= bound, longest.name);
+  CHECK(longest.operations > bound / 2);
 }
 
 TEST_CASE("divided launches give the same bits") {

@@ -128,7 +128,31 @@ Workload speckle_bands(bool colour, const Device& device, Size /*size*/) {
             const HostArray planes = colour ? outputs[0].transposed({2, 0, 1}) : HostArray();
             return colour ? relative_error(planes.slice(1), planes.slice(2)) : relative_error(outputs[0], outputs[4]);
           },
-          0.005};
+          // The narrow band has a noise filter of its own.
+          colour ? 0.005 : 0.01};
+}
+
+Workload calibrated_match(const Device& device, Size /*size*/) {
+  constexpr double focal_length = 60, base = 0.5;
+  const HostArrays scene = StereoScene(device, {.size = {32, 64}, .disparities = {4, 17}, .smooth = true}).run({});
+  const Lens lens{{focal_length, focal_length}, {31.5, 15.5}};
+  MatchOptions options{{.speckle = 20}, Interval{0, 17}};
+  options.calibration = {.left = lens, .right = lens, .translation = {-base, 0, 0}, .rectified = true};
+  options.depth = options.points = true;
+  return {"the depth of a calibrated pair",
+          [options, spec = scene[0].spec()](const Device& on) {
+            return std::make_unique<Match>(on, std::vector{spec, spec}, options);
+          },
+          {scene[0], scene[1]},
+          [truth = scene[2]](const HostArrays& outputs) {
+            double sum = 0, count = 0;
+            for (std::size_t i = 0; i < truth.values<float>().size(); ++i) {
+              const double error = focal_length * base / outputs[3].values<float>()[i] - truth.values<float>()[i];
+              if (!std::isnan(error)) sum += std::abs(error), ++count;
+            }
+            return count < 1000 ? NAN : sum / count;
+          },
+          0.4};
 }
 
 Workload dem(const Device& device, Size /*size*/) {
@@ -214,6 +238,7 @@ std::vector<Case> all_cases() {
               {"zernike", {"wavefront"}, zernike},
               {"speckle-colour", {"speckle"}, std::bind_front(speckle_bands, true)},
               {"speckle-narrow-band", {"speckle"}, std::bind_front(speckle_bands, false)},
+              {"match-calibrated", {"match"}, calibrated_match},
               {"dem", {"dem"}, dem},
               {"classify", {"classify"}, classify},
               {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},

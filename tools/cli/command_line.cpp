@@ -96,6 +96,12 @@ class CommandLine {
     if (parameter.type == ParameterType::flag) {
       command->add_flag_callback(
           "--" + parameter.name, [store] { store("true"); }, help);
+    } else if (parameter.may_stand_alone) {
+      command
+          ->add_option_function<std::string>(
+              "--" + parameter.name, [store](const std::string& text) { store(text.empty() ? "true" : text); }, help)
+          ->type_name("[" + placeholder(parameter) + "]")
+          ->expected(0, 1);
     } else {
       command->add_option_function<std::string>("--" + parameter.name, store, help)->type_name(placeholder(parameter));
     }
@@ -135,7 +141,8 @@ class CommandLine {
     offer(command, group, "--each", request_.each, "",
           "run once for each file, each entry of a folder, or each line of a .txt list; outputs then take {name} or "
           "{index}");
-    offer(command, group, "--resume", request_.resume, "", "skip inputs whose outputs are there");
+    offer(command, group, "--resume", request_.resume, "",
+          "skip inputs whose outputs are there, or tiles that are done");
     if (kind.has_views)
       offer(command, group, "--views", request_.views, "RxC", "the grid of views, where the files do not show it");
     if (!kind.streams) return;
@@ -176,7 +183,8 @@ class CommandLine {
     const AlgorithmInfo& info = entry.info;
     CLI::App* command = add_command(parent, info.name, info.summary, [this, &entry] {
       Session session(flags_);
-      run_job([&](job::Request request) { return job::Job(entry, std::move(request)); }, request_, session);
+      run_job([&](job::Request request) { return job::Job(entry, std::move(request)); }, request_, session,
+              entry.info.works_in_tiles);
     });
     std::vector<std::string> inputs;
     for (const Port& port : info.inputs) inputs.push_back(port.name + ": " + port.help);

@@ -50,7 +50,8 @@ struct CompareRequest {
 int run_command(const std::vector<std::string>& words);
 
 /// `make` gets the request, and reads the parameters' files while the device opens.
-void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session);
+void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session,
+             bool works_in_tiles = false);
 void run_bench(const BenchRequest& request, Session& session);
 void run_verify(const BenchRequest& request, Session& session);
 void run_tune(const BenchRequest& request, Session& session);

@@ -49,8 +49,8 @@ void print_result(const job::Job& job, const job::Result& result, bool streamed)
   for (const job::Target& target : job.request().targets) {
     const std::string name = target.output.empty() ? result.outputs[0].name : target.output;
     const auto output = std::ranges::find(result.outputs, name, &job::NamedOutput::name);
-    const bool shaped =
-        output != result.outputs.end() && output->kind != Kind::points && output->kind != Kind::polygons;
+    const bool shaped = output != result.outputs.end() && output->kind != Kind::points &&
+                        output->kind != Kind::polygons && output->kind != Kind::model;
     ArraySpec spec = shaped ? output->array.spec() : ArraySpec();
     if (streamed) {
       const auto frames =
@@ -59,6 +59,24 @@ void print_result(const job::Job& job, const job::Result& result, bool streamed)
     }
     fmt::print("{}{} -> {}\n", name, shaped ? ": " + to_string(spec) : "", target.destination.pattern().string());
   }
+}
+
+void tell(const job::Job& job, const job::Result& result, Session& session, bool piped, bool streamed) {
+  for (const std::string& warning : result.warnings) session.warn(warning);
+  if (session.flags().json) print_json(Json::parse(result.json()));
+  if (!session.flags().json && !session.flags().quiet && !piped) print_result(job, result, streamed);
+}
+
+void run_tiles(const job::Job& job, const JobFlags& flags, Session& session) {
+  const bool piped = takes_standard_output(job.request(), flags, session);
+  const auto result = job::run_tiles(job, {flags.inputs.begin(), flags.inputs.end()},
+                                     {session.flags().device, session.options(), flags.resume});
+  if (!result) return;
+  io::Writer writer;
+  for (const auto* files : {&result->sources, &result->files})
+    std::ranges::for_each(*files, std::bind_front(&io::Writer::protect, &writer));
+  session.finish(writer);
+  tell(job, *result, session, piped, false);
 }
 
 job::Result run_frames(job::Runner& runner, const job::Inputs& inputs, const JobFlags& flags, io::Writer& writer) {
@@ -99,9 +117,7 @@ void run_single(const job::Job& job, const job::Processor& processor, const JobF
   }
   processor.device().finish();
   session.finish(writer);
-  for (const std::string& warning : result.warnings) session.warn(warning);
-  if (session.flags().json) print_json(Json::parse(result.json()));
-  if (!session.flags().json && !session.flags().quiet && !piped) print_result(job, result, streams);
+  tell(job, result, session, piped, streams);
   if (job.request().targets.empty() && !streams && !viewer && !session.flags().json)
     session.note("nothing was saved; -o FILE does that");
   if (viewer) viewer->show(result, true);
@@ -140,15 +156,19 @@ void run_each(const job::Job& job, const JobFlags& flags, Session& session) {
 
 }  // namespace
 
-void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session) {
+void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session,
+             bool works_in_tiles) {
   const job::Request request = request_of(flags);
-  const bool batch = flags.each || flags.resume || request.names_items();
+  const bool many = flags.each || request.names_items(),
+             in_tiles = works_in_tiles && !many && !flags.show && !request.targets.empty();
+  const bool batch = many || flags.resume;
   const auto processor =
-      batch ? std::nullopt : std::make_optional<job::Processor>(session.flags().device, session.options());
+      batch || in_tiles ? std::nullopt : std::make_optional<job::Processor>(session.flags().device, session.options());
   const job::Job job = [&] {
     const Timeline::Scope scope(session.timeline(), "read the parameters", "files");
     return make(request);
   }();
+  if (in_tiles) return run_tiles(job, flags, session);
   batch ? run_each(job, flags, session) : run_single(job, *processor, flags, session);
 }
 

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "algorithms/basic/records.hpp"
-#include "algorithms/stereo/geometry.hpp"
+#include "algorithms/stereo/lookup.hpp"
 
 namespace opticl {
 namespace {
@@ -33,7 +33,7 @@ const Declaration<AerialSceneOptions>& AerialScene::declaration() {
        .outputs = {{"project", Kind::survey, "as .epp, with its photographs beside it; otherwise only those"},
                    {"terrain", Kind::map, "the true heights"}}},
       {parameter(&Options::size, {"size", "of a square photograph", "pixels", {64, 16384}}),
-       parameter(&Options::photographs, {"photographs", "in the strip", "", {2, 20}}),
+       parameter(&Options::photographs, {"photographs", "in the strip", "", {2, 1000}}),
        parameter(&Options::heading, {"heading", "of the flight, anticlockwise from east", "degrees", {-360, 360}}),
        parameter(&Options::overlap, {"overlap", "of neighbours", "share", {-1, 0.95}}),
        parameter(&Options::relief, {"relief", "about the range of heights", "m", {0, 300}}),
@@ -98,9 +98,13 @@ AerialScene::AerialScene(const Device& device, const Options& options)
         point.pixels[photograph.key] = pixel;
     }
   }
-  constexpr int cell = 5;
-  plan.grid = {std::floor(static_cast<float>(box.left)), std::ceil(static_cast<float>(box.high)), cell,
-               static_cast<int>((box.right - box.left) / cell), static_cast<int>((box.high - box.low) / cell)};
+  const int cell = 5 * (options.photographs / 21 + 1);
+  plan.grid = {std::floor(static_cast<float>(box.left)),
+               std::ceil(static_cast<float>(box.high)),
+               static_cast<float>(cell),
+               static_cast<float>(cell),
+               static_cast<int>((box.right - box.left) / cell),
+               static_cast<int>((box.high - box.low) / cell)};
   plan_outputs({{"project", {DType::uint8, {options.photographs, options.size, options.size}}},
                 {"terrain", {DType::float32, {plan.grid.rows, plan.grid.columns}}}});
   plan.waves_on_device = put_records(device, plan.waves);
@@ -133,8 +137,13 @@ void AerialScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const D
   const Plan& plan = *plan_;
   const int size = plan.options.size, waves = static_cast<int>(plan.waves.size());
   for (const Photograph& photograph : plan.survey.photographs) {
-    queue.launch(plan.photograph, costing(8000, {size, size}),
-                 stereo::DeviceCamera(photograph.camera, size, size, origin), static_cast<float>(format / size),
+    const Camera& camera = photograph.camera;
+    const stereo::Sampled rays(device(), size, size, std::max(size / 96.0, 4.0),
+                               [&](Xy pixel, double) { return stereo::vector_of(camera.ray(pixel)); });
+    const std::array from{static_cast<float>(camera.position[0] - origin[0]),
+                          static_cast<float>(camera.position[1] - origin[1]), static_cast<float>(camera.position[2]),
+                          0.0F};
+    queue.launch(plan.photograph, costing(8000, {size, size}), rays.nodes, rays.lookup, from, size,
                  plan.waves_on_device, waves, static_cast<float>(footprint / size), plan.options.seed * 32U,
                  photograph.key - 1, named(outputs)["project"]);
   }

@@ -1,44 +1,33 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
-#include <opticl/georeference.hpp>
 
-#include "algorithms/basic/records.hpp"
-#include "algorithms/stereo/block.hpp"
+#include "algorithms/stereo/tile.hpp"
 
 namespace opticl {
 namespace {
 
 using namespace stereo;
 
-constexpr double most_cells = 1 << 29;
+/// Structure from motion leaves up to about a tenth of a degree, and satellites point to about ten metres.
+constexpr double worst_pose_angle = 0.00175, worst_pointing_pixels = 40;
 
-struct Layer {
-  float base, quantum, radius, least_weight, pair_weight, tolerance, typical_height;
-};
-
-/// The nearest of 1, 2, 2.5 and 5 times a power of ten.
-double round_size(double size) {
-  const double power = std::pow(10, std::floor(std::log10(size)));
-  return power * std::ranges::min(std::array{1.0, 2.0, 2.5, 5.0, 10.0}, {},
-                                  [&](double step) { return std::abs(std::log(step * power / size)); });
-}
-
-int pixels_per_match(const DemOptions& options) {
-  return options.method == MatchMethod::grow ? options.step * options.downsample : 1;
-}
-
-MatchJob seeds_for(const Pair& pair, const DemOptions& options) {
-  MatchJob job{.rise = options.seeds.empty() ? 2 : -1,
-               .seeds = seeds_of(options.seeds, {{pair.left->key, pair.right->key}})};
-  for (const GroundPoint& point : options.project.points) {
-    if (point.pixels.contains(pair.left->key) && point.pixels.contains(pair.right->key))
-      job.seeds.push_back({point.pixels.at(pair.left->key), point.pixels.at(pair.right->key)});
+/// Bilinear among the cells that have a height, if the nearest has.
+double height_at(const HostArray& heights, double x, double y) {
+  const auto at = [&](double column, double row) -> double {
+    const bool inside = column >= 0 && row >= 0 && column < heights.shape()[1] && row < heights.shape()[0];
+    return inside ? heights.values<float>()[static_cast<std::size_t>(row * heights.shape()[1] + column)] : NAN;
+  };
+  if (std::isnan(at(std::round(x), std::round(y)))) return NAN;
+  double sum = 0, weights = 0;
+  for (const double row : {std::floor(y), std::floor(y) + 1}) {
+    for (const double column : {std::floor(x), std::floor(x) + 1}) {
+      const double weight = (1 - std::abs(x - column)) * (1 - std::abs(y - row));
+      if (!std::isnan(at(column, row))) sum += weight * at(column, row), weights += weight;
+    }
   }
-  for (Seed& seed : job.seeds)
-    seed = {pair.epipolar.pixel_towards(pair.left->camera.ray(seed.left), false),
-            pair.epipolar.pixel_towards(pair.right->camera.ray(seed.right), true)};
-  if (job.seeds.empty()) job.rise = 2;
-  return job;
+  return sum / weights;
 }
 
 }  // namespace
@@ -46,22 +35,46 @@ MatchJob seeds_for(const Pair& pair, const DemOptions& options) {
 const Declaration<DemOptions>& Dem::declaration() {
   static const Declaration<Options> declaration(
       {.name = "dem",
-       .summary = "Make a georeferenced elevation model from aerial photographs",
-       .example = "project.epp -o dem.tif --save hillshade=shade.png",
+       .summary = "Make a georeferenced elevation model from satellite, drone or aerial pictures",
+       .example = "a.tif b.tif -o dsm.tif --save hillshade=shade.png",
        .outputs = {{"heights", Kind::map, "a north-up grid in m, NaN where unknown; .tif is a GeoTIFF"},
-                   {"points", Kind::points, "the matched points, as .ply, .xyz, .csv or .npy"},
+                   {"points", Kind::points,
+                    "the matched points, as .las or .ply with their colours, or .xyz, .csv or .npy"},
                    {"ortho", Kind::image, "the photographs on the same grid"},
                    {"hillshade", Kind::image, "the grid lit from the north-west"},
-                   {"confidence", Kind::map, "of each height, 0 to 1"}}},
+                   {"confidence", Kind::map, "of each height, 0 to 1"},
+                   {"mesh", Kind::mesh, "the grid as triangles, in .ply"}},
+       .works_in_tiles = true},
       with_matcher_parameters<Options>(
           {with_role(Role::subject,
                      attached(&Options::project,
-                              {"project", "an e-foto project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
+                              {"project",
+                               "two or more pictures with RPCs, a COLMAP folder, a reconstruction.json, an e-foto "
+                               "project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
                               Kind::survey)),
-           parameter(&Options::resolution,
-                     {"resolution", "of the grid; by default about two pixels", "m", {1e-4, 1e5}}),
-           with_role(Role::crs, parameter(&Options::crs,
-                                          {"crs", "of the camera positions: an EPSG code, PROJ string, WKT or file"})),
+           parameter(
+               &Options::resolution,
+               {"resolution", "of the grid; by default about two pixels, or one of a satellite", "m", {1e-4, 1e5}}),
+           with_role(
+               Role::crs,
+               parameter(&Options::crs,
+                         {"crs", "of the camera positions and the result: an EPSG code, PROJ string, WKT or file"})),
+           with_role(Role::picture_folder,
+                     parameter(&Options::images, {"images", "the folder of the project's pictures"})),
+           parameter(&Options::heights,
+                     {"heights", "search only between these; otherwise they are found", "", {-1e7, 1e7}}),
+           parameter(&Options::bounds,
+                     {"bounds", "WEST,SOUTH,EAST,NORTH of the grid, in its coordinate system", "", {-1e9, 1e9}}),
+           parameter(&Options::geoid, {.name = "geoid",
+                                       .help = "turn ellipsoidal heights into orthometric ones: egm96 if no value is "
+                                               "given, egm2008, or a grid's file",
+                                       .may_stand_alone = true}),
+           parameter(&Options::ortho_resolution, {"ortho-resolution",
+                                                  "the nearest whole part of a cell is taken; 0 for the pictures' own",
+                                                  "m",
+                                                  {0, 1e5}}),
+           parameter(&Options::topocentric,
+                     {"topocentric", "a reconstruction.json is plain OpenSfM's, not OpenDroneMap's"}),
            parameter(&Options::pairs, {"pairs", "match only these, by number or name, such as 1-2,2-3"}),
            parameter(&Options::focal_length, {"focal-length", "needed with a camera table", "mm", {0.1, 1e5}}),
            parameter(&Options::pixel_size, {"pixel-size", "needed with a camera table", "um", {0.1, 1e4}}),
@@ -72,191 +85,180 @@ const Declaration<DemOptions>& Dem::declaration() {
       {{"points", &Options::points},
        {"ortho", &Options::ortho},
        {"hillshade", &Options::hillshade},
-       {"confidence", &Options::confidence}});
+       {"confidence", &Options::confidence},
+       {"mesh", &Options::mesh}});
   return declaration;
 }
 
 struct Dem::Plan {
   Plan(const Device& device, Options chosen)
-      : options(std::move(chosen)), block(device, options), place{.crs = options.crs.value_or(options.project.crs)} {
-    Box box;
-    double finest = Box::none;
-    for (const Pair& pair : block.pairs()) {
-      for (const double height : {pair.heights.low, pair.heights.high}) {
-        const Box ground = Overlap(*pair.left, *pair.right, height).ground;
-        if (!ground.empty()) box.add({ground.left, ground.low}), box.add({ground.right, ground.high});
-      }
-      finest = std::min(finest, pair.ground_pixel());
-      tolerance = std::max(tolerance, static_cast<float>(2 * options.downsample * pair.height_pixel()));
-      point_count += std::int64_t{pair.epipolar.width() / pixels_per_match(options)} *
-                     (pair.epipolar.height() / pixels_per_match(options));
-    }
-    if (box.empty() || finest <= 0) refuse("the photographs do not look down on the ground; check their angles");
-    const double cell = options.resolution.value_or(round_size(finest * std::max(2, pixels_per_match(options))));
-    const double west = std::floor(box.left / cell) * cell, north = std::ceil(box.high / cell) * cell;
-    const double columns = std::ceil((box.right - west) / cell), rows = std::ceil((north - box.low) / cell);
-    if (cell < finest / 8)
-      refuse("`resolution` {} m is far finer than the photographs' pixels of {:.3g} m", cell, finest);
-    if (columns * rows > most_cells)
-      refuse("a grid of {} x {} exceeds the limit of 2^29 cells; raise `resolution`", columns, rows);
-    if (options.points && point_count > most_cells) refuse("the limit is 2^29 points; choose fewer `pairs`");
-    place.transform = {west, cell, 0, north, 0, -cell};
-    grid = {static_cast<float>(west - block.origin()[0]), static_cast<float>(north - block.origin()[1]),
-            static_cast<float>(cell), static_cast<int>(columns), static_cast<int>(rows)};
-    if (place.crs.empty())
-      device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
-
-    sums = device.allocate(DType::uint32, {grid.rows, grid.columns, 4});
-    fused = device.allocate(DType::float32, {grid.rows, grid.columns, 4});
-    spare = device.allocate(DType::float32, {grid.rows, grid.columns});
-    counts = device.allocate(DType::int32, {2});
-    std::vector<std::array<float, 3>> local;
+      : options(std::move(chosen)), block(device, options), terrain(device, block, options) {
     for (const GroundPoint& point : options.project.points) {
-      if (!point.surveyed || !point.position) continue;
-      const auto [x, y, z] = *point.position;
-      local.push_back({static_cast<float>(x - block.origin()[0]), static_cast<float>(y - block.origin()[1]),
-                       static_cast<float>(z)});
-      check_names.push_back(point.name);
+      if (point.surveyed && point.position) checks.push_back(&point);
     }
-    if (!local.empty())
-      checks = put_records(device, local), errors = device.allocate(DType::float32, {static_cast<int>(local.size())});
-    const Program program = device.program("stereo/surface.cl", {{"GROUP", device.group_size("stereo.group")}});
-    for (const char* name : {"list_points", "scatter_points", "fuse_layer", "fill_holes", "hillshade"})
-      kernels[name] = program.kernel(name, {32, 8});
-    for (const char* name : {"reject_blunders", "compare_points"}) kernels[name] = program.kernel(name);
   }
 
-  /// Returns how many rows of `points` it wrote, from `first_point`.
-  int add_pair(Queue& queue, const Pair& pair, const DeviceArray& points, int first_point) {
-    MatcherOptions matching = options;
-    matching.border = 0;  // rectifying has cut it off
-    const auto [disparity, confidence, parallax] =
-        block.match(*pair.left, *pair.right, pair.epipolar, matching, seeds_for(pair, options));
-    const Epipolar::OnDevice epipolar = pair.epipolar.on_device(block.origin());
-    const auto least = static_cast<float>(options.min_confidence), pixel = static_cast<float>(pair.ground_pixel()),
-               rise = static_cast<float>(pair.height_pixel());
-    // At most 32 x 32 points to a cell, so that the sums cannot overflow.
-    const int stride = std::max(1, static_cast<int>(grid.cell / pixel / 16)), apart = pixels_per_match(options);
-    const float radius = std::max(0.75F, 1.5F * pixel / grid.cell),
-                full = 255 * std::pow(radius * grid.cell / (pixel * static_cast<float>(stride)), 2.0F);
-    const Layer layer{static_cast<float>(pair.typical_height) - 4096 * rise,
-                      rise / 128,
-                      radius,
-                      0.1F * full,
-                      std::pow(tolerance / rise, 2.0F),
-                      tolerance,
-                      static_cast<float>(pair.typical_height)};
-    queue.fill(sums);
-    queue.launch(kernels["scatter_points"],
-                 costing(60 * std::pow(2 * radius + 1, 2), {epipolar.width / stride + 1, epipolar.height / stride + 1}),
-                 epipolar, disparity, confidence, parallax, least, stride, grid, layer, sums);
-    queue.launch(kernels["fuse_layer"], {grid.columns, grid.rows}, sums, grid, layer,
-                 DeviceCamera(*pair.left, block.origin()), DeviceCamera(*pair.right, block.origin()), options.border,
-                 fused);
-    if (points.empty()) return 0;
-    queue.launch(kernels["list_points"], {epipolar.width / apart, epipolar.height / apart}, epipolar, disparity,
-                 confidence, parallax, least, apart, first_point, points);
-    return epipolar.width / apart * (epipolar.height / apart);
-  }
-
-  void make_ortho(const Device& device, const DeviceArray& heights, const DeviceArray& ortho) const {
-    Queue& queue = device.compute();
-    const int span = static_cast<int>(std::min(grid.cell / block.pairs()[0].ground_pixel() + 0.25, 32.0)),
-              count = grid.columns * grid.rows;
-    queue.fill(sums);
-    for (const View& view : block.views()) {
-      queue.launch(block.program_for(view).kernel("add_to_ortho", {32, 8}),
-                   costing(sample_cost * (span + 1) * (span + 1), {grid.columns, grid.rows}), block.on_device(view),
-                   DeviceCamera(view, block.origin()), grid, heights, span, options.border, sums);
-    }
-    queue.launch(block.program_for(block.views()[0]).kernel("finish_ortho"), {count}, sums, count, ortho);
+  /// Rectifying enlarges the pictures towards their corners, and a tall building adds to what they share.
+  std::int64_t most_points() const {
+    double pixels = 0;
+    for (const Pair& pair : block.pairs()) pixels += 1.5 * pair.shared_pixels + 1e4;
+    return static_cast<std::int64_t>(pixels / std::pow(pixels_per_match(options), 2));
   }
 
   /// Refuses a grid without any height.
-  double coverage(Queue& queue) const {
-    const auto cells = fetch_records<int>(queue, counts);
-    if (cells[1] == 0) refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
-    return 1.0 * cells[1] / cells[0];
+  double coverage() const {
+    if (measured_cells == 0) refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+    return measured_cells / seen_cells;
   }
 
   Options options;
   Block block;
-  Georeference place;
-  Grid grid{};
-  /// Heights further apart than this disagree.
-  float tolerance = 0;
-  std::int64_t point_count = 0;
-  std::vector<std::string> check_names;
-  DeviceArray sums, fused, spare, counts, checks, errors;
-  std::map<std::string, Kernel> kernels;
-  bool has_run = false;
+  Terrain terrain;
+  std::vector<const GroundPoint*> checks;
+
+  /// Of the last run. Each pair's parallax is summed over its ties.
+  bool has_run = false, lacks_points = false;
+  double seen_cells = 0, measured_cells = 0;
+  std::vector<Parallax> parallaxes;
+  Numbers errors;
+  std::vector<float> colours;
 };
 
 Dem::Dem(const Device& device, const Options& options)
     : Algorithm(device, declaration().info(), {}),
       plan_(std::make_unique<Plan>(device, declaration().checked(options))) {
-  const Shape shape{plan_->grid.rows, plan_->grid.columns};
-  const ArraySpec& photograph = plan_->block.views()[0].picture.spec();
-  ArraySpec ortho{photograph.dtype, shape};
-  if (PictureShape(photograph).channels >= 3) ortho.shape.push_back(3);
-  plan_outputs({{"heights", {DType::float32, shape}},
-                {"points", if_wanted(options.points, {DType::float32, {static_cast<int>(plan_->point_count), 3}})},
-                {"ortho", if_wanted(options.ortho, ortho)},
-                {"hillshade", if_wanted(options.hillshade, {DType::uint8, shape})},
-                {"confidence", if_wanted(options.confidence, {DType::float32, shape})}});
+  const Terrain& terrain = plan_->terrain;
+  if (terrain.place.crs.empty())
+    device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
+  if (options.points && plan_->most_points() > 1 << 29) refuse("the limit is 2^29 points; choose fewer `pairs`");
+  const ArraySpec map{DType::float32, {terrain.rows, terrain.columns}};
+  plan_outputs({{"heights", map},
+                {"points", if_wanted(options.points,
+                                     {DType::float32,
+                                      {static_cast<int>(std::min<std::int64_t>(plan_->most_points(), 1 << 29)), 3}})},
+                {"ortho", if_wanted(options.ortho, terrain.ortho)},
+                {"hillshade", if_wanted(options.hillshade, {DType::uint8, map.shape})},
+                {"confidence", if_wanted(options.confidence, map)},
+                {"mesh", if_wanted(options.mesh, map)}});
 }
 
 Dem::~Dem() = default;
 
-void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
+int Dem::tile_count() const { return plan_->terrain.tile_count(); }
+
+std::string Dem::signature() const {
+  const Terrain& terrain = plan_->terrain;
+  return fmt::format("{} {} {} {} {} {}",
+                     to_string(Numbers(terrain.place.transform.begin(), terrain.place.transform.end())), terrain.rows,
+                     terrain.columns, terrain.side, terrain.zoom, plan_->block.pairs().size());
+}
+
+std::function<TileResult(int)> Dem::worker(const Device& device) const {
+  return [&plan = *plan_, pictures = std::make_shared<Pictures>(device, plan_->block.cache())](int tile) {
+    return make_tile(plan.block, plan.terrain, plan.options, *pictures, tile);
+  };
+}
+
+void Dem::absorb(int tile, const TileResult& result) {
   Plan& plan = *plan_;
-  const Grid grid = plan.grid;
-  const Extent cells{grid.columns, grid.rows};
-  const auto& pairs = plan.block.pairs();
-  int points = 0, done = 0;
-  queue.fill(plan.fused);
-  queue.fill(plan.counts);
-  for (const Pair& pair : pairs) {
-    points += plan.add_pair(queue, pair, named(outputs)["points"], points);
-    device().progress("pairs", ++done, std::ssize(pairs));
+  if (tile == 0) {
+    plan.has_run = true, plan.lacks_points = false, plan.seen_cells = plan.measured_cells = 0, plan.colours.clear();
+    plan.parallaxes.assign(plan.block.pairs().size(), {}), plan.errors.assign(plan.checks.size(), NAN);
   }
-  const DeviceArray& heights = named(outputs)["heights"];
-  const DeviceArray &measured = plan.options.fill ? plan.spare : heights,
-                    &filled = plan.options.fill ? heights : plan.spare;
-  queue.launch(plan.kernels["reject_blunders"], costing(8 * 1500, {cells.count() / 8 + 1}), plan.fused, grid,
-               plan.tolerance, measured, named(outputs)["confidence"], plan.counts);
-  if (plan.options.fill || plan.options.ortho)
-    queue.launch(plan.kernels["fill_holes"], costing(30'000, cells), measured, plan.fused, grid, filled);
-  if (points > 0)
-    queue.launch(plan.kernels["compare_points"], {points}, measured, grid, named(outputs)["points"], points,
-                 2 * plan.tolerance + grid.cell, DeviceArray());
-  if (const int count = static_cast<int>(plan.check_names.size()))
-    queue.launch(plan.kernels["compare_points"], {count}, heights, grid, plan.checks, count, 0.0F, plan.errors);
-  if (plan.options.hillshade)
-    queue.launch(plan.kernels["hillshade"], cells, heights, grid, named(outputs)["hillshade"]);
-  if (plan.options.ortho) plan.make_ortho(device(), filled, named(outputs)["ortho"]);
-  plan.has_run = true;
+  plan.seen_cells += result.notes[cells_note].values<int>()[0],
+      plan.measured_cells += result.notes[cells_note].values<int>()[1];
+  for (auto row = result.notes[parallax_note].values<double>(); !row.empty(); row = row.subspan(4)) {
+    Parallax& sum = plan.parallaxes.at(static_cast<std::size_t>(row[0]));
+    sum = {sum.ties + row[1], sum.whole + row[1] * row[2], sum.left + row[1] * row[3]};
+  }
+  if (plan.options.points)
+    std::ranges::copy(result.notes[colours_note].values<float>(), std::back_inserter(plan.colours));
+  const auto& transform = plan.terrain.place.transform;
+  for (std::size_t i = 0; i < plan.checks.size(); ++i) {
+    const Vector3d point = plan.block.ground().map(plan.block.ground().placed(*plan.checks[i]->position));
+    const double height =
+        height_at(result.pieces[0], (point.x() - transform[0]) / transform[1] - 0.5 - result.corners[0][1],
+                  (point.y() - transform[3]) / transform[5] - 0.5 - result.corners[0][0]);
+    if (!std::isnan(height)) plan.errors[i] = height - point.z();
+  }
+}
+
+void Dem::stream(const HostArrays& /*inputs*/, const HostArrays& outputs) {
+  const HostArray& list = named(outputs)["points"];
+  auto room = list.empty() ? std::span<float>() : list.values<float>();
+  const auto make = worker(device());
+  for (int tile = 0; tile < tile_count(); ++tile) {
+    const TileResult result = make(tile);
+    absorb(tile, result);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].empty()) continue;
+      if (&outputs[i] != &list) {
+        paste(result.pieces[i], result.corners[i], outputs[i]);
+        continue;
+      }
+      const auto points = result.pieces[i].values<float>();
+      plan_->lacks_points |= points.size() > room.size();
+      room = room.subspan(std::ranges::copy(points.first(std::min(points.size(), room.size())), room.begin()).out -
+                          room.begin());
+    }
+    device().progress("tiles", tile + 1, tile_count());
+  }
+  std::ranges::fill(room, NAN);
+}
+
+void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
+  HostArrays arrays;
+  for (const ArraySpec& spec : this->outputs()) arrays.emplace_back(spec);
+  stream({}, arrays);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].empty()) queue.upload(arrays[i], outputs[i]);
+  }
 }
 
 std::vector<std::string> Dem::inspect() const {
-  if (plan_->has_run) plan_->coverage(device().compute());
-  return plan_->block.warnings();
+  std::vector<std::string> warnings = plan_->block.warnings(), doubtful;
+  if (!plan_->has_run) return warnings;
+  plan_->coverage();
+  if (plan_->lacks_points)
+    warnings.emplace_back("there are more points than were planned for, so the last are left out");
+  for (std::size_t i = 0; i < plan_->parallaxes.size(); ++i) {
+    const Pair& pair = plan_->block.pairs()[i];
+    const Parallax& sum = plan_->parallaxes[i];
+    const bool central = pair.epipolar.is_central();
+    const double allowed = std::max(1.0, central ? worst_pose_angle * pair.epipolar.own_focal_length() : 0),
+                 whole = std::sqrt(sum.whole / sum.ties);
+    if (whole > (central ? allowed : worst_pointing_pixels) || std::sqrt(sum.left / sum.ties) > std::max(1.5, allowed))
+      doubtful.push_back(fmt::format("{} ({:.1f} pixels)", pair.name(), whole));
+  }
+  constexpr std::size_t most_named = 5;
+  if (doubtful.size() > most_named)
+    doubtful[most_named - 1] = fmt::format("{} more", doubtful.size() - most_named + 1), doubtful.resize(most_named);
+  if (!doubtful.empty())
+    warnings.push_back(
+        fmt::format("the poses or the lens cannot be right: there is vertical parallax in {}. It was removed, but a "
+                    "like error along the base bends the heights",
+                    joined(doubtful)));
+  return warnings;
 }
 
 Report Dem::report() const {
   if (!plan_->has_run) return {};
+  const Ground& ground = plan_->block.ground();
   std::vector<std::string> pairs, names;
+  Numbers parallaxes, errors;
   for (const Pair& pair : plan_->block.pairs()) pairs.push_back(pair.name());
-  const auto& transform = plan_->place.transform;
+  for (const Parallax& sum : plan_->parallaxes) parallaxes.push_back(std::sqrt(sum.whole / sum.ties));
+  const auto& transform = plan_->terrain.place.transform;
   Report report{{"pairs", pairs},
-                {"resolution_m", transform[1]},
+                {"vertical_parallax_px", parallaxes},
+                {"resolution_m", transform[1] * ground.map_unit()},
                 {"geotransform", Numbers(transform.begin(), transform.end())},
-                {"coverage", plan_->coverage(device().compute())}};
-  if (plan_->errors.empty()) return report;
-  Numbers errors;
-  const auto all = fetch_records<float>(device().compute(), plan_->errors);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!std::isnan(all[i])) names.push_back(plan_->check_names[i]), errors.push_back(all[i]);
+                {"vertical_datum", ground.datum()},
+                {"tiles", std::int64_t{tile_count()}},
+                {"coverage", plan_->coverage()}};
+  if (plan_->checks.empty()) return report;
+  for (std::size_t i = 0; i < plan_->checks.size(); ++i) {
+    if (!std::isnan(plan_->errors[i])) names.push_back(plan_->checks[i]->name), errors.push_back(plan_->errors[i]);
   }
   const auto count = static_cast<double>(errors.size());
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;
@@ -267,16 +269,26 @@ Report Dem::report() const {
                                {"check_errors_m", errors},
                                {"check_mean_m", mean},
                                {"check_std_m", count > 1 ? std::sqrt(scatter / (count - 1)) : NAN},
-                               {"check_points_without_height", std::ssize(all) - std::ssize(errors)}});
+                               {"check_points_without_height", std::ssize(plan_->checks) - std::ssize(errors)}});
   return report;
 }
 
 Header Dem::header(int output, const Header& /*input*/) const {
+  const Ground& ground = plan_->block.ground();
   if (output_name(output) == "points")
-    return {{"ORIGINX", plan_->block.origin()[0]}, {"ORIGINY", plan_->block.origin()[1]}};
-  Header header = plan_->place.cards();
+    return {{"ORIGINX", ground.origin()[0]}, {"ORIGINY", ground.origin()[1]}, {"CRS", ground.crs()}};
+  const double step = output_name(output) == "ortho" ? 1.0 / plan_->terrain.zoom : 1;
+  Header header = regridded(plan_->terrain.place.cards(), {.step = {step, step}});
+  header.push_back({"OVERVIEW", true, "a GeoTIFF of it gets overviews"});
+  if (output_name(output) == "heights")
+    header.push_back({"VERTICAL", ground.datum(), "what the heights are measured from"});
   if (is_integer(outputs().at(output).dtype)) header.push_back({"NODATA", 0.0});
   return header;
+}
+
+Attachment Dem::attachment(int output) const {
+  if (output_name(output) != "points") return {};
+  return {HostArray::of(plan_->colours, {static_cast<int>(plan_->colours.size() / 3), 3})};
 }
 
 }  // namespace opticl

@@ -12,7 +12,7 @@ namespace {
 constexpr int waves_per_look = 32;
 constexpr int seeds_across = 12;
 
-struct Grid {
+struct PixelGrid {
   int count() const { return columns * rows; }
   int columns, rows, step, border;
   Levels::Size left, right;
@@ -22,13 +22,13 @@ struct PlantedSeed {
   int cell, x, y, unused;
 };
 
-Grid grid_of(const Levels& left, const Levels& right, const MatcherOptions& options) {
+PixelGrid grid_of(const Levels& left, const Levels& right, const MatcherOptions& options) {
   const int border = divide_up(options.border, options.downsample);
   const auto cells = [&](int length) { return (length - 2 * border - options.template_size) / options.step + 1; };
   return {cells(left.size().width), cells(left.size().height), options.step, border, left.size(), right.size()};
 }
 
-std::vector<PlantedSeed> planted(const std::vector<Seed>& seeds, const Grid& grid, const MatcherOptions& options) {
+std::vector<PlantedSeed> planted(const std::vector<Seed>& seeds, const PixelGrid& grid, const MatcherOptions& options) {
   std::map<int, PlantedSeed> by_cell;
   for (const auto& [left, right] : seeds) {
     const auto cell_along = [&](double pixel, int count) {
@@ -156,7 +156,7 @@ class Grow : public Matcher {
   MatcherOptions options_;
   PictureShape shape_;
   Levels left_, right_;
-  Grid grid_;
+  PixelGrid grid_;
   float tolerance_;
   SpeckleFilter speckles_;
   int groups_, across_, sought_;

@@ -1,9 +1,13 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <opticl/georeference.hpp>
 #include <opticl/integers.hpp>
 #include <opticl/strips.hpp>
 
-#include "algorithms/stereo/matcher.hpp"
+#include "algorithms/stereo/levels.hpp"
+#include "algorithms/stereo/rig.hpp"
+#include "algorithms/stereo/ties.hpp"
 
 namespace opticl {
 namespace {
@@ -12,7 +16,12 @@ using namespace stereo;
 
 constexpr int strip_margin = 64;
 
-MatchJob job_of(const std::vector<ArraySpec>& pictures, const MatchOptions& options) {
+/// A pair that matches more than this is rectified well enough, and the right way round.
+constexpr double sure_share = 0.8;
+
+MatchJob job_of(std::vector<ArraySpec> pictures, MatchOptions options, const std::optional<Rig>& rig) {
+  if (rig) pictures = {rig->rectified()[0].spec(), rig->rectified()[1].spec()};
+  if (rig && !options.disparities) options.disparities = rig->disparities();
   const PictureShape shape(pictures.at(0));
   const bool sgm = options.method == MatchMethod::sgm;
   const Interval range =
@@ -54,16 +63,35 @@ const Declaration<MatchOptions>& Match::declaration() {
        .summary = "Find the disparity between two pictures of a stereo pair",
        .example = "left.png right.png --disparities 0:127 --fill -o disparity.pfm",
        .inputs = {picture_port("left", "a picture"), picture_port("right", "the same scene from further right")},
-       .outputs = {{"disparity", Kind::map, "d (H, W), where left (x, y) is right (x - d, y); NaN if unmatched"},
-                   {"confidence", Kind::map, "0 to 1; for grow, the correlation"},
-                   {"parallax", Kind::map, "for grow, how far up the match lies in the right picture"}}},
+       .outputs =
+           {{"disparity", Kind::map, "d (H, W), where left (x, y) is right (x - d, y); NaN if unmatched"},
+            {"confidence", Kind::map, "0 to 1; for grow, the correlation"},
+            {"parallax", Kind::map, "for grow, how far up the match lies in the right picture"},
+            {.name = "depth", .kind = Kind::map, .help = "in the calibration's unit of length", .on_request = true},
+            {.name = "points",
+             .kind = Kind::points,
+             .help = "in the left camera's axes, as .ply or .las with their colours, or .xyz, .csv or .npy",
+             .on_request = true},
+            {.name = "rectified",
+             .kind = Kind::image,
+             .help = "the left picture, on the pixels of the other outputs",
+             .in_input_scale = true,
+             .on_request = true}}},
       with_matcher_parameters<Options>(
           {parameter(&Options::disparities,
                      {"disparities",
                       "to search, by default from 0 to a sixth of the width; for grow, where seeds are sought",
                       "pixels",
-                      {-32768, 32768}})}),
-      {{"confidence", &Options::confidence}, {"parallax", &Options::parallax}});
+                      {-32768, 32768}}),
+           attached(
+               &Options::calibration,
+               {"calibration", "OpenCV's stereo calibration, or Middlebury's calib.txt; the pair is rectified with it"},
+               Kind::stereo_rig)}),
+      {{"confidence", &Options::confidence},
+       {"parallax", &Options::parallax},
+       {"depth", &Options::depth},
+       {"points", &Options::points},
+       {"rectified", &Options::rectified}});
   return declaration;
 }
 
@@ -71,15 +99,18 @@ struct Match::Plan {
   Plan(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options)
       : fill(options.fill),
         searches_range(options.method == MatchMethod::sgm),
-        job(job_of(pictures, options)),
+        rig(options.calibration ? std::make_optional<Rig>(device, *options.calibration, pictures) : std::nullopt),
+        job(job_of(pictures, options, rig)),
         shape(job.left),
-        rows(strip_rows(device, job, options.method)),
+        rows(rig ? shape.height : strip_rows(device, job, options.method)),
         matched(device.allocate(DType::int32, {1})) {
     if (rows < shape.height) job.left.shape[0] = job.right.shape[0] = rows;
     // The matcher takes what memory is left, so the arrays that `run` needs come first.
-    staged = {device.allocate(job.left), device.allocate(job.right)};
-    for (const bool wanted : {true, options.confidence, options.parallax})
-      results.push_back(wanted ? device.allocate(DType::float32, {rows, shape.width}) : DeviceArray());
+    staged = {device.allocate(rig ? pictures[0] : job.left), device.allocate(rig ? pictures[1] : job.right)};
+    for (const bool wanted : {true, options.confidence, options.parallax, options.depth})
+      results.push_back(device.allocate(if_wanted(wanted, {DType::float32, {rows, shape.width}})));
+    results.push_back(device.allocate(if_wanted(options.points, {DType::float32, {shape.pixels(), 3}})));
+    results.push_back(device.allocate(if_wanted(options.rectified, job.left)));
     matcher = plan_matcher(device, job, options);
     const Program program = device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}});
     count = program.kernel("count_matches");
@@ -88,15 +119,48 @@ struct Match::Plan {
 
   void enqueue(Queue& queue, const DeviceArrays& inputs, const Named<DeviceArray>& outputs, int first_kept, int kept) {
     const int width = shape.width;
-    matcher->enqueue(queue, inputs[0], inputs[1], {outputs["disparity"], outputs["confidence"], outputs["parallax"]});
+    last = rig ? rig->rectify(queue, inputs) : inputs;
+    matcher->enqueue(queue, last[0], last[1], {outputs["disparity"], outputs["confidence"], outputs["parallax"]});
     queue.launch(count, {divide_up(kept * width, 32)}, outputs["disparity"], first_kept * width, kept * width,
                  outputs["confidence"], matched);
     has_run = true;
-    if (!fill) return;
+    if (fill) fill_holes(queue, outputs["disparity"]);
+    if (rig) rig->triangulate(queue, outputs["disparity"], outputs["depth"], outputs["points"]);
+    if (!outputs["rectified"].empty()) queue.copy(last[0], outputs["rectified"]);
+  }
+
+  void fill_holes(Queue& queue, const DeviceArray& disparity) const {
+    const int width = shape.width;
     const std::array range{static_cast<float>(job.lowest), static_cast<float>(job.highest)};
-    queue.launch(fill_lines, costing(100.0 * width, {rows}), outputs["disparity"], rows, width, width, 1, range);
-    queue.launch(fill_lines, costing(100.0 * rows, {width}), outputs["disparity"], width, 1, rows, width, range);
-    matcher->tidy_filling(queue, outputs["disparity"]);
+    queue.launch(fill_lines, costing(100.0 * width, {rows}), disparity, rows, width, width, 1, range);
+    queue.launch(fill_lines, costing(100.0 * rows, {width}), disparity, width, 1, rows, width, range);
+    matcher->tidy_filling(queue, disparity);
+  }
+
+  /// From a few patches, which are sought both ways along the rows and some way across them.
+  std::optional<std::string> why_little_matched(const Device& device) const {
+    if (!searches_range) return {};
+    const int reach = std::min({std::max(std::abs(job.lowest), std::abs(job.highest)) * 2, shape.width / 2, 512});
+    const Levels left(device, last[0].spec(), 1), right(device, last[1].spec(), 1);
+    left.make_grey(device.compute(), last[0]), right.make_grey(device.compute(), last[1]);
+    Numbers disparities, parallaxes;
+    for (const Tie& tie :
+         find_ties(device, left.grey(), right.grey(), even_guesses(shape.width, rows, 9, 0), reach, 12)) {
+      if (tie.correlation > 0.85) disparities.push_back(tie.disparity), parallaxes.push_back(tie.parallax);
+    }
+    const double disparity = median_of(disparities), parallax = median_of(parallaxes);
+    const auto agreeing = std::ranges::count_if(parallaxes, [&](double each) { return std::abs(each - parallax) < 1; });
+    if (agreeing < 6 || 2 * agreeing < std::ssize(parallaxes)) return {};
+    if (std::abs(parallax) > 1)
+      return fmt::format(
+          "the pair is not rectified: there is a vertical offset of {:.1f} rows; give a `calibration`, or use `method` "
+          "grow",
+          parallax);
+    if (disparity < job.lowest - 1 && -disparity > job.lowest)
+      return "the pictures seem to be swapped: give the left one first";
+    if (disparity < job.lowest - 1 || disparity > job.highest)
+      return fmt::format("the scene lies about a disparity of {:.0f}, outside the `disparities` searched", disparity);
+    return {};
   }
 
   /// Refuses a pair in which nothing matched.
@@ -111,22 +175,29 @@ struct Match::Plan {
   }
 
   bool fill, searches_range, has_run = false;
+  std::optional<Rig> rig;
   MatchJob job;
   PictureShape shape;
   int rows;
   DeviceArray matched;
-  DeviceArrays staged, results;
+  /// `last` is the pair that the matcher last got.
+  DeviceArrays staged, results, last;
   std::unique_ptr<Matcher> matcher;
   Kernel count, fill_lines;
 };
 
 Match::Match(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options)
-    : Algorithm(device, declaration().info(), pictures),
-      plan_(std::make_unique<Plan>(device, pictures, declaration().checked(options))) {
+    : Algorithm(device, declaration().info(), pictures) {
+  if ((options.depth || options.points || options.rectified) && !options.calibration)
+    refuse("depth, points and the rectified picture need a `calibration`");
+  plan_ = std::make_unique<Plan>(device, pictures, declaration().checked(options));
   const ArraySpec map{DType::float32, {plan_->shape.height, plan_->shape.width}};
   plan_outputs({{"disparity", map},
                 {"confidence", if_wanted(options.confidence, map)},
-                {"parallax", if_wanted(options.parallax, map)}});
+                {"parallax", if_wanted(options.parallax, map)},
+                {"depth", if_wanted(options.depth, map)},
+                {"points", named(plan_->results)["points"].spec()},
+                {"rectified", named(plan_->results)["rectified"].spec()}});
 }
 
 Match::~Match() = default;
@@ -149,7 +220,9 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
     plan.enqueue(queue, plan.staged, named(plan.results), kept.device_first, kept.count);
     Event last;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i].empty()) last = queue.download(plan.results[i], outputs[i], kept);
+      if (!outputs[i].empty())
+        last =
+            plan.rig ? queue.download(plan.results[i], outputs[i]) : queue.download(plan.results[i], outputs[i], kept);
     }
     queue.wait(last);
     device().progress("rows", kept.host_first + kept.count, height);
@@ -157,11 +230,20 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
 }
 
 std::vector<std::string> Match::inspect() const {
-  if (plan_->has_run) plan_->count_matched(device().compute());
-  return {};
+  if (!plan_->has_run) return {};
+  const int matched = device().compute().fetch(plan_->matched).values<int>()[0];
+  const auto reason = matched < sure_share * plan_->shape.pixels() ? plan_->why_little_matched(device()) : std::nullopt;
+  if (matched == 0 && reason) refuse("nothing matched; {}", *reason);
+  if (matched == 0) plan_->count_matched(device().compute());
+  return reason ? std::vector{*reason} : std::vector<std::string>();
 }
 
-Header Match::header(int /*output*/, const Header& input) const { return place_of(input); }
+Attachment Match::attachment(int output) const {
+  if (output_name(output) != "points") return {};
+  return {device().compute().fetch(plan_->last[0]).reshaped({plan_->shape.pixels(), 3})};
+}
+
+Header Match::header(int /*output*/, const Header& input) const { return plan_->rig ? Header() : place_of(input); }
 
 std::optional<Interval> Match::range(int output) const {
   if (output_name(output) == "confidence") return Interval{0, 1};

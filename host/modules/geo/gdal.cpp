@@ -15,7 +15,9 @@ std::string resolve_crs(const std::string& text) {
   }
   const bool bare_code = text.find_first_not_of("0123456789") == text.npos;
   const OGRSpatialReference reference = reference_of(bare_code ? "EPSG:" + text : text);
-  if (reference.IsGeographic()) refuse("'{}' is in degrees, and camera positions must be in a projected system", text);
+  if (reference.IsGeographic())
+    refuse("'{}' is in degrees, and a grid needs a projected system. Longitudes and latitudes in a table need no `crs`",
+           text);
   return wkt_of(&reference);
 }
 
@@ -24,7 +26,7 @@ std::string resolve_crs(const std::string& text) {
 Scope::Scope() {
   static std::once_flag once;
   std::call_once(once, [] {  // Strips are read once, so a large cache would only hold memory.
-    if (!CPLGetConfigOption("GDAL_CACHEMAX", nullptr)) GDALSetCacheMax64(128 << 20);
+    if (!CPLGetConfigOption("GDAL_CACHEMAX", nullptr)) GDALSetCacheMax64(64 << 20);
     if (!CPLGetConfigOption("GDAL_NUM_THREADS", nullptr)) CPLSetConfigOption("GDAL_NUM_THREADS", "ALL_CPUS");
     GDALAllRegister();
   });
@@ -63,6 +65,7 @@ GDALDataType type_of(DType dtype) {
 
 }  // namespace opticl::io::gdal
 
-extern "C" const opticl::io::GeoModule opticl_geo{opticl::io::gdal::resolve_crs,   opticl::io::gdal::write_tiff,
-                                                  opticl::io::gdal::open,          opticl::io::gdal::describe,
-                                                  opticl::io::gdal::open_training, opticl::io::gdal::write_polygons};
+namespace gdal = opticl::io::gdal;
+extern "C" const opticl::io::GeoModule opticl_geo{gdal::resolve_crs, gdal::create_tiff,   gdal::open,
+                                                  gdal::describe,    gdal::open_training, gdal::write_polygons,
+                                                  gdal::rpc_of,      gdal::geodesy,       gdal::plain_wkt};

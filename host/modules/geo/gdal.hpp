@@ -28,6 +28,9 @@ Header describe(const Path& path);
 std::optional<Training> open_training(const Path& path);
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
                     const Header& header);
-void write_tiff(const Path& path, const HostArray& raster, const Output& output);
+TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& header);
+std::optional<Rpc> rpc_of(const Path& path);
+Geodesy geodesy();
+std::string plain_wkt(const std::string& crs);
 
 }  // namespace opticl::io::gdal

@@ -21,63 +21,130 @@ void add_legend(GDALRasterBand& band, int classes, const Header& header) {
   band.SetColorTable(&table);
 }
 
-/// Past GDAL's cache, which would hold a copy of it all before any tile is compressed.
-CPLErr write_tiles(GDALRasterBand& band, const HostArray& raster) {
-  int columns = 0, rows = 0;
-  band.GetBlockSize(&columns, &rows);
-  const int height = raster.shape()[0], width = raster.shape()[1];
-  const std::int64_t size = size_of(raster.dtype());
-  const HostArray tile(raster.dtype(), {rows, columns});
-  for (int top = 0; top < height; top += rows) {
-    for (int left = 0; left < width; left += columns) {
-      for (std::int64_t y = 0; y < std::min(rows, height - top); ++y) {
-        std::copy_n(&raster.bytes()[((top + y) * width + left) * size], std::min(columns, width - left) * size,
-                    &tile.bytes()[y * columns * size]);
+constexpr int block_side = 256;
+
+/// Past GDAL's cache, which would hold a copy of it all before any block is compressed.
+CPLErr write_blocks(GDALRasterBand& band, const HostArray& piece, std::array<int, 2> corner) {
+  const int height = piece.shape()[0], width = piece.shape()[1];
+  const std::int64_t size = size_of(piece.dtype());
+  const HostArray block(piece.dtype(), {block_side, block_side});
+  for (int top = 0; top < height; top += block_side) {
+    for (int left = 0; left < width; left += block_side) {
+      for (std::int64_t y = 0; y < std::min(block_side, height - top); ++y) {
+        std::copy_n(&piece.bytes()[((top + y) * width + left) * size], std::min(block_side, width - left) * size,
+                    &block.bytes()[y * block_side * size]);
       }
-      if (const CPLErr status = band.WriteBlock(left / columns, top / rows, tile.bytes().data())) return status;
+      if (const CPLErr status =
+              band.WriteBlock((corner[1] + left) / block_side, (corner[0] + top) / block_side, block.bytes().data()))
+        return status;
     }
   }
   return CE_None;
 }
 
+void write_piece(GDALDataset& file, const HostArray& piece, std::array<int, 2> corner) {
+  const int height = piece.shape()[0], width = piece.shape()[1], bands = file.GetRasterCount();
+  const auto fits = [](int first, int length, int whole) {
+    return first % block_side == 0 && (length % block_side == 0 || first + length == whole);
+  };
+  const std::int64_t size = size_of(piece.dtype());
+  const CPLErr status =
+      bands == 1 && fits(corner[0], height, file.GetRasterYSize()) && fits(corner[1], width, file.GetRasterXSize())
+          ? write_blocks(*file.GetRasterBand(1), piece, corner)
+          : file.RasterIO(GF_Write, corner[1], corner[0], width, height, piece.bytes().data(), width, height,
+                          type_of(piece.dtype()), bands, nullptr, size * bands, size * bands * width, size, nullptr);
+  if (status != CE_None) fail("{}", CPLGetLastErrorMsg());
+}
+
+/// The means of 2 x 2 pixels, of those that have a value.
+HostArray halved(const HostArray& piece, double nodata) {
+  const int height = piece.shape()[0], width = piece.shape()[1],
+            bands = piece.spec().rank() == 3 ? piece.shape()[2] : 1;
+  HostArray half(piece.dtype(), {(height + 1) / 2, (width + 1) / 2, bands});
+  visit(piece.dtype(), [&]<class T>(T) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      T* to = half.values<T>().data();
+      for (std::int64_t y = 0; y < height; y += 2) {
+        const T *upper = &piece.values<T>()[y * width * bands], *lower = upper + (y + 1 < height ? width * bands : 0);
+        for (int x = 0; x < width; x += 2) {
+          for (int i = x * bands, next = x + 1 < width ? bands : 0; i < (x + 1) * bands; ++i) {
+            double sum = 0, count = 0;
+            for (const double value :
+                 std::array<double, 4>{1.0 * upper[i], 1.0 * upper[i + next], 1.0 * lower[i], 1.0 * lower[i + next]}) {
+              if (!std::isnan(value) && value != nodata) sum += value, ++count;
+            }
+            *to++ = static_cast<T>(count == 0 ? nodata : sum / count + (std::is_integral_v<T> ? 0.5 : 0));
+          }
+        }
+      }
+    }
+  });
+  return half;
+}
+
+/// Empty ones, down to one block. The pieces fill them, which spares reading the file again.
+void add_overviews(GDALDataset& file) {
+  std::vector<int> factors;
+  for (int factor = 2; std::max(file.GetRasterXSize(), file.GetRasterYSize()) > block_side * factor / 2; factor *= 2)
+    factors.push_back(factor);
+  CPLSetThreadLocalConfigOption("GDAL_TIFF_OVR_BLOCKSIZE", "256");
+  const int count = static_cast<int>(factors.size());
+  if (count > 0 && GDALBuildOverviews(&file, "NONE", count, factors.data(), 0, nullptr, nullptr, nullptr) != CE_None)
+    fail("cannot add overviews to {}: {}", file.GetDescription(), CPLGetLastErrorMsg());
+}
+
 }  // namespace
 
-void write_tiff(const Path& path, const HostArray& raster, const Output& output) {
-  // Older GDAL lacks signed bytes and 64-bit integers.
-  if (type_of(raster.dtype()) == GDT_Unknown)
-    return write_tiff(path, raster.converted(raster.dtype() == DType::int8 ? DType::int16 : DType::float64), output);
+TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& header) {
   const Scope scope;
-  const Header& header = output.header;
-  const int height = raster.shape()[0], width = raster.shape()[1],
-            bands = raster.spec().rank() == 3 ? raster.shape()[2] : 1;
-  const GDALDataType type = type_of(raster.dtype());
+  // Older GDAL lacks signed bytes and 64-bit integers.
+  const DType dtype = type_of(spec.dtype) != GDT_Unknown ? spec.dtype
+                      : spec.dtype == DType::int8        ? DType::int16
+                                                         : DType::float64;
+  const int bands = spec.rank() == 3 ? spec.shape[2] : 1;
   // Light compression on all cores costs less time than the writing that it saves.
   const std::array<const char*, 7> options{"ALPHA=UNSPECIFIED",    "TILED=YES",       "COMPRESS=DEFLATE", "ZLEVEL=1",
                                            "NUM_THREADS=ALL_CPUS", "BIGTIFF=IF_SAFER"};
-  GDALDatasetUniquePtr file(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
-      path.c_str(), width, height, bands, type, const_cast<char**>(options.data())));
+  std::shared_ptr<GDALDataset> file(
+      GetGDALDriverManager()->GetDriverByName("GTiff")->Create(path.c_str(), spec.shape[1], spec.shape[0], bands,
+                                                               type_of(dtype), const_cast<char**>(options.data())),
+      [](GDALDataset* opened) {
+        const CPLErrorHandlerPusher quiet(CPLQuietErrorHandler);
+        GDALClose(opened);
+      });
   if (!file) fail("{}", CPLGetLastErrorMsg());
   if (auto place = Georeference::of(header)) {
     file->SetGeoTransform(place->transform.data());
     const OGRSpatialReference reference = place->crs.empty() ? OGRSpatialReference() : reference_of(place->crs);
     if (!reference.IsEmpty()) file->SetSpatialRef(&reference);
   }
-  for (std::size_t i = 0; i < output.warnings.size(); ++i)
-    file->SetMetadataItem(fmt::format("WARNING_{}", i + 1).c_str(), output.warnings[i].c_str());
+  if (find_card(header, "VERTICAL")) file->SetMetadataItem("VERTICAL_DATUM", header_text(header, "VERTICAL").c_str());
   const auto stated = header_number(header, {"NODATA", "NODATA1"}),
-             nodata = is_integer(raster.dtype()) ? stated : stated.value_or(NAN);
+             nodata = is_integer(dtype) ? stated : stated.value_or(NAN);
   for (int band = 1; nodata && band <= bands; ++band) file->GetRasterBand(band)->SetNoDataValue(*nodata);
   if (const auto classes = header_number(header, {"CLASSES"});
-      classes && bands == 1 && (type == GDT_Byte || type == GDT_UInt16))
+      classes && bands == 1 && (dtype == DType::uint8 || dtype == DType::uint16))
     add_legend(*file->GetRasterBand(1), static_cast<int>(*classes), header);
-  const std::int64_t size = size_of(raster.dtype());
-  const CPLErr status = bands == 1
-                            ? write_tiles(*file->GetRasterBand(1), raster)
-                            : file->RasterIO(GF_Write, 0, 0, width, height, raster.bytes().data(), width, height, type,
-                                             bands, nullptr, size * bands, size * bands * width, size, nullptr);
-  file.reset();
-  if (status != CE_None) fail("{}", CPLGetLastErrorMsg());
+  if (find_card(header, "OVERVIEW") && nodata) add_overviews(*file);
   Scope::check();
+
+  return [file = std::make_shared<std::shared_ptr<GDALDataset>>(std::move(file)), dtype, nodata](
+             const HostArray& given, std::array<int, 2> corner, const std::vector<std::string>& warnings) {
+    const Scope writing;
+    if (given.empty()) {
+      for (std::size_t i = 0; i < warnings.size(); ++i)
+        (*file)->SetMetadataItem(fmt::format("WARNING_{}", i + 1).c_str(), warnings[i].c_str());
+      file->reset();
+      return Scope::check();
+    }
+    HostArray piece = given.converted(dtype);
+    write_piece(**file, piece, corner);
+    GDALRasterBand& first = *(*file)->GetRasterBand(1);
+    for (int level = 0; level < first.GetOverviewCount(); ++level) {
+      piece = halved(piece, *nodata), corner = {corner[0] / 2, corner[1] / 2};
+      write_piece(*first.GetOverview(level)->GetDataset(), piece, corner);
+    }
+  };
 }
 
 }  // namespace opticl::io::gdal

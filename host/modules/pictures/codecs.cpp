@@ -58,8 +58,23 @@ void write_picture(const Path& path, const std::string& extension, const HostArr
   write_file(path, {{reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
 }
 
+std::map<std::string, Numbers> read_storage(const std::string& text) try {
+  const cv::FileStorage file(text, cv::FileStorage::READ | cv::FileStorage::MEMORY);
+  std::map<std::string, Numbers> entries;
+  for (const cv::FileNode& node : file.root()) {
+    Numbers& values = entries[node.name()];
+    const cv::FileNode list = node.isMap() ? node["data"] : node;
+    for (const cv::FileNode& value : list) {
+      if (value.isInt() || value.isReal()) values.push_back(value.real());
+    }
+  }
+  return entries;
+} catch (const cv::Exception&) {
+  refuse("it is neither Middlebury's calib.txt nor a file that OpenCV wrote");
+}
+
 }  // namespace opticl::io
 
-extern "C" const opticl::io::PicturesModule opticl_pictures{opticl::io::open_bmp,      opticl::io::write_picture,
-                                                            opticl::io::render,        opticl::io::contact_sheet,
-                                                            opticl::io::join_pictures, opticl::io::shown_range};
+extern "C" const opticl::io::PicturesModule opticl_pictures{
+    opticl::io::open_bmp,      opticl::io::write_picture, opticl::io::render,      opticl::io::contact_sheet,
+    opticl::io::join_pictures, opticl::io::shown_range,   opticl::io::read_storage};

@@ -22,6 +22,7 @@ void bind_ports(nb::module_& module) {
       .def_prop_ro("help", [](const ParameterInfo& each) { return spelled(each.help, as_keyword); })
       .def_ro("unit", &ParameterInfo::unit)
       .def_ro("default", &ParameterInfo::default_value)
+      .def_ro("may_stand_alone", &ParameterInfo::may_stand_alone)
       .def_ro("choices", &ParameterInfo::choices)
       .def_prop_ro("range", [](const ParameterInfo& each) { return std::pair(each.range.min, each.range.max); })
       .def_prop_ro("type", [](const ParameterInfo& each) {

@@ -48,7 +48,7 @@ def identifier(name: str) -> str:
 
 def argument_for(parameter: _native.Parameter) -> Argument:
     annotation, parse = TYPES[parameter.type]
-    annotation = annotation or f"Literal{parameter.choices}"
+    annotation = (annotation or f"Literal{parameter.choices}") + " | bool" * parameter.may_stand_alone
     default = parse(parameter.default) if parameter.default or parameter.type == "flag" else None
     low, high = parameter.range
     limits = "" if math.isinf(low) else f"at least {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
@@ -89,6 +89,8 @@ def function_for(family: str, declaration: _native.Declaration) -> Callable[...,
             raise TypeError(f"{identifier(name)}() has no argument '{unknown}'."
                             + _native.suggestion(unknown, list(signature.parameters)))
         # Defaults are left to the library, where a header may have a better value.
+        if declaration.subject and len(positional) > 1:
+            positional = (positional,)
         given = signature.bind(*positional, **named).arguments
         return call(family, name, [given.pop(each[0]) for each in inputs],
                     {declared[key]: given.pop(key) for key in list(given) if key in declared}, **given)

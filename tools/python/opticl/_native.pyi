@@ -24,6 +24,7 @@ class Parameter:
     unit: str
     default: str
     choices: list[str]
+    may_stand_alone: bool
     range: tuple[float, float]
     type: str
 

@@ -1,0 +1,101 @@
+#include "algorithms/stereo/rectified.hpp"
+
+#include <bit>
+#include <opticl/integers.hpp>
+
+namespace opticl::stereo {
+namespace {
+
+constexpr std::size_t fewest_ties = 10;
+
+/// Kernels are compiled for each number of disparities, so there are two to an octave.
+int usual_levels(int levels) { return round_up(levels, std::max<int>(std::bit_floor<unsigned>(levels) / 2, 32)); }
+
+}  // namespace
+
+Rectified::Rectified(Pictures& pictures, Epipolar epipolar, int border)
+    : pictures_(pictures), epipolar_(std::move(epipolar)), border_(border), left_(resampled(0)), right_(resampled(1)) {}
+
+DeviceArray Rectified::resampled(int side, int channels) const {
+  const double reduction = epipolar_.reduction();
+  const Sampled places(pictures_.device(), epipolar_.width(), epipolar_.height(),
+                       lens_spacing(epipolar_.own_focal_length() / reduction), [&](Xy pixel, double) {
+                         const auto [x, y] = epipolar_.source_of(side, pixel);
+                         return Vector3d(x, y, 0);
+                       });
+  return pictures_.resample(epipolar_.view(side), places, epipolar_.width(), epipolar_.height(), reduction, border_,
+                            channels);
+}
+
+Matches Rectified::match(const MatcherOptions& options, MatchJob job) const {
+  const Device& device = pictures_.device();
+  job.left = job.right = left_.spec();
+  job.lowest = static_cast<int>(std::floor(epipolar_.search_range().low));
+  const int levels = static_cast<int>(std::ceil(epipolar_.search_range().high)) - job.lowest + 1;
+  job.highest =
+      job.lowest - 1 + (options.method == MatchMethod::sgm && levels < most_levels ? usual_levels(levels) : levels);
+  Matches matches{device.allocate(job.left), device.allocate(job.left),
+                  options.method == MatchMethod::grow ? device.allocate(job.left) : DeviceArray()};
+  plan_matcher(device, job, options)->enqueue(device.compute(), left_, right_, matches);
+  return matches;
+}
+
+std::vector<Tie> Rectified::confident(const Matches& matches, double least_confidence) const {
+  Queue& queue = pictures_.device().compute();
+  const HostArray disparity = queue.fetch(matches.disparity), confidence = queue.fetch(matches.confidence);
+  const auto values = disparity.values<float>(), trust = confidence.values<float>();
+  const double highest = epipolar_.search_range().high;
+  std::vector<Tie> found;
+  for (int i = 0; i < std::ssize(values); ++i) {
+    if (values[i] <= highest && trust[i] >= least_confidence)
+      found.push_back({i % epipolar_.width(), i / epipolar_.width(), values[i]});
+  }
+  return found;
+}
+
+std::vector<Tie> Rectified::ties(const std::vector<Tie>& guesses, int along, int across) const {
+  return find_ties(pictures_.device(), left_, right_, guesses, along, across);
+}
+
+Parallax Rectified::straighten(const std::vector<Tie>& ties, int order, double least) {
+  std::vector<Xy> places;
+  Numbers values;
+  for (const Tie& tie : ties) {
+    const Xy place = epipolar_.source_of(1, {tie.x - tie.disparity, tie.y + tie.parallax});
+    if (!std::isnan(place[0])) places.push_back(place), values.push_back(tie.parallax * epipolar_.reduction());
+  }
+  if (places.size() < fewest_ties) return {};
+  // From the median on, each fit takes the ties that the last one explains.
+  Surface model({places[0]}, {median_of(values)}, 0);
+  double scatter = 0;
+  for (int pass = 0; pass < 4; ++pass) {
+    Numbers misses, kept_values;
+    std::vector<Xy> kept;
+    for (std::size_t i = 0; i < places.size(); ++i) misses.push_back(std::abs(values[i] - model(places[i])));
+    scatter = 1.4826 * median_of(misses);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (misses[i] <= 3 * scatter) kept.push_back(places[i]), kept_values.push_back(values[i]);
+    }
+    model = Surface(kept, kept_values, order, 1);
+  }
+  const auto count = static_cast<double>(places.size());
+  Parallax found{count, 0, scatter * scatter};
+  double added = 0;
+  for (const Xy& place : places) {
+    double whole = model(place);
+    added += whole * whole / count;
+    for (const Surface& earlier : epipolar_.parallax) whole += earlier(place);
+    found.whole += whole * whole / count;
+  }
+  if (std::sqrt(added) >= least * epipolar_.reduction()) epipolar_.parallax.push_back(model), right_ = resampled(1);
+  return found;
+}
+
+std::vector<Tie> thinned(const std::vector<Tie>& ties, std::size_t count) {
+  std::vector<Tie> some;
+  for (std::size_t i = 0; i < std::min(count, ties.size()); ++i)
+    some.push_back(ties[(2 * i + 1) * ties.size() / (2 * std::min(count, ties.size()))]);
+  return some;
+}
+
+}  // namespace opticl::stereo

@@ -1,0 +1,250 @@
+// The cameras that structure from motion gives: COLMAP's models, and OpenSfM's reconstructions.
+#include <Eigen/Geometry>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <opticl/fail.hpp>
+
+#include "io/formats.hpp"
+#include "io/rows.hpp"
+
+namespace opticl::io {
+namespace {
+
+/// A point X is at `rotation` X + `translation` in a camera that looks along z, with y down.
+Photograph posed(const std::string& file, const Eigen::Matrix3d& rotation, const Eigen::Vector3d& translation,
+                 const Photograph& camera) {
+  Photograph photograph = camera;
+  photograph.name = Path(file).stem().string(), photograph.file = file;
+  Eigen::Map<Eigen::Vector3d>(photograph.camera.position.data()) = -rotation.transpose() * translation;
+  std::array<double, 9> rows{};
+  Eigen::Map<Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(rows.data()) =
+      rotation.transpose() * Eigen::Vector3d(1, -1, -1).asDiagonal();
+  photograph.camera.turn_to(rows);
+  if (!rotation.allFinite() || !translation.allFinite()) photograph.problem = "has a pose that is not all numbers";
+  return photograph;
+}
+
+Survey survey_of(std::vector<Photograph> photographs) {
+  std::ranges::sort(photographs, {}, &Photograph::file);
+  int key = 0;
+  for (Photograph& photograph : photographs) photograph.key = ++key;
+  return {std::move(photographs)};
+}
+
+Shape size_of_camera(double width, double height) {
+  if (!(std::min(width, height) >= 1 && std::max(width, height) < 1e6))
+    refuse("a camera has {} x {} pixels", width, height);
+  return {static_cast<int>(height), static_cast<int>(width)};
+}
+
+struct ColmapModel {
+  std::string name;
+  /// One or two, and then the principal point.
+  std::size_t focal_lengths;
+  /// Where each further parameter goes in Lens::distortion.
+  std::vector<int> distortion;
+  bool fisheye = false, known = true;
+
+  std::size_t parameters() const { return focal_lengths + 2 + distortion.size(); }
+};
+
+/// In the order of their numbers.
+const std::vector<ColmapModel> colmap_models{{"SIMPLE_PINHOLE", 1},
+                                             {"PINHOLE", 2},
+                                             {"SIMPLE_RADIAL", 1, {0}},
+                                             {"RADIAL", 1, {0, 1}},
+                                             {"OPENCV", 2, {0, 1, 2, 3}},
+                                             {"OPENCV_FISHEYE", 2, {0, 1, 2, 3}, true},
+                                             {"FULL_OPENCV", 2, {0, 1, 2, 3, 4, 5, 6, 7}},
+                                             {"FOV", 2, {}, false, false},
+                                             {"SIMPLE_RADIAL_FISHEYE", 1, {0}, true},
+                                             {"RADIAL_FISHEYE", 1, {0, 1}, true}};
+
+const ColmapModel& colmap_model(std::size_t number, const std::string& name) {
+  if (number >= colmap_models.size() || !colmap_models[number].known)
+    refuse("the camera model {} is not known; 'colmap image_undistorter' removes it", name);
+  return colmap_models[number];
+}
+
+Photograph colmap_camera(const ColmapModel& model, double width, double height, const Numbers& values) {
+  if (values.size() != model.parameters())
+    refuse("a {} camera has {} parameters, and this one has {}", model.name, model.parameters(), values.size());
+  const std::size_t after = model.focal_lengths;
+  Lens lens{{values[0], values[after - 1]}, {values[after] - 0.5, values[after + 1] - 0.5}, {}, model.fisheye};
+  for (std::size_t i = 0; i < model.distortion.size(); ++i)
+    lens.distortion[model.distortion[i]] = values[after + 2 + i];
+  return {.size = size_of_camera(width, height), .lens = lens};
+}
+
+Photograph colmap_image(const Numbers& pose, double camera, const std::string& name,
+                        const std::map<double, Photograph>& cameras) {
+  if (!cameras.contains(camera)) refuse("{} was taken by camera {}, which the model lacks", name, camera);
+  return posed(name, Eigen::Quaterniond(pose[0], pose[1], pose[2], pose[3]).normalized().toRotationMatrix(),
+               Eigen::Vector3d(&pose[4]), cameras.at(camera));
+}
+
+std::vector<std::string_view> words_of(std::string_view line) {
+  auto words = split(line, " \t");
+  std::erase(words, "");
+  return words;
+}
+
+Numbers numbers_of(std::span<const std::string_view> words) {
+  Numbers numbers;
+  for (const std::string_view word : words) numbers.push_back(parsed<double>(word));
+  return numbers;
+}
+
+/// It goes line by line, since a large model's observations pass the limit on a text file.
+void for_lines(const Path& path, const std::function<void(std::string_view)>& use) {
+  concerning(path.string(), [&] {
+    const InputFile file(path);
+    if (file.size() < 64 << 20) return void(std::ranges::for_each(lines_of(read_text(path)), use));
+    std::ifstream stream(path);
+    for (std::string line; std::getline(stream, line);) use(trimmed(line));
+  });
+}
+
+std::vector<Photograph> colmap_text(const Path& folder) {
+  std::map<double, Photograph> cameras;
+  for_lines(folder / "cameras.txt", [&](std::string_view line) {
+    const auto words = words_of(line);
+    if (words.empty() || line.starts_with('#')) return;
+    if (words.size() < 5)
+      refuse("'{}' is not a camera's number, model, width, height and parameters", line.substr(0, 80));
+    const auto model = std::ranges::find(colmap_models, lower_case(words[1]),
+                                         [](const ColmapModel& each) { return lower_case(each.name); });
+    cameras[parsed<double>(words[0])] =
+        colmap_camera(colmap_model(model - colmap_models.begin(), std::string(words[1])), parsed<double>(words[2]),
+                      parsed<double>(words[3]), numbers_of(std::span(words).subspan(4)));
+  });
+  std::vector<Photograph> photographs;
+  for_lines(folder / "images.txt", [&](std::string_view line) {
+    // Each image's second line, which may be empty, has numbers alone, three to an observation.
+    const auto words = words_of(line.substr(0, 2000));
+    const bool has_name =
+        words.size() >= 10 && (words.size() == 10 || words[9].find_first_not_of("0123456789.-+e") != line.npos);
+    if (line.starts_with('#') || !has_name) return;
+    photographs.push_back(colmap_image(numbers_of(std::span(words).subspan(1, 7)), parsed<double>(words[8]),
+                                       std::string(words[9].data(), line.end()), cameras));
+  });
+  return photographs;
+}
+
+/// Little-endian values, one after another.
+class BinaryFile {
+ public:
+  explicit BinaryFile(const Path& path) : file_(path) {}
+
+  template <class T>
+  T next() {
+    T value{};
+    if (at_ + static_cast<std::int64_t>(sizeof value) > file_.size())
+      refuse("{} is truncated", file_.path().filename().string());
+    file_.read(at_, std::as_writable_bytes(std::span(&value, 1)));
+    return at_ += sizeof value, value;
+  }
+  Numbers doubles(std::size_t count) {
+    Numbers values(count);
+    for (double& value : values) value = next<double>();
+    return values;
+  }
+  void skip(std::uint64_t count, std::int64_t size) {
+    at_ += static_cast<std::int64_t>(std::min<std::uint64_t>(count, file_.size())) * size;
+  }
+
+ private:
+  InputFile file_;
+  std::int64_t at_ = 0;
+};
+
+std::vector<Photograph> colmap_binary(const Path& folder) {
+  std::map<double, Photograph> cameras;
+  BinaryFile camera_file(folder / "cameras.bin"), image_file(folder / "images.bin");
+  for (auto count = camera_file.next<std::uint64_t>(); count > 0; --count) {
+    const auto key = camera_file.next<std::uint32_t>(), number = camera_file.next<std::uint32_t>();
+    const auto width = static_cast<double>(camera_file.next<std::uint64_t>()),
+               height = static_cast<double>(camera_file.next<std::uint64_t>());
+    const ColmapModel& model = colmap_model(number, std::to_string(number));
+    cameras[key] = colmap_camera(model, width, height, camera_file.doubles(model.parameters()));
+  }
+  std::vector<Photograph> photographs;
+  for (auto count = image_file.next<std::uint64_t>(); count > 0; --count) {
+    image_file.skip(1, 4);
+    const Numbers pose = image_file.doubles(7);
+    const auto camera = image_file.next<std::uint32_t>();
+    std::string name;
+    for (char letter = 0; (letter = image_file.next<char>()) != 0;) name += letter;
+    image_file.skip(image_file.next<std::uint64_t>(), 24);
+    photographs.push_back(colmap_image(pose, camera, name, cameras));
+  }
+  return photographs;
+}
+
+Photograph opensfm_camera(const nlohmann::json& camera) {
+  const std::string type = camera.value("projection_type", "perspective");
+  const bool fisheye = type == "fisheye" || type == "fisheye_opencv";
+  if (!fisheye && type != "perspective" && type != "brown" && type != "radial" && type != "simple_radial")
+    refuse("its camera type {} is not known", type);
+  const auto number = [&](const char* key) { return camera.value(key, 0.0); };
+  const double width = camera.at("width"), height = camera.at("height"), longer = std::max(width, height);
+  const Xy focal_length =
+      camera.contains("focal") ? Xy{number("focal"), number("focal")} : Xy{camera.at("focal_x"), camera.at("focal_y")};
+  return {.size = size_of_camera(width, height),
+          .lens = Lens{{longer * focal_length[0], longer * focal_length[1]},
+                       {(width - 1) / 2 + longer * number("c_x"), (height - 1) / 2 + longer * number("c_y")},
+                       {number("k1"), number("k2"), number(fisheye ? "k3" : "p1"), number(fisheye ? "k4" : "p2"),
+                        fisheye ? 0 : number("k3")},
+                       fisheye}};
+}
+
+}  // namespace
+
+Survey read_colmap(const Path& folder) {
+  Survey survey =
+      survey_of(exists(folder / "images.bin") ? concerning(folder.string(), [&] { return colmap_binary(folder); })
+                                              : colmap_text(folder));
+  // A model on the Earth's own axes has its cameras about an Earth's radius out, and looking back.
+  double inwards = 0, downwards = 0;
+  for (const Photograph& photograph : survey.photographs) {
+    const Eigen::Vector3d position(photograph.camera.position.data());
+    const auto rows = photograph.camera.rotation();
+    inwards += std::abs(position.norm() - 6.37e6) < 3e4
+                   ? position.normalized().dot(Eigen::Vector3d(rows[2], rows[5], rows[8]))
+                   : -1,
+        downwards += rows[8];
+  }
+  if (inwards > std::max(downwards, 0.0)) survey.frame = SurveyFrame::geocentric;
+  return survey;
+}
+
+Survey parse_opensfm(const std::string& text) try {
+  // The points are most of the file, and are not needed.
+  const auto all =
+      nlohmann::json::parse(text, [](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
+        return depth > 2 || event != nlohmann::json::parse_event_t::key || parsed != "points";
+      });
+  std::vector<Photograph> photographs;
+  std::optional<Xyz> reference;
+  for (const auto& reconstruction : all.is_array() ? all : nlohmann::json::array({all})) {
+    const auto place = reconstruction.value("reference_lla", nlohmann::json::object());
+    const Xyz own{place.value("longitude", 0.0), place.value("latitude", 0.0), place.value("altitude", 0.0)};
+    // Without a place on the Earth, later reconstructions have frames of their own.
+    if (reference && (own != *reference || own == Xyz{})) continue;
+    reference = own;
+    for (const auto& [name, shot] : reconstruction.at("shots").items()) {
+      const Eigen::Vector3d turn(shot.at("rotation").get<Xyz>().data());
+      photographs.push_back(
+          posed(name, Eigen::AngleAxisd(turn.norm(), turn.normalized()).toRotationMatrix(),
+                Eigen::Vector3d(shot.at("translation").get<Xyz>().data()),
+                opensfm_camera(reconstruction.at("cameras").at(shot.at("camera").get<std::string>()))));
+    }
+  }
+  Survey survey = survey_of(photographs);
+  if (reference.value_or(Xyz{}) != Xyz{}) survey.frame = SurveyFrame::utm_offsets, survey.reference = *reference;
+  return survey;
+} catch (const nlohmann::json::exception& error) {
+  refuse("it is not an OpenSfM reconstruction: {}", error.what());
+}
+
+}  // namespace opticl::io
