@@ -1,4 +1,4 @@
-"""Speckle imaging, on bursts whose screens come from the exact Kolmogorov covariance and share no code with the tables."""
+"""Speckle imaging, on bursts whose screens come from the Kolmogorov covariance and share no code with the tables."""
 import functools
 import struct
 from pathlib import Path
@@ -49,16 +49,18 @@ def observe(scene, transfers, seed=0):
 
 def granulation(seed=0):
     noise = np.random.default_rng(seed).normal(size=(SIDE, SIDE))
-    cells = np.tanh(3 * (ndimage.gaussian_filter(noise, 2.5, mode="wrap") - ndimage.gaussian_filter(noise, 9, mode="wrap")) / 0.3)
+    fine, coarse = (ndimage.gaussian_filter(noise, sigma, mode="wrap") for sigma in (2.5, 9))
+    cells = np.tanh(10 * (fine - coarse))
     return 2e4 * (1 + 0.12 * cells)
 
 
 def likeness(image, truth):
     """The correlation and the ratio of contrasts, after the shift that fits best."""
-    cross = np.fft.ifft2(np.fft.fft2(truth - truth.mean()) * np.fft.fft2(image - image.mean()).conj(), (SIDE, SIDE)).real
+    cross = np.fft.ifft2(np.fft.fft2(truth - truth.mean()) * np.fft.fft2(image - image.mean()).conj()).real
     start = (np.array(np.unravel_index(cross.argmax(), cross.shape)) + SIDE // 2) % SIDE - SIDE // 2
     moved = [ndimage.shift(image, start + np.array(step) / 2 - 0.5, mode="wrap")[INNER] for step in np.ndindex(3, 3)]
-    return max((np.corrcoef(each.ravel(), truth[INNER].ravel())[0, 1], each.std() / truth[INNER].std()) for each in moved)
+    inner = truth[INNER]
+    return max((np.corrcoef(each.ravel(), inner.ravel())[0, 1], each.std() / inner.std()) for each in moved)
 
 
 def test_r0_and_contrast_have_no_bias():
@@ -83,7 +85,8 @@ def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency
 
 def test_a_correction_that_fades_is_followed():
     correction = dict(ao_modes=10, ao_efficiency=[0, 1, 1, *[0.9] * 7], ao_fade=150, ao_lock=(0, 64))
-    scene = opticl.simulate.speckle(size=(128, 320), frames=60, d_over_r0=6, pixel_scale=0.07, fft="pease", **correction)
+    scene = opticl.simulate.speckle(size=(128, 320), frames=60, d_over_r0=6, pixel_scale=0.07, fft="pease",
+                                    **correction)
     image = opticl.speckle(scene, tile=64, fft="pease", **correction).image
     for left in 20, 130, 230:
         part = slice(24, -24), slice(left, left + 70)
@@ -91,10 +94,11 @@ def test_a_correction_that_fades_is_followed():
 
 
 def test_an_umbra_and_the_sky_beyond_the_limb_keep_their_brightness():
-    burst, truth = observe(granulation() * np.interp(RADIUS, [24, 30, 50, 56], [0.2, 0.75, 0.75, 1]), transfer_functions(10, 80))
+    transfers = transfer_functions(10, 80)
+    burst, truth = observe(granulation() * np.interp(RADIUS, [24, 30, 50, 56], [0.2, 0.75, 0.75, 1]), transfers)
     image = opticl.speckle(burst, **OPTICS).image
     assert abs(image - truth)[RADIUS < 16].mean() < 0.04 * 2e4 and abs(image.sum() / truth.sum() - 1) < 0.01
-    burst, truth = observe(granulation() * np.interp(X, [-96, -90, 10, 14], [0, 1, 1, 0]) + 200, transfer_functions(10, 80))
+    burst, truth = observe(granulation() * np.interp(X, [-96, -90, 10, 14], [0, 1, 1, 0]) + 200, transfers)
     assert opticl.speckle(burst[:, :, 24:-24], **OPTICS).image.min() > -0.03 * 2e4
 
 
@@ -133,7 +137,7 @@ def test_colour_is_restored_and_registered():
     colour = np.stack([np.roll(burst, 3, 1), 2 * burst, np.roll(burst, -2, 2) / 2], -1).astype("u2")
     write_ser("rgb.ser", colour, 100)
     # At twice the sampling, so that each colour's own pixels are those of the grey burst.
-    mosaic = np.block([[colour[..., 1:2, None], colour[..., :1, None]], [colour[..., 2:, None], colour[..., 1:2, None]]])
+    mosaic = colour[..., [[1, 0], [2, 1]]]
     write_ser("grbg.ser", mosaic.transpose(0, 1, 3, 2, 4).reshape(40, 2 * SIDE, -1), 9)
     for name, zoom in ("rgb.ser", 1), ("grbg.ser", 2):
         image = opticl.speckle(name, wavelengths=[706] * 3, **{**OPTICS, "pixel_scale": 0.051 / zoom}).image

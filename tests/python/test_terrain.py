@@ -146,8 +146,8 @@ def test_an_opendronemap_project_brings_its_own_coordinate_system(command):
                   c_y=1.5 / 240, **dict(zip(["k1", "k2", "p1", "p2"], LENS[1])))
     shots = {name: dict(camera="one", rotation=list(cv2.Rodrigues(rotation)[0].ravel()),
                         translation=list(-rotation @ place)) for name, rotation, place in flight()}
-    Path("reconstruction.json").write_text(json.dumps([dict(
-        cameras=dict(one=camera), shots=shots, reference_lla=dict(longitude=longitude, latitude=latitude, altitude=0))]))
+    lla = dict(longitude=longitude, latitude=latitude, altitude=0)
+    Path("reconstruction.json").write_text(json.dumps([dict(cameras={"one": camera}, shots=shots, reference_lla=lla)]))
     command("dem", "reconstruction.json", "--strict", "-o", "dsm.tif")
     assert_right("dsm.tif")
 
@@ -192,7 +192,8 @@ def test_points_mesh_and_orthophoto(command):
         rows, columns = np.nonzero(grey)
         x, y = ortho.transform * (columns + 0.5, rows + 0.5) - ORIGIN[:2, None]
     assert ortho.res[0] == pytest.approx(0.5)
-    assert np.corrcoef(grey[rows, columns], ndimage.map_coordinates(TEXTURE, [y * 2, x * 2], mode="grid-wrap"))[0, 1] > 0.97
+    truth = ndimage.map_coordinates(TEXTURE, [y * 2, x * 2], mode="grid-wrap")
+    assert np.corrcoef(grey[rows, columns], truth)[0, 1] > 0.97
 
 
 def test_a_calibrated_pair_is_rectified_and_gives_depth():

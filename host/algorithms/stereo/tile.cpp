@@ -76,8 +76,7 @@ class Tile {
     queue_.launch(program_.kernel("reject_blunders"), costing(8 * 1500, {cells().count() / 8 + 1}), fused_, grid_,
                   margin_, static_cast<float>(terrain_.tolerance), int{terrain_.oversampled}, measured, confidence,
                   counts);
-    if (!filled.empty())
-      queue_.launch(program_.kernel("fill_holes", {32, 8}), costing(30'000, cells()), measured, fused_, grid_, filled);
+    if (!filled.empty()) fill(measured, filled);
     const DeviceArray& heights = options_.fill ? filled : measured;
     if (!shade.empty()) queue_.launch(program_.kernel("hillshade", {32, 8}), cells(), heights, grid_, shade);
 
@@ -91,6 +90,13 @@ class Tile {
 
  private:
   Extent cells() const { return {grid_.columns, grid_.rows}; }
+
+  /// The later passes close the gaps that the first leaves at the rim.
+  void fill(const DeviceArray& measured, const DeviceArray& filled) const {
+    const DeviceArray spare = device_.allocate(filled.spec());
+    for (const auto& [from, to] : {std::pair(&measured, &filled), {&filled, &spare}, {&spare, &filled}})
+      queue_.launch(program_.kernel("fill_holes", {32, 8}), costing(30'000, cells()), *from, fused_, grid_, *to);
+  }
 
   HostArray core_of(const DeviceArray& map) const {
     if (map.empty()) return {};
