@@ -3,6 +3,7 @@
 #include <cmath>
 #include <fstream>
 #include <opticl/fail.hpp>
+#include <set>
 
 #include "io/series.hpp"
 
@@ -135,6 +136,47 @@ bool names_columns_first(const Files& files) {
   return counting.size() == 2 && is_called(0, {"col", "column", "c", "x", "u"}) && is_called(1, {"row", "r", "y", "v"});
 }
 
+/// A grid that lacks the same views in each corner, as a round aperture leaves it, and each file's place in that.
+struct RoundGrid {
+  GridSize grid;
+  std::vector<int> places;
+};
+
+std::optional<RoundGrid> round_grid_of(const Files& files, bool by_columns) {
+  const auto alike = [&](const SeriesFile& file) { return file.pattern == files[0].pattern; };
+  auto counting = std::ranges::all_of(files, alike) ? counting_numbers(files) : std::vector<std::size_t>{};
+  if (counting.size() != 2) return {};
+  if (by_columns) std::ranges::reverse(counting);
+  std::array<std::set<std::int64_t>, 2> seen;
+  std::set<std::array<std::int64_t, 2>> present;
+  for (const SeriesFile& file : files) {
+    seen[0].insert(file.numbers[counting[0]]), seen[1].insert(file.numbers[counting[1]]);
+    present.insert({file.numbers[counting[0]], file.numbers[counting[1]]});
+  }
+  RoundGrid round{{static_cast<int>(seen[0].size()), static_cast<int>(seen[1].size())}};
+  const std::int64_t top = *seen[0].begin(), bottom = *seen[0].rbegin(), left = *seen[1].begin(),
+                     right = *seen[1].rbegin();
+  if (present.size() != files.size() || bottom != top + round.grid.rows - 1 || right != left + round.grid.columns - 1 ||
+      present.contains({top, left}) || count_of(round.grid) > 2 * std::ssize(files))
+    return {};
+  for (const SeriesFile& file : files) {
+    const std::int64_t row = file.numbers[counting[0]], column = file.numbers[counting[1]];
+    if (!present.contains({top + (bottom - row), column}) || !present.contains({row, left + (right - column)}))
+      return {};
+    round.places.push_back(static_cast<int>((row - top) * round.grid.columns + column - left));
+  }
+  return round;
+}
+
+/// The views that it lacks are black.
+HostArray with_corners(const HostArray& views, const RoundGrid& round) {
+  ArraySpec spec = views.spec();
+  spec.shape[0] = static_cast<int>(count_of(round.grid));
+  HostArray all(spec);
+  for (int i = 0; i < views.shape()[0]; ++i) views.slice(i).copy_to(all.slice(round.places[i]));
+  return all;
+}
+
 HostArray on_grid(const HostArray& views, GridSize grid) {
   Shape shape = views.shape();
   shape[0] = grid.columns;
@@ -185,10 +227,15 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
   const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
   const bool by_columns = names_columns_first(files);
   const auto turned = [&](GridSize size) { return by_columns ? GridSize{size.columns, size.rows} : size; };
-  const GridSize grid = turned(concerning(
-      subject, [&] { return grid_of(files, options.views ? std::optional(turned(*options.views)) : std::nullopt); }));
+  const auto round = round_grid_of(files, by_columns);
+  if (round && options.views && *options.views != round->grid)
+    refuse("{}: `views` is {}, and the names show a grid of {}", subject, to_string(*options.views),
+           to_string(round->grid));
+  const GridSize grid = round ? round->grid : turned(concerning(subject, [&] {
+    return grid_of(files, options.views ? std::optional(turned(*options.views)) : std::nullopt);
+  }));
   const Files as_named = files;
-  for (std::size_t i = 0; by_columns && i < files.size(); ++i)
+  for (std::size_t i = 0; by_columns && !round && i < files.size(); ++i)
     files[i] = as_named[i % grid.columns * grid.rows + i / grid.columns];
   ReadOptions on_a_grid = options;
   on_a_grid.check_shape = [&](ArraySpec spec) {
@@ -197,6 +244,7 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
     if (options.check_shape) options.check_shape(spec);
   };
   Dataset data = read_series(files, on_a_grid);
+  if (round) data = with_nan(data), data.array = with_corners(data.array, *round);
   data.array = on_grid(data.array, grid);
   std::erase_if(data.header, [](const Card& card) { return !card.key.starts_with("NODATA") && card.key != "WHITE"; });
   std::ranges::copy(concerning(subject, [&] { return configuration(files[0].path.parent_path()); }),

@@ -63,6 +63,14 @@ void save(const Path& path, const Output& output, const HostArray& values) {
   exact(path, Outgoing::of(output, values));
 }
 
+void save_planes_as_video(const Path& path, const Output& output) {
+  constexpr double planes_per_second = 10;
+  const HostArray planes = pictures().render(output, false);
+  const auto encode = video().create(path, planes.slice(0).spec(), planes_per_second);
+  for (int i = 0; i < planes.shape()[0]; ++i) encode(planes.slice(i));
+  encode({});
+}
+
 bool wants_folder(const Path& path, Kind kind) {
   return kind == Kind::light_field && (!path.has_extension() || is_folder(path));
 }
@@ -117,7 +125,7 @@ void Writer::check(const Path& path, Kind kind) {
   if (wants_folder(path, kind)) return check_place(path / "view.png");
   check_place(path);
   const std::string extension = extension_of(path);
-  if (kind == Kind::survey && extension == ".epp") return;
+  if ((kind == Kind::survey && extension == ".epp") || (kind == Kind::planes && has_video_extension(path))) return;
   if (const auto& formats = rules_of(kind).record_formats; !formats.empty()) {
     if (formats.contains(extension)) return;
     std::vector<std::string> names;
@@ -141,6 +149,7 @@ void Writer::add_file(const Path& path, const Output& output) {
   if (wants_folder(path, output.kind)) return add_planes(view_paths(path, output.array.shape()), output);
   stage(path, [&](const Path& temporary) {
     if (exact_writer(extension)) return save(temporary, output, output.array);
+    if (has_video_extension(path)) return save_planes_as_video(temporary, output);
     const HostArray picture = pictures().contact_sheet(output, picture_formats.at(extension));
     save(temporary, output, extension == ".png" ? with_alpha(picture, output) : picture);
   });

@@ -217,6 +217,10 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
     }
     load_input(port, each[i], options, loaded);
   }
+  if (const auto sample = std::ranges::find(job.info().parameters, Role::sample, &ParameterInfo::role);
+      sample != job.info().parameters.end() && !loaded.arrays.empty() && !is_given(job, Role::sample) &&
+      !is_given(job, Role::stands_in_for_sample))
+    loaded.settings[sample->name] = loaded.arrays[0];
   if (!loaded.on_device.empty() && loaded.on_device.size() != loaded.specs.size())
     refuse("the inputs must be all on the device, or all on the host");
   return loaded;

@@ -148,7 +148,9 @@ std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {
 
 Runner::Plan& Runner::plan_for(const Loaded& loaded) {
   const std::string key = plan_key(job_.info(), loaded);
-  if (const auto kept = std::ranges::find(plans_, key, &Plan::key); kept != plans_.end() && loaded.settings.empty()) {
+  // A stream's first frame is the sample for all.
+  if (const auto kept = std::ranges::find(plans_, key, &Plan::key);
+      kept != plans_.end() && (loaded.settings.empty() || loaded.follows)) {
     std::rotate(kept, kept + 1, plans_.end());
     return plans_.back();
   }

@@ -1,6 +1,7 @@
 #include "runtime/memory_pool.hpp"
 
 #include <opticl/fail.hpp>
+#include <opticl/integers.hpp>
 #include <opticl/text.hpp>
 
 #include "runtime/opencl.hpp"
@@ -38,7 +39,9 @@ std::shared_ptr<void> MemoryPool::create(std::int64_t bytes) {
     idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
   }
   cl_int status = CL_SUCCESS;
-  cl_mem buffer = clCreateBuffer(static_cast<cl_context>(context_.get()), CL_MEM_READ_WRITE, bytes, nullptr, &status);
+  // Kernels may read bytes as whole words.
+  const std::int64_t words = std::min(round_up(bytes, 4), device_.max_buffer_bytes);
+  cl_mem buffer = clCreateBuffer(static_cast<cl_context>(context_.get()), CL_MEM_READ_WRITE, words, nullptr, &status);
   check(status, device_.name, "allocating " + format_bytes(bytes));
   ++use_.allocations;
   return owned(buffer, clReleaseMemObject);

@@ -8,6 +8,9 @@ namespace opticl {
 
 enum class FocalMethod { afst, shift_add, fourier_slice };
 
+/// The axis of a grid of views that runs backwards.
+enum class Flip { rows, columns };
+
 struct FocalStackOptions {
   /// By default afst, unless the grid is not square or another option needs shift-add.
   std::optional<FocalMethod> method;
@@ -15,10 +18,14 @@ struct FocalStackOptions {
   /// The radius, in view steps, within which views are used.
   std::optional<double> aperture;
   FftBackend fft = FftBackend::vkfft;
+  std::optional<Flip> flip;
+  /// The last of two or four channels weighs the others, and is not in the stack.
+  bool weights = false;
 };
 
 /// Refocuses a light field of uint8, uint16 or float32 to a float32 stack (P, H, W[, C]).
-/// One that is too large for the device works through `run` alone, in strips.
+/// One that is too large for the device works through `run` alone, in strips. A run leaves out the views that are
+/// black or missing; `enqueue` cannot wait to see them, and leaves out those of the last run.
 class FocalStack : public Algorithm {
  public:
   using Options = FocalStackOptions;
@@ -35,6 +42,7 @@ class FocalStack : public Algorithm {
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
 
   struct Plan;
@@ -47,11 +55,13 @@ enum class Bayer { rggb, grbg, gbrg, bggr };
 struct LensletOptions {
   HostArray white;
   HostArray dark;
-  /// One value or x, y, for a lattice along the pixels. Otherwise it is found in `white`.
+  /// One value or x, y, for a lattice along the pixels. Otherwise it is found in `white`, or else in `like`.
   std::optional<Numbers> pitch;
   std::optional<Numbers> origin;
   std::optional<Bayer> bayer;
   FftBackend fft = FftBackend::vkfft;
+  /// Any raw picture from the camera. A job supplies its input.
+  HostArray like;
 };
 
 /// Resamples a plenoptic sensor's picture (H, W[, C]) to a float32 light field, with one view to a sensor pixel.
@@ -84,10 +94,18 @@ struct DepthOptions {
   bool all_in_focus = false;
   bool confidence = false;
   bool depth = false;
+  std::optional<double> aperture;
+  std::optional<Flip> flip;
+  /// For the focus measures: semi-global aggregation and a fit between planes.
+  bool aggregate = false;
+  bool points = false;
+  /// In pixels, for points in metres.
+  std::optional<double> focal_length;
 };
 
 /// The disparity (H, W) at the middle of a light field's grid. All methods but sweep also take a focal stack, which
-/// is (P, H, W), or (P, H, W, C) with up to four channels.
+/// is (P, H, W), or (P, H, W, C) with up to four channels. A run first looks at the views, for the usable ones and for
+/// the range of disparities; `enqueue` cannot wait for that, and keeps to what the last run found.
 class Depth : public Algorithm {
  public:
   using Options = DepthOptions;
@@ -98,9 +116,45 @@ class Depth : public Algorithm {
 
   std::optional<Interval> range(int output) const override;
   Report report() const override;
+  Attachment attachment(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  std::vector<std::string> inspect() const override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct DeconvolveOptions {
+  /// In um from the native focal plane, rising with disparity.
+  std::optional<Sweep> depths;
+  int iterations = 30;
+  /// Of the objective, and of the lenslets in um.
+  std::optional<double> na, magnification, pitch;
+  double index = 1.33;
+  /// Of the objective's pupil, in view steps.
+  std::optional<double> pupil_radius;
+};
+
+/// A float32 volume (P, H, W[, C]) from a microscope's light field, by Richardson-Lucy iterations of a ray model.
+class Deconvolve : public Algorithm {
+ public:
+  using Options = DeconvolveOptions;
+  static const Declaration<Options>& declaration();
+
+  Deconvolve(const Device& device, const ArraySpec& light_field, const Options& options);
+  ~Deconvolve() override;
+
+  Report report() const override;
+  std::vector<std::string> labels(int output) const override;
+  Header header(int output, const Header& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

@@ -1,12 +1,22 @@
 #pragma once
 
-#include <opticl/algorithm.hpp>
+#include <opticl/fft.hpp>
 
 namespace opticl {
+
+enum class RadonLayout { opticl, adrt };
 
 struct RadonOptions {
   bool adjoint = false;
   std::optional<LastAxis> last_axis;
+  /// Gives the picture (N, N) whose sums are nearest to those of a 2D transform.
+  bool inverse = false;
+  /// Three axes are pictures (B, H, W), and no volume.
+  bool batch = false;
+  RadonLayout layout = RadonLayout::opticl;
+  FftBackend fft = FftBackend::vkfft;
+  bool angles = false;
+  bool offsets = false;
 };
 
 /// Sums a 2D, 3D or 4D array along discrete lines or planes, to float32. With L the focal stack's discrete line:
@@ -24,8 +34,12 @@ class Radon : public Algorithm {
   Radon(const Device& device, const ArraySpec& array, const Options& options = {});
   ~Radon() override;
 
+  Report report() const override;
+
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

@@ -1,6 +1,9 @@
 // Depth from focus: the plane of a stack (P, H, W, CHANNELS) in which a pixel's surroundings are sharpest.
 #include "common/sample.cl"
 
+// Of a plane without any detail, against the penalties of aggregation.
+#define BLANK_COST 60
+
 INLINE float difference(global const SOURCE* plane, int a, int b) {
   float sum = 0;
   for (int c = 0; c < CHANNELS; ++c)
@@ -43,8 +46,22 @@ kernel void weigh_along(global const float* restrict measures, int width, int he
   sums[get_global_id(2) * width * height + y * width + x] = sum;
 }
 
+// A plane's cost is how far its measure falls short of the pixel's best.
+kernel void rate_planes(global const float* restrict measures, int width, int pixels, int4 tile, int planes, int stride,
+                        global uchar* restrict costs) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  if (x >= tile.z || y >= tile.w) return;
+  measures += (tile.y + y) * width + tile.x + x;
+  float most = FLT_MIN;
+  for (size_t plane = 0; plane < planes; ++plane) most = fmax(most, measures[plane * pixels]);
+  for (size_t plane = 0; plane < stride; ++plane)
+    costs[(size_t)(y * tile.z + x) * stride + plane] =
+        plane < planes ? convert_int_rte(BLANK_COST * (1 - measures[plane * pixels] / most)) : 180;
+}
+
+// With `aggregated`, the disparity and the confidence are there already.
 kernel void pick_planes(global const float* restrict measures, global const SOURCE* restrict stack, int pixels,
-                        int planes, float first, float step, global float* restrict disparity,
+                        int planes, float first, float step, int aggregated, global float* restrict disparity,
                         global float* restrict picture, global float* restrict confidence) {
   const int i = get_global_id(0);
   if (i >= pixels) return;
@@ -58,16 +75,10 @@ kernel void pick_planes(global const float* restrict measures, global const SOUR
     sum += measure;
     for (int c = 0; c < CHANNELS; ++c) known &= isfinite((float)stack[(plane * pixels + i) * CHANNELS + c]);
   }
-  disparity[i] = known ? first + step * best : NAN;
-  if (confidence) confidence[i] = known && most > 0 ? 1 - sum / planes / most : 0;
+  if (aggregated) best = step == 0 ? 0 : clamp(convert_int_rte((disparity[i] - first) / step), 0, planes - 1);
+  if (!aggregated || !known) {
+    disparity[i] = known ? first + step * best : NAN;
+    if (confidence) confidence[i] = known && most > 0 ? 1 - sum / planes / most : 0;
+  }
   for (int c = 0; picture && c < CHANNELS; ++c) picture[i * CHANNELS + c] = stack[(best * pixels + i) * CHANNELS + c];
-}
-
-// Points at or beyond infinity have no depth.
-kernel void metric_depth(global const float* restrict disparity, int pixels, float scale, float focus,
-                         global float* restrict depth) {
-  const int i = get_global_id(0);
-  if (i >= pixels) return;
-  const float nearness = disparity[i] / scale + 1 / focus;
-  depth[i] = nearness > 0 ? 1 / nearness : NAN;
 }

@@ -1,57 +1,104 @@
 // From a lenslet sensor's picture to views. BAYER is -1, or the place of red in each 2 x 2 block.
 #include "common/lattice.cl"
-#include "common/sample.cl"
 
-// Takes the Bayer pattern out, which would pass for a lattice.
-kernel void smooth_white(global const float* restrict white, int width, int height, global float* restrict smooth) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= width || y >= height) return;
-  float sum = 0;
-  for (int k = 0; k < 4; ++k)
-    sum += bilinear_at(picture_of(white, width, height, 0), (float2)(x + k % 2, y + k / 2) - 0.5f);
-  smooth[y * width + x] = BAYER < 0 ? white[y * width + x] : sum / 4;
+// Between the pixels of one colour.
+#define REACH (BAYER < 0 ? 1 : 2)
+
+INLINE int2 beside(int2 at, int k) { return at + REACH * (k < 2 ? (int2)(2 * k - 1, 0) : (int2)(0, 2 * k - 5)); }
+INLINE bool is_on_sensor(int2 at, int width, int height) { return (uint)at.x < width && (uint)at.y < height; }
+
+// A pixel that is black amid lit ones is dead, and becomes NaN.
+kernel void mark_dead(global const float* restrict white, int width, int height, float peak, global float* restrict marked) {
+  const int2 at = (int2)(get_global_id(0), get_global_id(1));
+  if (!is_on_sensor(at, width, height)) return;
+  float least = INFINITY;
+  for (int k = 0; k < 4; ++k) {
+    const int2 other = beside(at, k);
+    if (is_on_sensor(other, width, height)) least = fmin(least, white[other.y * width + other.x]);
+  }
+  const float own = white[at.y * width + at.x];
+  marked[at.y * width + at.x] = least > 0.1f * peak && own < 0.05f * least ? NAN : own;
 }
 
-// A colour of the raw picture less the dark one, and of the white one. A Bayer colour's pixels lie twice as far apart.
-INLINE float2 sample_at(global const SOURCE* raw, global const float* dark, global const float* white, Cells cells,
-                        float2 place, int colour) {
-  const int reach = BAYER < 0 ? 1 : 2;
-  place = clamp(place, (float2)0, (float2)(cells.width, cells.height) - 1);
+// For each colour: weighted sums of the raw picture less the dark one, and of the white one.
+typedef struct {
+  float raw[CHANNELS], white[CHANNELS], weight[CHANNELS];
+} Sample;
+
+typedef struct {
+  global const SOURCE* raw;
+  global const float *dark, *white;
+  int width, height;
+} Sensor;
+
+// The raw and the white value, whose sum is not finite if either is missing.
+INLINE float2 read_pixel(Sensor sensor, int2 at, int colour) {
+  const int i = at.y * sensor.width + at.x;
+  return (float2)(sensor.raw[BAYER < 0 ? (size_t)i * CHANNELS + colour : i] - (DARK ? sensor.dark[i] : 0), WHITE ? sensor.white[i] : 1);
+}
+
+// A lone missing pixel takes the mean of its neighbours.
+INLINE float2 mended_pixel(Sensor sensor, int2 at, int colour) {
+  const float2 own = read_pixel(sensor, at, colour);
+  if (!MAY_LACK_VALUES || isfinite(own.x + own.y)) return own;
   float3 sum = 0;
-  for (int k = 0; k < 4 * reach * reach; ++k) {
-    const int x = (int)place.x + 1 - reach + k % (2 * reach), y = (int)place.y + 1 - reach + k / (2 * reach),
-              i = y * cells.width + x;
-    const int site = (y & 1) * 2 + (x & 1), own = site == BAYER ? 0 : site == 3 - BAYER ? 2 : 1;
-    if (x < 0 || y < 0 || x >= cells.width || y >= cells.height || (BAYER >= 0 && own != colour)) continue;
-    const float2 away = fabs((float2)(x, y) - place);
-    const float weight = BAYER >= 0 && colour == 1
-                             ? fmax(2 - away.x - away.y, 0.0f) * fmax(2 - fmax(away.x, away.y), 0.0f)
-                             : (reach - away.x) * (reach - away.y);
-    const float value = raw[BAYER < 0 ? (size_t)i * CHANNELS + colour : i] - (dark ? dark[i] : 0);
-    if (weight > 0 && isfinite(value)) sum += weight * (float3)(value, white ? white[i] : 1, 1);
+#pragma unroll 1
+  for (int k = 0; k < 4; ++k) {
+    if (!is_on_sensor(beside(at, k), sensor.width, sensor.height)) continue;
+    const float2 other = read_pixel(sensor, beside(at, k), colour);
+    if (isfinite(other.x + other.y)) sum += (float3)(other, 1);
   }
-  return sum.xy / sum.z;
+  return sum.z >= 3 ? sum.xy / sum.z : NAN;
+}
+
+INLINE Sample sample_at(Sensor sensor, float2 place) {
+  place = clamp(place, (float2)0, (float2)(sensor.width, sensor.height) - 1);
+  Sample sum = {{0}, {0}, {0}};
+  UNROLL
+  for (int k = 0; k < 4 * REACH * REACH; ++k) {
+    const int2 at = convert_int2(place) + 1 - REACH + (int2)(k % (2 * REACH), k / (2 * REACH));
+    const int site = (at.y & 1) * 2 + (at.x & 1), own = site == BAYER ? 0 : site == 3 - BAYER ? 2 : 1;
+    const float2 away = fabs(convert_float2(at) - place);
+    const float weight = BAYER >= 0 && own == 1 ? fmax(2 - away.x - away.y, 0.0f) * fmax(2 - fmax(away.x, away.y), 0.0f)
+                                                : (REACH - away.x) * (REACH - away.y);
+    if (!(weight > 0) || !is_on_sensor(at, sensor.width, sensor.height)) continue;
+    float2 value = mended_pixel(sensor, at, 0);
+    UNROLL
+    for (int c = 0; c < CHANNELS; ++c) {
+      if (BAYER < 0 && c > 0) value = mended_pixel(sensor, at, c);
+      if ((BAYER >= 0 && c != own) || (MAY_LACK_VALUES && !isfinite(value.x + value.y))) continue;
+      sum.raw[c] += weight * value.x, sum.white[c] += weight * value.y, sum.weight[c] += weight;
+    }
+  }
+  return sum;
 }
 
 // Pixel (x, y) of a view lies at the lattice indices first + x (1, 0) + y down; between lenslets it is interpolated.
 // Views are one sensor pixel apart. Where the white picture is darker than a tenth of `peak`, it counts as that.
+// A work-item makes a row of views, which read the same lines of memory.
 kernel void resample_views(global const SOURCE* restrict raw, global const float* restrict dark,
                            global const float* restrict white, float peak, Cells cells, float2 first, float2 down,
                            int views, int width, int height, global float* restrict field) {
-  const int x = get_global_id(0), y = get_global_id(1), view = get_global_id(2);
+  const int x = get_global_id(0), y = get_global_id(1), v = get_global_id(2);
   if (x >= width || y >= height) return;
-  const float2 along = normalize(step_a(cells)), steps = (float2)(view % views, view / views) - (views - 1) / 2.0f;
-  const float2 offset = steps.x * along + steps.y * (float2)(-along.y, along.x),
-               indices = first + (float2)(x, 0) + y * down;
-  const Triangle triangle = triangle_around(cells, indices);
-  for (int colour = 0; colour < CHANNELS; ++colour) {
-    float2 sum = 0;
-    for (int k = 0; k < 3; ++k) {
+  const Sensor sensor = {raw, dark, white, cells.width, cells.height};
+  const float2 along = normalize(step_a(cells));
+  const Triangle triangle = triangle_around(cells, first + (float2)(x, 0) + y * down);
+  float2 centres[CORNERS];
+  for (int k = 0; k < CORNERS; ++k) centres[k] = cell_position(cells, cell_indices(cells, triangle.cells[k]));
+  for (int u = 0; u < views; ++u) {
+    const float2 steps = (float2)(u, v) - (views - 1) / 2.0f, offset = steps.x * along + steps.y * (float2)(-along.y, along.x);
+    float sums[CHANNELS] = {0}, total = 0;
+    for (int k = 0; k < CORNERS; ++k) {
       if (triangle.cells[k] < 0 || triangle.weights[k] == 0) continue;
-      const float2 value = sample_at(raw, dark, white, cells,
-                                     cell_position(cells, cell_indices(cells, triangle.cells[k])) + offset, colour);
-      sum += triangle.weights[k] * (float2)(white ? value.x * peak / fmax(value.y, 0.1f * peak) : value.x, 1);
+      const Sample sample = sample_at(sensor, centres[k] + offset);
+      UNROLL
+      for (int c = 0; c < CHANNELS; ++c)
+        sums[c] += triangle.weights[k] * (sample.raw[c] / (WHITE ? fmax(sample.white[c] / peak, 0.1f * sample.weight[c]) : sample.weight[c]));
+      total += triangle.weights[k];
     }
-    field[(((size_t)view * height + y) * width + x) * CHANNELS + colour] = sum.x / sum.y;
+    UNROLL
+    for (int c = 0; c < CHANNELS; ++c)
+      field[(((size_t)(v * views + u) * height + y) * width + x) * CHANNELS + c] = CORNERS == 1 ? sums[c] : sums[c] / total;
   }
 }

@@ -1,5 +1,7 @@
 #include "algorithms/lightfield/afst.hpp"
 
+#include <fmt/format.h>
+
 #include <limits>
 #include <opticl/discrete_line.hpp>
 #include <opticl/integers.hpp>
@@ -154,9 +156,62 @@ Afst::Launch merge_blocks(const Device& device, const Level& from, const Level& 
   };
 }
 
+constexpr int line_group = 128;
+
+int line_lanes(const LightField& field) { return field.dtype == DType::uint8 ? 4 : 1; }
+/// In values, rounded up to whole words of bytes.
+int line_reach(const LightField& field) { return round_up(field.grid_rows / 2 * field.channels, 4); }
+
+/// The grids of plenoptic cameras and gantries that have no small factor. Larger ones would spill their sums.
+bool sums_whole_lines(const Device& device, const LightField& field) {
+  const int n = field.grid_rows;
+  return n >= 5 && n <= 19 && smallest_prime_factor(n) == n && device.info().max_group_size >= line_group &&
+         3 * line_reach(field) < line_group * line_lanes(field) && device.tuned("afst.whole_lines", 2) > 1;
+}
+
+Afst::Launch sum_lines(const Device& device, const LightField& field) {
+  const int n = field.grid_rows, lanes = line_lanes(field);
+  std::vector<int> shifts;
+  for (int i = 0; i < n * n; ++i) shifts.push_back(afst_shift(n, i / n, i % n));
+  std::string code;
+  for (int v = 0; v < n; ++v) {
+    std::map<int, std::string> by_shift;
+    for (int slope = 0; slope < n; ++slope) by_shift[shifts[slope * n + v]] += fmt::format("ADD({})", slope);
+    for (const auto& [shift, additions] : by_shift) code += fmt::format("LOAD({}, {}){}", v, shift, additions);
+  }
+  const bool narrow = device.tuned("afst.index_bits", 32) <= 32 && Level{field}.spec().count() < 1 << 30;
+  const Kernel kernel =
+      device
+          .program("lightfield/sum_lines.cl", {{"N", n},
+                                               {"GROUP", line_group},
+                                               {"LANES", lanes},
+                                               {"REACH", line_reach(field)},
+                                               {"ALIGNED", field.row_values() % 4 == 0},
+                                               {"SOURCE", field.dtype},
+                                               {"SUM", is_integer(field.dtype) ? DType::uint32 : DType::float32},
+                                               {"INDEX", narrow ? "int" : "long"},
+                                               {"SHIFTS", shifts},
+                                               {"ADD_COLUMN", code},
+                                               {"ROUNDED_DIVISION", 1}})
+          .kernel("sum_lines");
+  const DeviceArray seen_along_x = device.put(views_seeing(n, field.width, field.channels, field.row_values())),
+                    seen_along_y = device.put(views_seeing(n, field.height, 1, field.height));
+  const Extent work = kernel.groups(
+      {divide_up(field.row_values(), line_group * lanes - 2 * line_reach(field)), std::int64_t{2} * field.height},
+      10.0 * line_group * n * n * n);
+  return [=](Queue& queue, const DeviceArray& source, const DeviceArray& target) {
+    queue.launch(kernel, work, source, field.height, field.row_values(), field.channels, seen_along_x, seen_along_y,
+                 target);
+  };
+}
+
 }  // namespace
 
 Afst::Afst(const Device& device, const LightField& field) {
+  if (sums_whole_lines(device, field)) {
+    stages_.push_back({sum_lines(device, field)});
+    return;
+  }
   const std::vector<Level> levels = levels_of(device, field);
   if (needs_padding(field)) stages_.push_back({pad_rows(device, levels[0]), device.allocate(levels[0].spec())});
   for (std::size_t i = 1; i < levels.size(); ++i) {
@@ -184,7 +239,7 @@ std::vector<std::int64_t> Afst::scratch_bytes(const Device& device, const LightF
   const std::vector<Level> levels = levels_of(device, field);
   const std::int64_t table_row = field.row_values() + word_bytes + field.height + 2 * field.grid_rows;
   std::vector<std::int64_t> sizes{size_of(DType::float32) * levels.back().slopes() * table_row};
-  for (std::size_t i = needs_padding(field) ? 0 : 1; i + 1 < levels.size(); ++i) {
+  for (std::size_t i = needs_padding(field) ? 0 : 1; i + 1 < levels.size() && !sums_whole_lines(device, field); ++i) {
     sizes.push_back(levels[i].spec().bytes());
   }
   return sizes;

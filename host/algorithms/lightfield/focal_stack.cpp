@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
+#include <opticl/discrete_line.hpp>
 #include <opticl/fail.hpp>
 #include <opticl/lightfield.hpp>
 #include <opticl/strips.hpp>
 
 #include "algorithms/lightfield/afst.hpp"
 #include "algorithms/lightfield/fourier_slice.hpp"
+#include "algorithms/lightfield/light_meter.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
 
 namespace opticl {
@@ -23,6 +25,10 @@ FocalMethod choose_method(const LightField& field, const FocalStackOptions& opti
     refuse("afst needs a square grid, and this one is {}x{}; use `method` shift-add", field.grid_rows,
            field.grid_columns);
   }
+  if (method == FocalMethod::fourier_slice && (options.flip || options.weights))
+    refuse("fourier-slice takes neither `flip` nor `weights`; use `method` shift-add");
+  if (options.weights && !field.may_have_weights())
+    refuse("`weights` are the last of two or four channels, and this has {}", field.channels);
   return method;
 }
 
@@ -33,11 +39,7 @@ const Declaration<FocalStackOptions>& FocalStack::declaration() {
       {.name = "focal-stack",
        .summary = "Refocus a light field to a stack of planes",
        .example = "views/ -o stack.npy --save stack=sheet.png",
-       .inputs = {{.name = "light field",
-                   .kind = Kind::light_field,
-                   .help = "a folder of views, or an array (V, U, H, W[, C])",
-                   .dtypes = {DType::uint8, DType::uint16, DType::float32},
-                   .check_shape = [](const ArraySpec& spec) { LightField{spec}; }}},
+       .inputs = {light_field_port()},
        .outputs = {{.name = "stack",
                     .kind = Kind::planes,
                     .help = "(P, H, W[, C]) float32, in the input's scale",
@@ -51,52 +53,98 @@ const Declaration<FocalStackOptions>& FocalStack::declaration() {
                  {"disparities", "N planes from A to B; otherwise those of afst", "pixels per view step", {1, 4096}}),
        parameter(&Options::aperture,
                  {"aperture", "use only the views this near the middle; not for afst", "view steps", {0}}),
+       flip_parameter<Options>(),
+       parameter(&Options::weights,
+                 {"weights", "the last channel weighs the others, as the Light Field Toolbox writes it"}),
        fft_parameter(&Options::fft)});
   return declaration;
 }
 
 struct FocalStack::Plan {
-  FocalMethod method{};
+  Plan(const Device& on, const LightField& whole, const Options& chosen)
+      : device(on),
+        options(chosen),
+        field(whole),
+        method(choose_method(field, options)),
+        disparities(options.disparities ? options.disparities->values()
+                                        : Afst::disparities(std::max(field.grid_rows, field.grid_columns))),
+        aperture(views_within(field, options.aperture)) {}
+
+  int planes() const { return static_cast<int>(disparities.size()); }
+
+  /// The aFST shares its sums only where all views count alike. Otherwise its shifts are applied one by one.
+  bool shares_sums() const {
+    return method == FocalMethod::afst && !options.flip && !options.weights && std::ranges::count(used, false) == 0;
+  }
+
+  int halo() const {
+    if (method == FocalMethod::afst) return Afst::halo(field);
+    return (method == FocalMethod::fourier_slice ? FourierSlice::halo : ShiftAdd::halo)(field, disparities);
+  }
+
+  std::vector<std::int64_t> scratch_bytes(int rows) const {
+    const LightField part = field.with_height(rows);
+    if (method == FocalMethod::fourier_slice) return FourierSlice::scratch_bytes(part, disparities, options.fft);
+    return shares_sums() ? Afst::scratch_bytes(device, part) : ShiftAdd::scratch_bytes(part, planes());
+  }
+
+  void use(const ViewMask& views) {
+    // Only the first plan chooses whether to work in strips, since its arrays may be on the device by now.
+    const bool first = !refocuser, in_strips = strips.has_value();
+    used = views, refocuser.reset(), strips.reset();
+    if (first || in_strips) {
+      job.halo = halo(), job.scratch_bytes = std::bind_front(&Plan::scratch_bytes, this);
+      if (in_strips || Strips::needed(device, job)) strips.emplace(device, job);
+    }
+    const LightField part = strips ? field.with_height(strips->rows()) : field;
+    meter.emplace(device, part);
+    const auto offset = [&](int plane, int view, int views_along) {
+      return method == FocalMethod::afst ? -afst_shift(views_along, plane - (views_along - 1), view)
+                                         : -disparities[plane] * (view - (views_along - 1) / 2.0);
+    };
+    if (shares_sums()) {
+      refocuser = std::make_unique<Afst>(device, part);
+    } else if (method == FocalMethod::fourier_slice) {
+      refocuser = std::make_unique<FourierSlice>(device, part, disparities, used, options.fft);
+    } else {
+      refocuser = std::make_unique<ShiftAdd>(device, part, planes(), offset, used, options);
+    }
+  }
+
+  void refocus_and_meter(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
+    refocuser->enqueue(queue, views, stack);
+    meter->add(queue, views);
+  }
+
+  /// Repeats a pass that used other views than those that proved usable.
+  void settle(const std::function<void()>& pass) {
+    pass();
+    if (const ViewMask usable = meter->read(device.compute(), aperture).usable; usable != used)
+      use(usable), settle(pass);
+  }
+
+  Device device;
+  Options options;
+  LightField field;
+  FocalMethod method;
   std::vector<double> disparities;
+  ViewMask aperture, used;
+  RowJob job;
   std::optional<Strips> strips;
+  std::optional<LightMeter> meter;
   std::unique_ptr<Refocuser> refocuser;
 };
 
 FocalStack::FocalStack(const Device& device, const ArraySpec& light_field, const Options& options)
-    : Algorithm(device, declaration().info(), {light_field}), plan_(std::make_unique<Plan>()) {
-  const LightField field(light_field);
-  plan_->method = choose_method(field, declaration().checked(options));
-  const bool afst = plan_->method == FocalMethod::afst, slice = plan_->method == FocalMethod::fourier_slice;
-  auto& disparities = plan_->disparities;
-  disparities = options.disparities ? options.disparities->values()
-                                    : Afst::disparities(std::max(field.grid_rows, field.grid_columns));
-  const int planes = static_cast<int>(disparities.size());
-
+    : Algorithm(device, declaration().info(), {light_field}),
+      plan_(std::make_unique<Plan>(device, LightField(light_field), declaration().checked(options))) {
   ArraySpec stack{DType::float32, {light_field.shape.begin() + 1, light_field.shape.end()}};
-  stack.shape[0] = planes;
+  stack.shape[0] = plan_->planes();
+  if (options.weights && --stack.shape.back() == 1) stack.shape.pop_back();
   check_fits_host(stack);
   set_outputs({stack});
-
-  const auto scratch_bytes = [=](int rows) {
-    if (slice) return FourierSlice::scratch_bytes(field.with_height(rows), disparities, options.fft);
-    return afst ? Afst::scratch_bytes(device, field.with_height(rows)) : ShiftAdd::scratch_bytes(field, planes);
-  };
-  const RowJob job{light_field,
-                   2,
-                   stack,
-                   1,
-                   afst ? Afst::halo(field) : (slice ? FourierSlice::halo : ShiftAdd::halo)(field, disparities),
-                   scratch_bytes};
-  if (Strips::needed(device, job)) plan_->strips.emplace(device, job);
-  const LightField part = plan_->strips ? field.with_height(plan_->strips->rows()) : field;
-  const double aperture = options.aperture.value_or(std::numeric_limits<double>::infinity());
-  if (afst) {
-    plan_->refocuser = std::make_unique<Afst>(device, part);
-  } else if (slice) {
-    plan_->refocuser = std::make_unique<FourierSlice>(device, part, disparities, aperture, options.fft);
-  } else {
-    plan_->refocuser = std::make_unique<ShiftAdd>(device, part, disparities, aperture);
-  }
+  plan_->job = {light_field, 2, stack, 1};
+  plan_->use(plan_->aperture);
 }
 
 FocalStack::~FocalStack() = default;
@@ -108,7 +156,8 @@ int FocalStack::strips() const { return plan_->strips ? plan_->strips->count() :
 Report FocalStack::report() const {
   return {{"method", declaration().info().parameters[0].choices[static_cast<int>(plan_->method)]},
           {"disparities", disparities()},
-          {"strips", std::int64_t{strips()}}};
+          {"strips", std::int64_t{strips()}},
+          {"views_used", std::int64_t{std::ranges::count(plan_->used, true)}}};
 }
 
 std::vector<std::string> FocalStack::labels(int /*output*/) const {
@@ -127,9 +176,14 @@ void FocalStack::schedule(Queue& queue, const DeviceArrays& inputs, const Device
   plan_->refocuser->enqueue(queue, inputs[0], outputs[0]);
 }
 
+void FocalStack::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  plan_->settle([&] { schedule(queue, inputs, outputs), plan_->meter->add(queue, inputs[0]); });
+}
+
 void FocalStack::stream(const HostArrays& inputs, const HostArrays& outputs) {
   if (!plan_->strips) return Algorithm::stream(inputs, outputs);
-  plan_->strips->run(inputs[0], outputs[0], std::bind_front(&Refocuser::enqueue, plan_->refocuser.get()));
+  plan_->settle(
+      [&] { plan_->strips->run(inputs[0], outputs[0], std::bind_front(&Plan::refocus_and_meter, plan_.get())); });
 }
 
 }  // namespace opticl

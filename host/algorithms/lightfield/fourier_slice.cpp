@@ -35,18 +35,17 @@ Size padded_size(const LightField& field, const std::vector<double>& disparities
           quick_fft_length(backend, field.width + margin(field.grid_columns))};
 }
 
-std::vector<float> view_weights(const LightField& field, const Size& padded, double aperture) {
+std::vector<float> view_weights(const LightField& field, const Size& padded, const ViewMask& used) {
   std::vector<float> weights(static_cast<std::size_t>(padded.grid_rows) * padded.grid_columns);
-  const auto ranges = views_within(field, aperture);
-  int used = 0;
-  for (const ViewRange& range : ranges) used += std::max(range.end - range.first, 0);
+  const auto count = static_cast<double>(std::ranges::count(used, true));
   for (int v = 0; v < field.grid_rows; ++v) {
-    for (int u = ranges[v].first; u < ranges[v].end; ++u) {
+    for (int u = 0; u < field.grid_columns; ++u) {
+      if (!used[v * field.grid_columns + u]) continue;
       const int row = v - field.grid_rows / 2, column = u - field.grid_columns / 2;
       weights[(row + padded.grid_rows) % padded.grid_rows * padded.grid_columns +
               (column + padded.grid_columns) % padded.grid_columns] =
           static_cast<float>(
-              1 / (used * roll_off(1.0 * row / padded.grid_rows) * roll_off(1.0 * column / padded.grid_columns)));
+              1 / (count * roll_off(1.0 * row / padded.grid_rows) * roll_off(1.0 * column / padded.grid_columns)));
     }
   }
   return weights;
@@ -55,7 +54,7 @@ std::vector<float> view_weights(const LightField& field, const Size& padded, dou
 }  // namespace
 
 FourierSlice::FourierSlice(const Device& device, const LightField& field, const std::vector<double>& disparities,
-                           double aperture, FftBackend backend)
+                           const ViewMask& used, FftBackend backend)
     : channels_(field.channels),
       planes_(static_cast<int>(disparities.size())),
       size_{field.grid_rows, field.grid_columns, field.height, field.width},
@@ -71,7 +70,7 @@ FourierSlice::FourierSlice(const Device& device, const LightField& field, const 
       table.push_back(static_cast<float>(kaiser_bessel(bin - 1.0 * step / table_steps)));
   }
   table_ = put_records(device, table);
-  weights_ = put_records(device, view_weights(field, padded_, aperture));
+  weights_ = put_records(device, view_weights(field, padded_, used));
   disparities_ = put_records(device, std::vector<float>(disparities.begin(), disparities.end()));
   const Program program =
       device.program("lightfield/fourier_slice.cl", {{"SOURCE", field.dtype}, {"STEPS", table_steps}});

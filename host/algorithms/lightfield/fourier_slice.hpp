@@ -9,8 +9,8 @@ namespace opticl {
 /// Refocuses through one 4D transform of each channel, and a 2D slice of it for each plane.
 class FourierSlice final : public Refocuser {
  public:
-  FourierSlice(const Device& device, const LightField& field, const std::vector<double>& disparities, double aperture,
-               FftBackend backend);
+  FourierSlice(const Device& device, const LightField& field, const std::vector<double>& disparities,
+               const ViewMask& used, FftBackend backend);
   void enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const override;
 
   static int halo(const LightField& field, const std::vector<double>& disparities);

@@ -1,10 +1,12 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numbers>
 #include <opticl/lightfield.hpp>
 
 #include "algorithms/basic/frames.hpp"
-#include "algorithms/basic/lattice.hpp"
 #include "algorithms/basic/picture.hpp"
+#include "algorithms/lightfield/lenslet_lattice.hpp"
 
 namespace opticl {
 namespace {
@@ -59,6 +61,22 @@ float bright_level(const HostArray& white) {
   return sample[sample.size() * 19 / 20];
 }
 
+LatticeFit fit_to_raw(const Device& device, const LensletOptions& options, const PictureShape& shape,
+                      const DeviceArray& dark) try {
+  const PictureShape like(options.like.spec());
+  if (like.width != shape.width || like.height != shape.height)
+    refuse("`like` is {} x {}, and the input {} x {}", like.width, like.height, shape.width, shape.height);
+  const bool as_it_is = size_of(options.like.dtype()) <= 2;
+  return fit_lenslet_lattice(device, device.put(as_it_is ? options.like : options.like.converted(DType::float32)), dark,
+                             options.fft);
+} catch (const InputError& error) {
+  refuse("{}; give a `white` picture, or the `pitch`", error.message());
+}
+
+/// Beyond half a view step, or a hundredth of a pixel of pitch, the views at the sensor's edge mix with their
+/// neighbours.
+bool is_doubtful(const LatticeFit& fit) { return fit.scatter > 0.5 || fit.pitch_error > 0.005; }
+
 }  // namespace
 
 const Declaration<LensletOptions>& Lenslet::declaration() {
@@ -71,15 +89,25 @@ const Declaration<LensletOptions>& Lenslet::declaration() {
                     .kind = Kind::light_field,
                     .help = "(V, U, H, W[, C]) float32, in the input's scale",
                     .in_input_scale = true}}},
-      {calibration(&Options::white, {"white", "a picture of an even scene; it gives the lattice and the vignetting"}),
+      {with_role(Role::stands_in_for_sample,
+                 calibration(&Options::white,
+                             {"white", "a picture of an even scene; it gives the lattice and the vignetting"})),
        calibration(&Options::dark, {"dark", "one dark frame, or several to average"}),
-       parameter(&Options::pitch, {"pitch", "of a lattice along the pixels, as one number or x,y", "pixels", {2, 256}}),
+       with_role(Role::stands_in_for_sample,
+                 parameter(&Options::pitch,
+                           {"pitch", "of a lattice along the pixels, as one number or x,y", "pixels", {2, 256}})),
        parameter(&Options::origin, {"origin",
                                     "x,y of one lenslet's centre, with `pitch`; by default the first fills the corner",
                                     "pixels",
                                     {-32768, 32768}}),
        choice(&Options::bayer, {"rggb", "grbg", "gbrg", "bggr"},
               {"bayer", "demosaic; the colours of the top left 2 x 2 pixels"}),
+       with_role(
+           Role::sample,
+           calibration(
+               &Options::like,
+               {"like", "a raw picture to find the lattice in, without `white` and `pitch`; by default the input"},
+               Kind::image)),
        fft_parameter(&Options::fft)});
   return declaration;
 }
@@ -87,6 +115,7 @@ const Declaration<LensletOptions>& Lenslet::declaration() {
 struct Lenslet::Plan {
   DeviceArray dark, white;
   float peak = 0;
+  std::optional<LatticeFit> fit;
   std::optional<Cells> cells;
   Block block;
   Kernel resample;
@@ -95,8 +124,8 @@ struct Lenslet::Plan {
 Lenslet::Lenslet(const Device& device, const ArraySpec& raw, const Options& options)
     : Algorithm(device, declaration().info(), {raw}), plan_(std::make_unique<Plan>()) {
   const PictureShape shape(raw);
-  if (declaration().checked(options).white.empty() && !options.pitch)
-    refuse("lenslet needs `white` to find the lattice, or the `pitch` of one that lies along the pixels");
+  if (declaration().checked(options).white.empty() && !options.pitch && options.like.empty())
+    refuse("lenslet needs `white` or `like` to find the lattice, or the `pitch` of one that lies along the pixels");
   if (options.origin && !options.pitch) refuse("`origin` needs `pitch`");
   if (options.bayer && shape.channels > 1)
     refuse("`bayer` is for a grey mosaic, and this has {} channels", shape.channels);
@@ -104,27 +133,39 @@ Lenslet::Lenslet(const Device& device, const ArraySpec& raw, const Options& opti
   const HostArray dark = master_frame(options.dark, frames, "`dark`"),
                   given = master_frame(options.white, frames, "`white`");
   const int channels = options.bayer ? 3 : shape.channels;
-  const Program program =
-      device.program("lightfield/lenslet.cl", {{"SOURCE", raw.dtype},
-                                               {"CHANNELS", channels},
-                                               {"BAYER", options.bayer ? static_cast<int>(*options.bayer) : -1}});
   Plan& plan = *plan_;
   plan.dark = device.put(dark);
+  DeviceArray lit;
   if (!given.empty()) {
     const HostArray white(given.spec());
     const auto values = white.values<float>();
     std::ranges::copy(given.values<float>(), values.begin());
     if (!dark.empty()) std::ranges::transform(values, dark.values<float>(), values.begin(), std::minus());
     plan.peak = bright_level(white);
-    plan.white = device.put(white);
+    lit = device.put(white), plan.white = device.allocate(white.spec());
   }
-  const auto found = [&] {
-    const DeviceArray smooth = device.allocate(plan.white.spec());
-    device.compute().launch(program.kernel("smooth_white", {64, 4}), {shape.width, shape.height}, plan.white,
-                            shape.width, shape.height, smooth);
-    return find_lattice(device, smooth, options.fft);
-  };
-  const Lattice lattice = options.pitch ? stated_lattice(options) : concerning("`white`", found);
+  if (!options.pitch) {
+    plan.fit = given.empty() ? fit_to_raw(device, options, shape, plan.dark)
+                             : concerning("`white`", [&] { return fit_lenslet_lattice(device, lit, {}, options.fft); });
+    if (is_doubtful(*plan.fit))
+      warn(
+          fmt::format("the lattice fits poorly: parts of the picture lie {:.2f} pixels off it, and its pitch is "
+                      "uncertain by {:.3f}; "
+                      "give as `white` a picture of an even scene",
+                      plan.fit->scatter, 2 * plan.fit->pitch_error));
+  }
+  const Lattice lattice = plan.fit ? plan.fit->lattice : stated_lattice(options);
+  const Program program = device.program(
+      "lightfield/lenslet.cl", {{"SOURCE", raw.dtype},
+                                {"CHANNELS", channels},
+                                {"BAYER", options.bayer ? static_cast<int>(*options.bayer) : -1},
+                                {"DARK", !dark.empty()},
+                                {"WHITE", !given.empty()},
+                                {"MAY_LACK_VALUES", !is_integer(raw.dtype) || !dark.empty() || !given.empty()},
+                                {"CORNERS", lattice.hexagonal ? 3 : 1}});
+  if (!given.empty())
+    device.compute().launch(program.kernel("mark_dead", {32, 4}), {shape.width, shape.height}, lit, shape.width,
+                            shape.height, plan.peak, plan.white);
   const int views = static_cast<int>(std::min(std::abs(lattice.a), std::abs(lattice.b)) + 0.1);
   // A step more all round, so that rounding loses no lenslet at the edge.
   const Cells covering = Cells::covering(lattice, shape.width, shape.height);
@@ -135,7 +176,7 @@ Lenslet::Lenslet(const Device& device, const ArraySpec& raw, const Options& opti
   ArraySpec field{DType::float32, {views, views, plan.block.rows, plan.block.columns}};
   if (channels > 1) field.shape.push_back(channels);
   set_outputs({field});
-  plan.resample = program.kernel("resample_views", {16, 8});
+  plan.resample = program.kernel("resample_views", {32, 4});
 }
 
 Lenslet::~Lenslet() = default;
@@ -143,18 +184,20 @@ Lenslet::~Lenslet() = default;
 void Lenslet::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const Plan& plan = *plan_;
   const int views = outputs[0].shape()[0];
-  queue.launch(plan.resample, costing(8000, {plan.block.columns, plan.block.rows, std::int64_t{views} * views}),
-               inputs[0], plan.dark, plan.white, plan.peak, *plan.cells, Complex(plan.block.first),
-               Complex(plan.block.down), views, plan.block.columns, plan.block.rows, outputs[0]);
+  queue.launch(plan.resample, costing(4000.0 * views, {plan.block.columns, plan.block.rows, views}), inputs[0],
+               plan.dark, plan.white, plan.peak, *plan.cells, Complex(plan.block.first), Complex(plan.block.down),
+               views, plan.block.columns, plan.block.rows, outputs[0]);
 }
 
 Report Lenslet::report() const {
   const Lattice lattice = plan_->cells->lattice();
   const Point corner = lattice.at(plan_->block.first);
-  return {{"pitch_px", Numbers{std::abs(lattice.a), std::abs(lattice.b)}},
-          {"rotation_deg", std::arg(lattice.a) * 180 / std::numbers::pi},
-          {"lattice", lattice.hexagonal ? "hexagonal" : "square"},
-          {"origin_px", Numbers{corner.real(), corner.imag()}}};
+  Report report{{"pitch_px", Numbers{std::abs(lattice.a), std::abs(lattice.b)}},
+                {"rotation_deg", std::arg(lattice.a) * 180 / std::numbers::pi},
+                {"lattice", lattice.hexagonal ? "hexagonal" : "square"},
+                {"origin_px", Numbers{corner.real(), corner.imag()}}};
+  if (plan_->fit) report.emplace_back("fit_residual_px", plan_->fit->scatter);
+  return report;
 }
 
 }  // namespace opticl

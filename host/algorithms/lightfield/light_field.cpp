@@ -1,5 +1,6 @@
 #include "algorithms/lightfield/light_field.hpp"
 
+#include <cmath>
 #include <opticl/fail.hpp>
 
 namespace opticl {
@@ -33,6 +34,30 @@ LightField LightField::with_height(int rows) const {
   LightField strip = *this;
   strip.height = rows;
   return strip;
+}
+
+std::array<double, 2> LightField::place_of(int view, std::optional<Flip> flip) const {
+  const auto [row, column] = std::div(view, grid_columns);
+  const double u = (grid_columns - 1) / 2.0, v = (grid_rows - 1) / 2.0;
+  return {flip == Flip::columns ? u - column : column - u, flip == Flip::rows ? v - row : row - v};
+}
+
+ViewMask views_within(const LightField& field, std::optional<double> radius) {
+  const auto distance = [&](int view) { return std::hypot(field.place_of(view)[0], field.place_of(view)[1]); };
+  if (const double nearest = distance(field.grid_rows / 2 * field.grid_columns + field.grid_columns / 2);
+      radius && nearest > *radius)
+    refuse("`aperture` {} holds no view: the nearest is {:.3f} steps from the middle of the grid", *radius, nearest);
+  ViewMask used;
+  for (int view = 0; view < field.views(); ++view) used.push_back(!radius || distance(view) <= *radius);
+  return used;
+}
+
+Port light_field_port() {
+  return {.name = "light field",
+          .kind = Kind::light_field,
+          .help = "a folder of views, or an array (V, U, H, W[, C])",
+          .dtypes = {DType::uint8, DType::uint16, DType::float32},
+          .check_shape = [](const ArraySpec& spec) { LightField{spec}; }};
 }
 
 }  // namespace opticl

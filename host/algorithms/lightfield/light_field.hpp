@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opticl/device.hpp>
+#include <opticl/lightfield.hpp>
 
 namespace opticl {
 
@@ -10,7 +10,11 @@ struct LightField {
   explicit LightField(const ArraySpec& spec);
 
   int row_values() const { return width * channels; }
+  int views() const { return grid_rows * grid_columns; }
+  bool may_have_weights() const { return channels == 2 || channels == 4; }
   LightField with_height(int rows) const;
+  /// A view's steps along x and y from the middle of the grid.
+  std::array<double, 2> place_of(int view, std::optional<Flip> flip = {}) const;
 
   DType dtype;
   int grid_rows = 0;
@@ -19,6 +23,19 @@ struct LightField {
   int width = 0;
   int channels = 1;
 };
+
+/// Whether each view is used, in rows.
+using ViewMask = std::vector<bool>;
+
+/// Refuses a radius that holds no view.
+ViewMask views_within(const LightField& field, std::optional<double> radius);
+
+Port light_field_port();
+
+template <class Options>
+Parameter<Options> flip_parameter() {
+  return choice(&Options::flip, {"rows", "columns"}, {"flip", "the grid's rows or columns of views run backwards"});
+}
 
 /// One method of making a focal stack, planned for one light field.
 class Refocuser {

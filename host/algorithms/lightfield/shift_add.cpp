@@ -1,8 +1,6 @@
 #include "algorithms/lightfield/shift_add.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
@@ -15,64 +13,66 @@ struct Shift {
   float fraction;
 };
 
-double from_middle(int index, int count) { return index - (count - 1) / 2.0; }
-
-Shift shift_of(double disparity, int view, int views, int pixels) {
-  double shift = std::clamp<double>(-disparity * from_middle(view, views), -pixels, pixels);
+Shift shift_of(double offset, int pixels) {
+  offset = std::clamp<double>(offset, -pixels, pixels);
   // A shift that is whole but for rounding must not lose its sample at the border.
-  if (std::abs(shift - std::round(shift)) < 1e-9) shift = std::round(shift);
-  return {static_cast<int>(std::floor(shift)), static_cast<float>(shift - std::floor(shift))};
+  if (std::abs(offset - std::round(offset)) < 1e-9) offset = std::round(offset);
+  return {static_cast<int>(std::floor(offset)), static_cast<float>(offset - std::floor(offset))};
 }
 
-std::vector<Shift> shifts_of(const LightField& field, const std::vector<double>& disparities) {
-  std::vector<Shift> shifts;
-  for (const double disparity : disparities) {
-    for (int v = 0; v < field.grid_rows; ++v) shifts.push_back(shift_of(disparity, v, field.grid_rows, field.height));
-    for (int u = 0; u < field.grid_columns; ++u) {
-      shifts.push_back(shift_of(disparity, u, field.grid_columns, field.width));
-    }
-  }
-  return shifts;
+/// The sums of the columns of views for as many planes as take up to twice the views' own bytes.
+ArraySpec column_sums(const LightField& field, int planes) {
+  const int at_once = std::clamp(field.grid_rows * static_cast<int>(size_of(field.dtype)) / 2, 1, std::min(planes, 8));
+  return {DType::float32, {at_once, field.grid_columns, field.height, field.row_values()}};
 }
 
 }  // namespace
 
-std::vector<ViewRange> views_within(const LightField& field, double radius) {
-  const auto distance = [&](int v, int u) {
-    return std::hypot(from_middle(v, field.grid_rows), from_middle(u, field.grid_columns));
-  };
-  if (const double nearest = distance(field.grid_rows / 2, field.grid_columns / 2); nearest > radius) {
-    refuse("`aperture` {} holds no view: the nearest is {:.3f} steps from the middle of the grid", radius, nearest);
-  }
-  std::vector<ViewRange> ranges;
-  for (int v = 0; v < field.grid_rows; ++v) {
-    int first = 0;
-    while (first < field.grid_columns && distance(v, first) > radius) ++first;
-    ranges.push_back({first, field.grid_columns - first});
-  }
-  return ranges;
-}
-
-ShiftAdd::ShiftAdd(const Device& device, const LightField& field, const std::vector<double>& disparities,
-                   double aperture)
+ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, const Offset& offset,
+                   const ViewMask& used, const FocalStackOptions& options)
     : field_(field),
-      planes_(static_cast<int>(disparities.size())),
+      planes_(planes),
       rows_per_item_(std::min(device.tuned("shift_add.rows", 8), 32)),
-      aperture_(put_records(device, views_within(field, aperture))),
-      shifts_(put_records(device, shifts_of(field, disparities))) {
-  const Macros macros{{"SOURCE", field.dtype},
-                      {"IS_FLOAT", !is_integer(field.dtype)},
-                      {"ROWS", rows_per_item_},
-                      {"ROUNDED_DIVISION", 1}};
-  kernel_ =
-      device.program("lightfield/shift_add.cl", macros).kernel("shift_add", {device.tuned("shift_add.group", 128)});
+      lanes_(options.weights          ? field.channels
+             : field.row_values() < 4 ? 1
+                                      : 4),
+      used_(put_records(device, std::vector<int>(used.begin(), used.end()))),
+      sums_(device.allocate(column_sums(field, planes))),
+      counts_(device.allocate(DType::int32, {sums_.shape()[0], field.grid_columns, field.height})) {
+  std::vector<Shift> shifts;
+  for (int plane = 0; plane < planes; ++plane) {
+    for (const auto& [axis, views, pixels] :
+         {std::tuple(Flip::rows, field.grid_rows, field.height), {Flip::columns, field.grid_columns, field.width}}) {
+      for (int view = 0; view < views; ++view)
+        shifts.push_back(shift_of(offset(plane, options.flip == axis ? views - 1 - view : view, views), pixels));
+    }
+  }
+  shifts_ = put_records(device, shifts);
+  const Program program =
+      device.program("lightfield/shift_add.cl", {{"SOURCE", field.dtype},
+                                                 {"IS_FLOAT", !is_integer(field.dtype)},
+                                                 {"ROWS", rows_per_item_},
+                                                 {"LANES", lanes_},
+                                                 {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
+                                                 {"WEIGHTS", options.weights},
+                                                 {"ROUNDED_DIVISION", 1}});
+  // A group has several planes, which read nearly the same rows.
+  add_columns_ = program.kernel("add_columns", {32, device.tuned("shift_add.group", 128) / 32});
+  add_rows_ = program.kernel("add_rows", {128});
 }
 
 void ShiftAdd::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
-  const Extent work = costing(40.0 * (rows_per_item_ + 2) * field_.grid_rows * field_.grid_columns,
-                              {field_.row_values(), divide_up(field_.height, rows_per_item_), planes_});
-  queue.launch(kernel_, work, views, stack, shifts_, aperture_, field_.grid_rows, field_.grid_columns, field_.height,
-               field_.row_values(), field_.channels);
+  const std::array field{field_.grid_rows, field_.grid_columns, field_.height, field_.row_values(), field_.channels};
+  for (int first = 0; first < planes_; first += sums_.shape()[0]) {
+    const int planes = std::min(sums_.shape()[0], planes_ - first);
+    queue.launch(add_columns_,
+                 costing(40.0 * (rows_per_item_ + 2) * field_.grid_rows,
+                         {divide_up(field_.row_values(), lanes_),
+                          std::int64_t{planes} * divide_up(field_.height, rows_per_item_), field_.grid_columns}),
+                 views, field, shifts_, used_, first, planes, sums_, counts_);
+    queue.launch(add_rows_, costing(30.0 * field_.grid_columns, {field_.row_values(), field_.height, planes}), sums_,
+                 counts_, field, shifts_, first, stack);
+  }
 }
 
 int ShiftAdd::halo(const LightField& field, const std::vector<double>& disparities) {
@@ -81,7 +81,10 @@ int ShiftAdd::halo(const LightField& field, const std::vector<double>& dispariti
 }
 
 std::vector<std::int64_t> ShiftAdd::scratch_bytes(const LightField& field, int planes) {
-  return {std::int64_t{sizeof(Shift)} * (planes + 1) * (field.grid_rows + field.grid_columns)};
+  const std::int64_t sums = column_sums(field, planes).bytes();
+  return {std::int64_t{sizeof(Shift)} * (planes + 1) * (field.grid_rows + field.grid_columns) +
+              std::int64_t{4} * field.views(),
+          sums, sums / field.row_values()};
 }
 
 }  // namespace opticl

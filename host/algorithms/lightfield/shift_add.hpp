@@ -4,18 +4,14 @@
 
 namespace opticl {
 
-struct ViewRange {
-  int first;
-  int end;
-};
-
-/// For each row of the grid. Refuses a radius that holds no view.
-std::vector<ViewRange> views_within(const LightField& field, double radius);
-
-/// Refocuses at any disparities by averaging bilinear samples of the views within an aperture.
+/// Refocuses by averaging bilinear samples of any of the views.
 class ShiftAdd final : public Refocuser {
  public:
-  ShiftAdd(const Device& device, const LightField& field, const std::vector<double>& disparities, double aperture);
+  /// How many pixels further along an axis one plane's sample lies, in one of so many rows or columns of views.
+  using Offset = std::function<double(int plane, int view, int views)>;
+
+  ShiftAdd(const Device& device, const LightField& field, int planes, const Offset& offset, const ViewMask& used,
+           const FocalStackOptions& options);
   void enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const override;
 
   static int halo(const LightField& field, const std::vector<double>& disparities);
@@ -23,11 +19,9 @@ class ShiftAdd final : public Refocuser {
 
  private:
   LightField field_;
-  int planes_;
-  int rows_per_item_;
-  DeviceArray aperture_;
-  DeviceArray shifts_;
-  Kernel kernel_;
+  int planes_, rows_per_item_, lanes_;
+  DeviceArray used_, shifts_, sums_, counts_;
+  Kernel add_columns_, add_rows_;
 };
 
 }  // namespace opticl
