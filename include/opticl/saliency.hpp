@@ -5,6 +5,8 @@
 namespace opticl {
 
 enum class Normalisation { iterative, peaks };
+/// Itti and Koch's, and the Boolean maps of Zhang and Sclaroff.
+enum class SaliencyModel { itti, bms };
 
 struct SaliencyOptions {
   /// Of intensity, colour and orientation.
@@ -21,9 +23,15 @@ struct SaliencyOptions {
   bool orientation = false;
   bool overlay = false;
   bool scan_path = false;
+  SaliencyModel model = SaliencyModel::itti;
+  /// The weight of moving against the rest, where the still picture's map has 1.
+  double motion = 0;
+  /// (H, W[, C]) of any size, stretched over the picture.
+  HostArray prior;
+  double prior_weight = 1;
 };
 
-/// Itti and Koch's saliency map, from 0 to 1, of a picture (H, W[, C]) or of each frame of a clip (T, H, W, C).
+/// The saliency map, from 0 to 1, of a picture (H, W[, C]) or of each frame of a clip (T, H, W, C).
 /// Run it frame after frame for video; a Conveyor overlaps the frames' transfers.
 class Saliency : public Algorithm {
  public:

@@ -1,13 +1,9 @@
 // A pyramid is levels 2 to 8, one after another. Pixel i of level k lies at pixel 2^k i of the picture.
 // There are two sheets of them: (intensity, red-green, blue-yellow, flicker), and the four orientations.
-#include "common/sample.cl"
+#include "saliency/picture.cl"
 
 // At each of six scales: intensity, flicker, four of colour and four of orientation.
 #define MAPS 60
-
-typedef struct {
-  int width, height;
-} Size;
 
 INLINE int2 size_at(Size picture, int level) {
   return ((int2)(picture.width, picture.height) + (1 << level) - 1) >> level;
@@ -41,15 +37,6 @@ INLINE float4 enlarged(global const float4* level, int2 size, int2 at, int steps
   const float2 part = convert_float2(at & ((1 << steps) - 1)) * (1.0f / (1 << steps));
   return mix(mix(level[first.y * size.x + first.x], level[first.y * size.x + second.x], part.x),
              mix(level[second.y * size.x + first.x], level[second.y * size.x + second.x], part.x), part.y);
-}
-
-INLINE bool has_value(global const SOURCE* picture, size_t pixel) {
-  const float3 colour = COLOUR_AT(picture, pixel, CHANNELS);
-  return sizeof(SOURCE) < 4 || isfinite(colour.x + colour.y + colour.z);
-}
-
-INLINE float3 colour_at(global const SOURCE* picture, size_t pixel) {
-  return has_value(picture, pixel) ? COLOUR_AT(picture, pixel, CHANNELS) : 0;
 }
 
 INLINE float brightness_of(global const float4* pyramids, Size picture, int frame) {
