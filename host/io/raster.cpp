@@ -7,6 +7,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
+#include "runtime/parallel.hpp"
 
 namespace opticl::io {
 namespace {
@@ -68,6 +69,43 @@ Raster stacked(std::vector<Raster> parts) {
   return whole;
 }
 
+/// A coarser band on the grid of a finer, where each pixel takes the one that it lies in, so that no values mix.
+Raster on_grid(const Raster& coarse, const Raster& fine) {
+  const auto from = Georeference::of(coarse.header), to = Georeference::of(fine.header);
+  const auto is_upright = [](const Georeference& place) { return place.transform[2] == 0 && place.transform[4] == 0; };
+  if (!from || !to || !is_upright(*from) || !is_upright(*to) || !(from->transform[1] / to->transform[1] > 1.01) ||
+      !(from->transform[5] / to->transform[5] > 1.01)) {
+    refuse("it has {} x {} pixels, and not {} x {}; bands must match, or be georeferenced at different resolutions",
+           coarse.spec.shape[1], coarse.spec.shape[0], fine.spec.shape[1], fine.spec.shape[0]);
+  }
+  std::array<std::vector<int>, 2> sources;
+  for (int axis = 0; axis < 2; ++axis) {
+    const int origin = axis == 0 ? 3 : 0, step = axis == 0 ? 5 : 1, length = coarse.spec.shape[axis];
+    for (int i = 0; i < fine.spec.shape[axis]; ++i) {
+      const double at = (to->ground(i, i)[1 - axis] - from->transform[origin]) / from->transform[step];
+      if (!(at > -1 && at < length + 1)) refuse("it covers other ground than the raster");
+      sources[axis].push_back(std::clamp(static_cast<int>(at), 0, length - 1));
+    }
+  }
+  Raster result = coarse;
+  result.spec.shape = {fine.spec.shape[0], fine.spec.shape[1], coarse.spec.shape[2]};
+  std::ranges::copy(Georeference{to->transform, from->crs}.cards(), std::back_inserter(result.header));
+  result.read = [coarse, sources](int first_row, const HostArray& rows) {
+    const int top = sources[0][first_row], bands = coarse.spec.shape[2];
+    const HostArray own(rows.dtype(),
+                        {sources[0][first_row + rows.shape()[0] - 1] - top + 1, coarse.spec.shape[1], bands});
+    coarse.read(top, own);
+    const std::size_t size = size_of(rows.dtype()) * bands;
+    parallel_for(rows.shape()[0], [&](std::size_t y) {
+      const auto source = own.slice(sources[0][first_row + y] - top).bytes(),
+                 target = rows.slice(static_cast<int>(y)).bytes();
+      for (std::size_t x = 0; x < sources[1].size(); ++x)
+        std::memcpy(&target[x * size], &source[sources[1][x] * size], size);
+    });
+  };
+  return result;
+}
+
 }  // namespace
 
 Raster without_alpha(const Raster& raster) {
@@ -88,14 +126,16 @@ Raster open_raster(const std::vector<Path>& paths, bool colours) {
 
 Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options) {
   std::vector<Raster> parts;
-  for (const Path& path : paths) {
-    const Raster &part = parts.emplace_back(open_one(path, options)), &first = parts[0];
-    if (part.spec.shape[0] != first.spec.shape[0] || part.spec.shape[1] != first.spec.shape[1]) {
-      refuse("{} has {} x {} pixels and {} has {} x {}; bands must match", path.string(), part.spec.shape[1],
-             part.spec.shape[0], paths[0].string(), first.spec.shape[1], first.spec.shape[0]);
-    }
-    concerning(fmt::format("{}, as a band of {}", path.string(), paths[0].string()),
-               [&] { check_same_ground(part.header, first.header, first.spec); });
+  for (const Path& path : paths) parts.push_back(open_one(path, options));
+  const auto pixels = [](const Raster& part) { return part.spec.count() / part.spec.shape[2]; };
+  const std::size_t finest = std::ranges::max_element(parts, {}, pixels) - parts.begin();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Raster& grid = parts[finest];
+    concerning(fmt::format("{}, as a band of {}", paths[i].string(), paths[finest].string()), [&] {
+      if (parts[i].spec.shape[0] != grid.spec.shape[0] || parts[i].spec.shape[1] != grid.spec.shape[1])
+        parts[i] = on_grid(parts[i], grid);
+      check_same_ground(parts[i].header, grid.header, grid.spec);
+    });
   }
   return parts.size() == 1 ? parts[0] : stacked(parts);
 }

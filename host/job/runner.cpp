@@ -111,6 +111,9 @@ Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorith
                       algorithm.attachment(i),
                       look_for(request, port, i == 0),
                       result.warnings};
+    // A model's size is not known when its output is planned.
+    if (port.kind == Kind::model && output.attachment.value.has_value())
+      output.array = std::any_cast<HostArray>(output.attachment.value);
     if (const Card* white = find_card(loaded.header, "WHITE"); white && port.in_input_scale)
       output.header.push_back(*white);
     if (!port.in_input_scale) std::erase_if(output.header, [](const Card& card) { return card.key == "WHITE"; });

@@ -45,6 +45,9 @@ class Hull : public Algorithm {
   std::unique_ptr<Plan> plan_;
 };
 
+/// Convex hulls in band space, Gaussian maximum likelihood, a random forest, and k-means clusters.
+enum class ClassMethod { hull, likelihood, forest, kmeans };
+
 struct ClassifyOptions {
   Training training;
   std::optional<std::string> class_field;
@@ -54,10 +57,22 @@ struct ClassifyOptions {
   double margin = 0;
   /// The raster's own, for its nodata values and its place.
   Header header;
+  /// By default the model's, or else hulls.
+  std::optional<ClassMethod> method;
+  Training validation;
+  /// The bytes of a saved model.
+  HostArray model;
+  double regularisation = 0.01;
+  int trees = 100;
+  int clusters = 8;
+  int samples = 20'000;
+  int seed = 1;
+  bool confidence = false;
+  bool save_model = false;
 };
 
-/// Gives each pixel of a raster (H, W[, bands]) the class in whose hull, in band space, it lies deepest, or else 0.
-/// Each run first trains on its own raster, so `enqueue` waits for the device.
+/// Gives each pixel of a raster (H, W[, bands]) a class, or 0 if it has none. Without a model each run first trains on
+/// its own raster, and then `enqueue` waits for the device, as it does to validate.
 class Classify : public Algorithm {
  public:
   using Options = ClassifyOptions;
@@ -66,13 +81,19 @@ class Classify : public Algorithm {
   Classify(const Device& device, const ArraySpec& raster, const Options& options);
   ~Classify() override;
 
+  /// The bytes of the model's file, after a run. It is also the attachment of the output `model`.
+  HostArray model() const;
+
   Report report() const override;
   Header header(int output, const Header& input) const override;
+  Attachment attachment(int output) const override;
+  std::optional<Interval> range(int output) const override;
   void run_raster(const Raster& raster, const HostArrays& outputs) override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  std::vector<std::string> inspect() const override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

@@ -23,6 +23,7 @@ CASES = {
     "lenslet": (*VIEWS, ["raw"], dict(white="@white")),
     "focal_stack": (*VIEWS, [""], dict(disparities=(-0.5, 0.5, 3))),
     "depth": (*VIEWS, [""], dict(disparities=(-2, 2))),
+    "deconvolve": (*VIEWS, [""], dict(na=1, magnification=40, pitch=100, depths=(-4, 4, 5), iterations=2)),
     "radon": (*VIEWS, ["disparity"], {}),
     "fft": (*VIEWS, ["disparity"], {}),
     "centroids": (*SPOTS, ["spots"], dict(reference="@reference", threshold=0.2)),

@@ -1,4 +1,4 @@
-#include "algorithms/hull/facets.hpp"
+#include "algorithms/classify/facets.hpp"
 
 #include <libqhull_r/libqhull_r.h>
 
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <opticl/fail.hpp>
 
-namespace opticl::hull {
+namespace opticl::classify {
 namespace {
 
 using Eigen::MatrixXd, Eigen::VectorXd;
@@ -77,7 +77,7 @@ Polytope enclose(std::vector<Spectrum> points, int bands, double trim) {
   Polytope hull;
   std::ranges::copy(cloud.centre, hull.centre.begin());
   const auto add = [&](const VectorXd& normal, double offset) {
-    Facet& facet = hull.facets.emplace_back(Facet{{}, static_cast<float>(offset / normal.norm() + slack), 0});
+    Facet& facet = hull.facets.emplace_back(Facet{{}, static_cast<float>(offset / normal.norm() + slack)});
     std::ranges::copy(normal.normalized(), facet.normal.begin());
   };
   // The box along the principal axes comes first: it turns most pixels away early, and closes a flat hull.
@@ -92,4 +92,4 @@ Polytope enclose(std::vector<Spectrum> points, int bands, double trim) {
   return hull;
 }
 
-}  // namespace opticl::hull
+}  // namespace opticl::classify

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-namespace opticl::hull {
+namespace opticl::classify {
 
 constexpr int most_bands = 6;
 using Spectrum = std::array<float, most_bands>;
@@ -11,7 +11,7 @@ using Spectrum = std::array<float, most_bands>;
 /// A point p lies `offset - normal . (p - centre)` inside it.
 struct Facet {
   Spectrum normal;
-  float offset, unused;
+  float offset;
 };
 
 struct Polytope {
@@ -24,4 +24,4 @@ struct Polytope {
 /// dimensions, down to one point, give a hull as flat as they are.
 Polytope enclose(std::vector<Spectrum> points, int bands, double trim);
 
-}  // namespace opticl::hull
+}  // namespace opticl::classify

@@ -1,0 +1,254 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+#include <opticl/fail.hpp>
+#include <opticl/timeline.hpp>
+
+#include "algorithms/classify/classifier.hpp"
+#include "algorithms/classify/facets.hpp"
+#include "algorithms/classify/validation.hpp"
+
+namespace opticl {
+namespace {
+
+using namespace classify;
+
+std::vector<int> used_bands(const ClassifyOptions& options, const Bands& bands) {
+  std::vector<int> used;
+  for (int band = 0; !options.bands && band < bands.count; ++band) {
+    if (band != bands.alpha) used.push_back(band);
+  }
+  for (const double band : options.bands.value_or(Numbers())) {
+    if (band > bands.count || band != std::floor(band))
+      refuse("`bands`: the raster has bands 1 to {}, and no {}", bands.count, band);
+    used.push_back(static_cast<int>(band) - 1);
+  }
+  if (used.empty()) refuse("there are no bands to classify by");
+  if (options.method.value_or(ClassMethod::hull) == ClassMethod::hull && used.size() > most_bands)
+    refuse("hulls span 1 to {} bands, not {}; choose some with `bands`, or use `method` forest", most_bands,
+           used.size());
+  return used;
+}
+
+Model model_for(const ClassifyOptions& options, const Bands& bands) {
+  Model model =
+      Model::read({reinterpret_cast<const char*>(options.model.bytes().data()), options.model.bytes().size()});
+  if (const int count = bands.count - (bands.alpha >= 0); count != model.bands)
+    refuse("it was trained on a raster of {} bands, and this has {}", model.bands, count);
+  if (options.training || options.bands) refuse("it is trained already, and takes no `training` or `bands`");
+  if (options.method.value_or(model.method) != model.method)
+    refuse("its `method` is {}", method_names()[static_cast<int>(model.method)]);
+  if (model.method == ClassMethod::hull && options.margin > 0 && model.parameters.is_object())
+    model.parameters["margin"] = options.margin;
+  return model;
+}
+
+}  // namespace
+
+const Declaration<ClassifyOptions>& Classify::declaration() {
+  static const Declaration<Options> declaration(
+      {.name = "classify",
+       .summary = "Classify the pixels of a raster by their bands",
+       .example = "scene.tif --method forest --training fields.geojson -o classes.tif",
+       .inputs = {hull::raster_port()},
+       .outputs = {{"classes", Kind::map, "0 for unknown; .tif is a GeoTIFF with a colour table"},
+                   {"confidence", Kind::map, "from 0 to 1"},
+                   {"model", Kind::model, "what was trained, as .json, for other scenes"}}},
+      {choice(&Options::method, method_names(),
+              {"method", "forest is usually best, kmeans needs no training, and hull is the default"}),
+       attached(&Options::training, {"training", "polygons with a class field, or a label raster"}, Kind::training),
+       attached(&Options::validation, {"validation", "other such labels, to measure the accuracy by"}, Kind::training),
+       calibration(&Options::model, {"model", "a saved one, in place of training"}, Kind::model),
+       parameter(&Options::class_field,
+                 {"class-field", "of the polygons; by default 'class' or the like, or the only one"}),
+       parameter(&Options::bands, {"bands", "use only these; hulls take up to six", "", {1, 1024}}),
+       parameter(&Options::trim, {"trim", "hull: leave out each class's outliers", "share", {0, 0.5}}),
+       parameter(&Options::margin, {"margin", "hull: how far outside one a pixel may be", "band units", {0, 1e30}}),
+       parameter(&Options::regularisation,
+                 {"regularisation", "likelihood: the share of the usual variances in each class's", "", {0, 1}}),
+       parameter(&Options::trees, {"trees", "forest: how many", "", {1, 2000}}),
+       parameter(&Options::clusters, {"clusters", "kmeans: how many", "", {2, 255}}),
+       parameter(&Options::samples,
+                 {"samples", "all but hull: train on about so many of a larger class", "pixels", {10, 1 << 21}}),
+       parameter(&Options::seed, {"seed", "of the samples, the trees and the clusters", "", {0, 65535}})},
+      {{"confidence", &Options::confidence}, {"model", &Options::save_model}});
+  return declaration;
+}
+
+struct Classify::Plan {
+  Plan(const Device& on, const ArraySpec& spec, const Options& chosen)
+      : device(on), options(chosen), features{Bands(spec, options.header)} {
+    const bool given = !options.model.empty();
+    if (given) model = concerning("`model`", [&] { return model_for(options, features.bands); });
+    const ClassMethod method = given ? model.method : options.method.value_or(ClassMethod::hull);
+    features.used = given ? model.used : used_bands(options, features.bands);
+    features.needs_all = method != ClassMethod::hull;
+    if (method == ClassMethod::kmeans && (options.training || options.validation))
+      refuse("kmeans finds its own clusters, and takes no `training` or `validation`");
+    if (method != ClassMethod::kmeans && !given && !options.training)
+      refuse(
+          "classify needs `training`, which is polygons with a class field or a label raster; or a `model`; or "
+          "`method` kmeans");
+    if (options.validation) truth = concerning("`validation`", [&] { return labelled(options.validation, spec); });
+    if (!given)
+      training = options.training ? concerning("`training`", [&] { return labelled(options.training, spec); })
+                                  : Labelled(features.bands);
+    label_type = (training ? training->labels() : model.labels).back() < 256 ? DType::uint8 : DType::uint16;
+    if (given) concerning("`model`", [&] { classifier.emplace(device, model, features, label_type); });
+  }
+
+  Labelled labelled(const Training& source, const ArraySpec& spec) const {
+    const Timeline::Scope scope(device.timeline(), "read the labels", "host");
+    return {source(spec, options.header, options.class_field.value_or("")), features.bands};
+  }
+
+  const Classifier& trained_on(const Raster& raster) {
+    if (training) {
+      const Timeline::Scope scope(device.timeline(), "train", "host");
+      model = Model::train(raster, features, *training, options);
+      classifier.emplace(device, model, features, label_type);
+    }
+    counted = {};
+    return classifier.value();
+  }
+
+  void validate(const Raster& raster, const HostArray& classes) {
+    if (truth) validation.emplace(model, *truth, raster, features, classes);
+  }
+
+  /// After `enqueue` they are still on the device.
+  const Classifier::Counts& counts() {
+    if (classifier && std::exchange(uncounted, false)) classifier->add_counts(device.compute(), counted);
+    return counted;
+  }
+
+  Device device;
+  Options options;
+  Features features;
+  std::optional<Labelled> training, truth;
+  DType label_type;
+  Model model;
+  std::optional<Classifier> classifier;
+  std::optional<Validation> validation;
+  Classifier::Counts counted;
+  bool uncounted = false;
+};
+
+Classify::Classify(const Device& device, const ArraySpec& raster, const Options& options)
+    : Algorithm(device, declaration().info(), {raster}),
+      plan_(std::make_unique<Plan>(device, raster, declaration().checked(options))) {
+  const Shape map{raster.shape[0], raster.shape[1]};
+  plan_outputs({{"classes", {plan_->label_type, map}},
+                {"confidence", if_wanted(options.confidence, {DType::float32, map})},
+                {"model", if_wanted(options.save_model, {DType::uint8, {1}})}});
+}
+
+Classify::~Classify() = default;
+
+void Classify::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  const Raster raster = plan_->training || plan_->truth ? Raster::of(queue.fetch(inputs[0])) : Raster();
+  plan_->trained_on(raster).enqueue(queue, inputs[0], plan_->features.bands.height, outputs[0],
+                                    named(outputs)["confidence"]);
+  plan_->uncounted = true;
+  if (plan_->truth) plan_->validate(raster, queue.fetch(outputs[0]));
+}
+
+void Classify::stream(const HostArrays& inputs, const HostArrays& outputs) {
+  run_raster(Raster::of(inputs[0]), outputs);
+}
+
+void Classify::run_raster(const Raster& raster, const HostArrays& outputs) {
+  Queue& queue = device().compute();
+  const Classifier& classifier = plan_->trained_on(raster);
+  const bool rates = plan_->options.confidence;
+  hull::StripFeed feed(device(), plan_->features.bands, rates ? 6 : 2);
+  const Shape shape{feed.rows(), plan_->features.bands.width};
+  const DeviceArray labels = device().allocate(plan_->label_type, shape),
+                    confidence = rates ? device().allocate(DType::float32, shape) : DeviceArray();
+  plan_->uncounted = false;
+  feed.run(raster, [&](const DeviceArray& strip, int first_row, int rows) {
+    plan_->counts();
+    classifier.enqueue(queue, strip, rows, labels, confidence);
+    plan_->uncounted = true;
+    queue.download(labels, outputs[0], {0, first_row, 0, rows});
+    if (rates) queue.download(confidence, outputs.at(1), {0, first_row, 0, rows});
+  });
+  queue.finish();
+  plan_->validate(raster, outputs[0]);
+  check();
+}
+
+std::vector<std::string> Classify::inspect() const {
+  const Classifier::Counts& counts = plan_->counts();
+  const Model& model = plan_->model;
+  const double with_data = std::reduce(counts.pixels.begin(), counts.pixels.end(), counts.unclassed);
+  std::vector<std::string> warnings = plan_->validation ? plan_->validation->warnings() : std::vector<std::string>();
+  if (counts.unclassed > 0.2 * with_data)
+    warnings.push_back(
+        fmt::format("{:.0f} % of the pixels lie outside every hull, and are unknown; `method` forest or likelihood "
+                    "gives each a class, and `margin` widens the hulls",
+                    100 * counts.unclassed / with_data));
+  if (counts.strange > 0.5 * with_data)
+    warnings.push_back(
+        fmt::format("{:.0f} % of the pixels lie far outside the values that were trained on; check that the bands "
+                    "have the same order and units, or train on more kinds of ground",
+                    100 * counts.strange / with_data));
+  if (with_data == 0) warnings.emplace_back("no pixel has data in the bands that count");
+  if (plan_->options.training && plan_->training) {
+    std::vector<std::string> lost;
+    for (const int label : plan_->training->labels()) {
+      if (!std::ranges::binary_search(model.labels, label)) lost.push_back(model.name_of(label));
+    }
+    for (const auto& [label, name] : model.names) {
+      if (!std::ranges::binary_search(plan_->training->labels(), label)) lost.push_back(name);
+    }
+    if (!lost.empty())
+      warnings.push_back("these classes have no training pixel with data in the raster, and are left out: " +
+                         joined(lost));
+  }
+  return warnings;
+}
+
+Report Classify::report() const {
+  const Classifier::Counts& counts = plan_->counts();
+  if (counts.pixels.empty()) return {};
+  const Model& model = plan_->model;
+  std::vector<std::string> names;
+  for (const int label : model.labels) names.push_back(model.name_of(label));
+  Report report{{"method", method_names()[static_cast<int>(model.method)]},
+                {"classes", Numbers(model.labels.begin(), model.labels.end())},
+                {"names", names},
+                {"training_pixels", model.training_pixels},
+                {"counts", counts.pixels},
+                {"unknown", static_cast<std::int64_t>(counts.unclassed + counts.missing)}};
+  if (model.method == ClassMethod::kmeans)
+    report.emplace_back("centres", model.parameters.at("centres").get<std::vector<Numbers>>());
+  if (plan_->validation) std::ranges::copy(plan_->validation->report(), std::back_inserter(report));
+  return report;
+}
+
+HostArray Classify::model() const {
+  if (!plan_->classifier) fail("classify has no model before its first run");
+  const std::string text = plan_->model.text();
+  return HostArray::of(std::vector<std::uint8_t>(text.begin(), text.end()));
+}
+
+Attachment Classify::attachment(int output) const {
+  return output_name(output) == "model" ? Attachment{model()} : Attachment();
+}
+
+std::optional<Interval> Classify::range(int output) const {
+  return output_name(output) == "confidence" ? std::optional(Interval{0, 1}) : std::nullopt;
+}
+
+Header Classify::header(int output, const Header& input) const {
+  if (output > 0) return output_name(output) == "model" ? Header() : place_of(input);
+  const Model& model = plan_->model;
+  Header header = place_of(input);
+  header.push_back({"CLASSES", std::int64_t{model.labels.empty() ? 0 : model.labels.back()}});
+  for (const auto& [label, name] : model.names) header.push_back({fmt::format("CLASS{}", label), name});
+  return header;
+}
+
+}  // namespace opticl

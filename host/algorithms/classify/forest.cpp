@@ -1,0 +1,181 @@
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <opticl/fail.hpp>
+#include <random>
+
+#include "algorithms/classify/methods.hpp"
+#include "runtime/parallel.hpp"
+
+namespace opticl::classify {
+namespace {
+
+constexpr int most_depth = 48, feature_bits = 10, most_tree_nodes = 1 << 21;
+
+/// A sample by features, with each value replaced by its rank among that feature's distinct ones.
+struct Ranked {
+  explicit Ranked(const Sample& sample)
+      : class_count(static_cast<int>(sample.classes.size())), values(sample.features), ranks(sample.features) {
+    for (int i = 0; i < class_count; ++i) classes.insert(classes.end(), sample.classes[i].size() / sample.features, i);
+    parallel_for(sample.features, [&](std::size_t feature) {
+      std::vector<float> column;
+      for (const std::vector<float>& pixels : sample.classes) {
+        for (std::size_t i = feature; i < pixels.size(); i += sample.features) column.push_back(pixels[i]);
+      }
+      std::vector<float>& distinct = values[feature] = column;
+      std::ranges::sort(distinct);
+      distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+      for (const float value : column)
+        ranks[feature].push_back(static_cast<int>(std::ranges::lower_bound(distinct, value) - distinct.begin()));
+    });
+  }
+
+  int class_count;
+  std::vector<int> classes;
+  std::vector<std::vector<float>> values;
+  std::vector<std::vector<int>> ranks;
+};
+
+/// Breiman's tree: on a bootstrap sample, the best split by Gini's index among the root of the features' number.
+class Tree {
+ public:
+  Tree(const Ranked& data, std::seed_seq& seeds) : data_(data), random_(seeds), order_(data.values.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::vector<int> weights(data.classes.size());
+    for (std::size_t i = 0; i < weights.size(); ++i) ++weights[random_() % weights.size()];
+    for (int i = 0; i < std::ssize(weights); ++i) {
+      if (weights[i] > 0) drawn_.push_back({i, weights[i], data.classes[i]});
+    }
+    spare_.resize(drawn_.size());
+    std::vector<Node> waiting{{drawn_, 0}};
+    for (std::size_t next = 0; next < waiting.size(); ++next) grow(waiting[next], waiting);
+  }
+
+  /// A node sends a pixel to `next`, or to the node after that if its feature is above the threshold. A leaf has the
+  /// feature -1, and its class in `next`.
+  Json stored() const { return {{"feature", features_}, {"threshold", thresholds_}, {"next", next_}}; }
+
+ private:
+  struct Drawn {
+    int pixel, weight, index, rank = 0;
+  };
+  struct Node {
+    std::span<Drawn> pixels;
+    int depth;
+  };
+  struct Split {
+    double purity = 0;
+    int feature = -1, below = 0, above = 0;
+  };
+
+  /// False if all are equal.
+  bool sort_by(std::span<Drawn> pixels, int feature) {
+    int lowest = INT_MAX, highest = 0;
+    for (Drawn& each : pixels)
+      each.rank = data_.ranks[feature][each.pixel], lowest = std::min(lowest, each.rank),
+      highest = std::max(highest, each.rank);
+    if (pixels.size() < 64) std::ranges::sort(pixels, {}, &Drawn::rank);
+    for (int shift = 0; pixels.size() >= 64 && (highest - lowest) >> shift > 0; shift += 8) {
+      const auto digit = [&](const Drawn& each) { return (each.rank - lowest) >> shift & 255; };
+      std::array<int, 257> starts{};
+      for (const Drawn& each : pixels) ++starts[digit(each) + 1];
+      std::partial_sum(starts.begin(), starts.end(), starts.begin());
+      for (const Drawn& each : pixels) spare_[starts[digit(each)]++] = each;
+      std::copy_n(spare_.begin(), pixels.size(), pixels.begin());
+    }
+    return lowest < highest;
+  }
+
+  /// The purity of a side is the sum of its classes' squared sizes over its size.
+  static void try_splits(std::span<const Drawn> sorted, std::vector<std::int64_t> right, int feature, Split& best) {
+    std::vector<std::int64_t> left(right.size());
+    std::int64_t left_size = 0, left_squares = 0, right_size = 0, right_squares = 0;
+    for (const std::int64_t size : right) right_size += size, right_squares += size * size;
+    for (std::size_t i = 0; i + 1 < sorted.size(); ++i) {
+      const std::int64_t weight = sorted[i].weight;
+      std::int64_t &here = left[sorted[i].index], &there = right[sorted[i].index];
+      left_squares += weight * (2 * here + weight), right_squares -= weight * (2 * there - weight);
+      here += weight, there -= weight, left_size += weight, right_size -= weight;
+      if (sorted[i].rank == sorted[i + 1].rank) continue;
+      const double purity = static_cast<double>(left_squares) / static_cast<double>(left_size) +
+                            static_cast<double>(right_squares) / static_cast<double>(right_size);
+      if (purity > best.purity) best = {purity, feature, sorted[i].rank, sorted[i + 1].rank};
+    }
+  }
+
+  void grow(Node node, std::vector<Node>& waiting) {
+    std::vector<std::int64_t> sizes(data_.class_count);
+    for (const Drawn& each : node.pixels) sizes[each.index] += each.weight;
+    const bool is_last = std::ranges::count(sizes, 0) == data_.class_count - 1 || node.depth == most_depth ||
+                         waiting.size() + 2 > most_tree_nodes;
+    Split best;
+    int wanted = is_last ? 0 : static_cast<int>(std::sqrt(order_.size()));
+    for (std::size_t i = 0; i < order_.size() && wanted > 0; ++i) {
+      std::swap(order_[i], order_[i + random_() % (order_.size() - i)]);
+      if (sort_by(node.pixels, order_[i])) try_splits(node.pixels, sizes, order_[i], best), --wanted;
+    }
+    features_.push_back(best.feature);
+    if (best.feature < 0) {
+      thresholds_.push_back(0), next_.push_back(static_cast<int>(std::ranges::max_element(sizes) - sizes.begin()));
+      return;
+    }
+    const float below = data_.values[best.feature][best.below], above = data_.values[best.feature][best.above];
+    thresholds_.push_back(std::midpoint(below, above) < above ? std::midpoint(below, above) : below);
+    next_.push_back(static_cast<int>(waiting.size()));
+    const auto upper = std::ranges::partition(
+        node.pixels, [&](const Drawn& each) { return data_.ranks[best.feature][each.pixel] <= best.below; });
+    waiting.push_back({{node.pixels.begin(), upper.begin()}, node.depth + 1}),
+        waiting.push_back({upper, node.depth + 1});
+  }
+
+  const Ranked& data_;
+  std::mt19937 random_;
+  std::vector<int> order_, features_, next_;
+  std::vector<float> thresholds_;
+  std::vector<Drawn> drawn_, spare_;
+};
+
+}  // namespace
+
+Json train_forest(const Sample& sample, int trees, int seed) {
+  const Ranked data(sample);
+  std::vector<Json> stored(trees);
+  parallel_for(trees, [&](std::size_t i) {
+    std::seed_seq seeds{seed, static_cast<int>(i)};
+    stored[i] = Tree(data, seeds).stored();
+  });
+  return {{"trees", std::move(stored)}};
+}
+
+Tables forest_tables(const Json& parameters, int classes, int features) {
+  const Json& trees = parameters.at("trees");
+  if (!trees.is_array() || trees.empty() || trees.size() > 65535)
+    refuse("it is damaged: a forest has 1 to 65535 trees");
+  Tables tables{.file = "classify/forest.cl", .cost = 20.0 * classes};
+  // Pairs of words: the number of trees, each tree's root, and the nodes.
+  std::vector<int>& words = tables.indices;
+  words.resize(2 * (trees.size() + 1)), words[0] = static_cast<int>(trees.size());
+  for (std::size_t tree = 0; tree < trees.size(); ++tree) {
+    const auto feature = trees[tree].at("feature").get<std::vector<int>>(),
+               next = trees[tree].at("next").get<std::vector<int>>();
+    std::vector<float> thresholds;
+    append_numbers(thresholds, trees[tree].at("threshold"), feature.size());
+    const int count = static_cast<int>(feature.size());
+    if (count == 0 || count > most_tree_nodes || next.size() != feature.size())
+      refuse("it is damaged: tree {} lacks nodes", tree + 1);
+    words[2 * (tree + 1)] = static_cast<int>(words.size() / 2);
+    std::vector<int> depths(count);
+    for (int i = 0; i < count; ++i) {
+      const bool leaf = feature[i] < 0;
+      if (leaf ? next[i] < 0 || next[i] >= classes : feature[i] >= features || next[i] <= i || next[i] >= count - 1)
+        refuse("it is damaged: tree {} has a node out of range", tree + 1);
+      if (!leaf) depths[next[i]] = depths[next[i] + 1] = depths[i] + 1;
+      words.push_back(leaf ? next[i] : std::bit_cast<int>(thresholds[i]));
+      words.push_back(leaf ? 0 : (next[i] - i) << feature_bits | feature[i]);
+    }
+    tables.cost += 40 + 25.0 * std::ranges::max(depths);
+  }
+  return tables;
+}
+
+}  // namespace opticl::classify
