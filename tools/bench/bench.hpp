@@ -1,6 +1,7 @@
 #pragma once
 
 #include <opticl/fft.hpp>
+#include <opticl/saliency.hpp>
 #include <opticl/stereo.hpp>
 #include <opticl/wavefront.hpp>
 
@@ -66,9 +67,13 @@ double share_wrong(const HostArray& truth, const HostArray& result, double toler
 double relative_error(const HostArray& truth, const HostArray& result);
 
 Workload focal_stack(int n, const Device& device, Size size);
+Workload shift_add(const Device& device, Size size);
+Workload lenslet_depth(const Device& device, Size size);
+Workload forest(const Device& device, Size size);
+Workload road(const Device& device, Size size);
 Workload depth(const Device& device, Size size);
 Workload hull(const Device& device, Size size);
-Workload saliency(int frames, const Device& device, Size size);
+Workload saliency(SaliencyModel model, int frames, const Device& device, Size size);
 Workload fft(FftBackend backend, int side, const Device& device, Size size);
 Workload match(MatchMethod method, const Device& device, Size size);
 Workload speckle(const Device& device, Size size);

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <opticl/basic.hpp>
 #include <opticl/discrete_line.hpp>
 #include <opticl/georeference.hpp>
@@ -40,9 +41,9 @@ HostArray within_wall(const std::function<double(int x, int y)>& value) {
   });
 }
 
-Workload refocus(FocalMethod method, const Device& /*device*/, Size /*size*/) {
+Workload fourier_slice(const Device& /*device*/, Size /*size*/) {
   return {"a wall in focus",
-          plan_of<FocalStack>(wall().spec(), {method, Sweep{1, 1, 1}, {}, FftBackend::pease}),
+          plan_of<FocalStack>(wall().spec(), {FocalMethod::fourier_slice, Sweep{1, 1, 1}, {}, FftBackend::pease}),
           {wall()},
           against(within_wall([](int x, int y) { return speck(x + 1, y + 1); })),
           2e-3};
@@ -51,7 +52,11 @@ Workload refocus(FocalMethod method, const Device& /*device*/, Size /*size*/) {
 Workload focus(DepthMethod method, const Device& /*device*/, Size /*size*/) {
   const HostArray truth = within_wall([](int, int) { return 1; });
   return {"the depth of a wall",
-          plan_of<Depth>(wall().spec(), {method, Interval{0, 1.5}, 2}),
+          plan_of<Depth>(wall().spec(), {.method = method,
+                                         .disparities = Interval{0, 1.5},
+                                         .half_width = 2,
+                                         .aggregate = method == DepthMethod::differences,
+                                         .points = true}),
           {wall()},
           [=](const HostArrays& outputs) { return share_wrong(truth, outputs[0], 0.15); },
           0.05};
@@ -64,6 +69,50 @@ Workload lenslet(const Device& /*device*/, Size /*size*/) {
           {raw},
           against(raw.reshaped({4, 5, 5, 5}).transposed({1, 3, 0, 2})),
           1e-6};
+}
+
+Workload found_lattice(const Device& /*device*/, Size /*size*/) {
+  // Each lenslet is a bump of 6 x 6 pixels, so every view is even.
+  const auto bump = [](int at) { return 1.2 - std::cos((at % 6 + 0.5) * std::numbers::pi / 3); };
+  const HostArray white = array_of({72, 72}, [&](int i) { return bump(i % 72) * bump(i / 72); });
+  return {"a lattice that has to be found",
+          plan_of<Lenslet>(white.spec(), {.white = white, .fft = FftBackend::pease}),
+          {white},
+          [](const HostArrays& outputs) {
+            const auto middle =
+                outputs[0].slice(outputs[0].shape()[0] / 2).slice(outputs[0].shape()[1] / 2).values<float>();
+            return outputs[0].shape()[2] < 11 ? NAN : std::ranges::max(middle) / std::ranges::min(middle) - 1;
+          },
+          0.01};
+}
+
+Workload deconvolve(const Device& /*device*/, Size /*size*/) {
+  const HostArray views = array_of({3, 3, 12, 12}, [](int i) { return i % 144 == 65; });
+  return {"a bead in the focal plane",
+          plan_of<Deconvolve>(views.spec(),
+                              {.depths = Sweep{-4, 4, 3}, .iterations = 8, .na = 1, .magnification = 50, .pitch = 100}),
+          {views},
+          against(array_of({3, 12, 12}, [](int i) { return i == 144 + 65; })),
+          0.01};
+}
+
+Workload radon_inverse(const Device& device, Size /*size*/) {
+  const HostArray picture = array_of({6, 6}, [](int i) { return speck(i, 1); });
+  const HostArray sums = Radon(device, picture.spec()).run({picture})[0];
+  return {"a picture from its sums",
+          plan_of<Radon>(sums.spec(), {.inverse = true, .fft = FftBackend::pease}),
+          {sums},
+          against(picture),
+          1e-4};
+}
+
+Workload radon_planes(const Device& /*device*/, Size /*size*/) {
+  const HostArray point = array_of({4, 4, 4}, [](int i) { return i == 32; });
+  return {"sums over planes",
+          plan_of<Radon>(point.spec()),
+          {point},
+          against(array_of({10, 4, 4}, [](int i) { return i / 16 == 8; })),
+          0};
 }
 
 Workload radon(const Device& /*device*/, Size /*size*/) {
@@ -182,14 +231,40 @@ Workload dem(const Device& device, Size /*size*/) {
   return {"a pair of photographs of known terrain", plan, {}, error, 0.25};
 }
 
-Workload classify(const Device& device, Size /*size*/) {
+Workload classify(ClassMethod method, const Device& device, Size /*size*/) {
   const HostArrays scene = LandScene(device, {{32, 32}, 4}).run({});
   const Training training = [labels = scene[1]](const auto&...) { return Labels{Raster::of(labels)}; };
   return {"pixels that were all trained on",
-          plan_of<Classify>(scene[0].spec(), {training}),
+          plan_of<Classify>(scene[0].spec(), {.training = training, .method = method, .confidence = true}),
           {scene[0]},
           against(scene[1]),
           0};
+}
+
+Workload clusters(const Device& /*device*/, Size /*size*/) {
+  const HostArray raster = array_of({20, 20, 2}, [](int i) { return 2000 * (i / 2 % 3) + speck(i, 0); });
+  return {"three clusters",
+          plan_of<Classify>(raster.spec(), {.method = ClassMethod::kmeans, .clusters = 3}),
+          {raster},
+          against(array_of({20, 20}, [](int i) { return i % 3 + 1; })),
+          0};
+}
+
+Workload motion(const Device& /*device*/, Size /*size*/) {
+  constexpr int height = 48, width = 64;
+  const HostArray clip = array_of({2, height, width, 1}, [](int i) {
+    const int x = i % width, y = i / width % height, frame = i / width / height;
+    return speck(x + (x / 16 == 2 && y / 16 == 1 ? -2 : 2) * frame + 8, y);
+  });
+  return {"a patch that moves against the rest",
+          plan_of<Saliency>(clip.spec(), {.weights = {0, 0, 0}, .motion = 1}),
+          {clip},
+          [](const HostArrays& outputs) {
+            const auto map = outputs[0].slice(1).values<float>();
+            const auto [y, x] = std::div(static_cast<int>(std::ranges::max_element(map) - map.begin()), width);
+            return std::hypot(x - 40, y - 24);
+          },
+          12};
 }
 
 Workload stages(const Device& /*device*/, Size /*size*/) {
@@ -226,12 +301,15 @@ std::vector<Case> all_cases() {
   for (const auto& entry : algorithms().entries()) names.push_back(entry.info.name);
   all.insert(all.end(),
              {{"afst-2", {"focal-stack"}, std::bind_front(focal_stack, 2), {}, Bits::same_where_division_is_rounded},
-              {"shift-add", {"focal-stack"}, std::bind_front(refocus, FocalMethod::shift_add)},
-              {"fourier-slice", {"focal-stack"}, std::bind_front(refocus, FocalMethod::fourier_slice)},
+              {"fourier-slice", {"focal-stack"}, fourier_slice},
               {"depth-contrast", {"depth"}, std::bind_front(focus, DepthMethod::contrast)},
               {"depth-differences", {"depth"}, std::bind_front(focus, DepthMethod::differences)},
               {"lenslet", {"lenslet"}, lenslet},
+              {"lenslet-lattice", {"lenslet"}, found_lattice},
+              {"deconvolve", {"deconvolve"}, deconvolve},
               {"radon", {"radon"}, radon, {}, Bits::same},
+              {"radon-planes", {"radon"}, radon_planes, {}, Bits::same},
+              {"radon-inverse", {"radon"}, radon_inverse},
               {"centroids-gravity", {"centroids"}, std::bind_front(centroids, CentroidMethod::gravity)},
               {"centroids-correlation", {"centroids"}, std::bind_front(centroids, CentroidMethod::correlation)},
               {"centroids-window", {"centroids"}, std::bind_front(centroids, CentroidMethod::window)},
@@ -240,7 +318,10 @@ std::vector<Case> all_cases() {
               {"speckle-narrow-band", {"speckle"}, std::bind_front(speckle_bands, false)},
               {"match-calibrated", {"match"}, calibrated_match},
               {"dem", {"dem"}, dem},
-              {"classify", {"classify"}, classify},
+              {"saliency-motion", {"saliency"}, motion},
+              {"classify", {"classify"}, std::bind_front(classify, ClassMethod::hull)},
+              {"classify-likelihood", {"classify"}, std::bind_front(classify, ClassMethod::likelihood)},
+              {"classify-kmeans", {"classify"}, clusters},
               {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},
               {"divided-launches", names, divided_launches, {}, Bits::same}});
   return all;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <opticl/lightfield.hpp>
+#include <opticl/pipeline.hpp>
 
 #include "bench/bench.hpp"
 
@@ -22,6 +23,24 @@ Workload depth(const Device& device, Size size) {
           size == Size::tiny ? 0.25
           : small            ? 0.1
                              : 0.03};
+}
+
+Workload lenslet_depth(const Device& device, Size size) {
+  const int height = side_for(size, 24, 96, 434), width = height * 625 / 434, views = size == Size::tiny ? 3 : 13;
+  const HostArrays scene =
+      LightFieldScene(device, {.views = {views, views}, .size = {height, width}, .noise = 2}).run({});
+  const HostArray raw = scene[0].transposed({2, 0, 3, 1, 4}).reshaped({height * views, width * views, 3});
+  const Planner planner =
+      Pipeline::from_chain(fmt::format("lenslet pitch={} ! depth", views)).entry().configure({}, {});
+  return {fmt::format("a raw frame of {1} x {2} lenslets of {0} x {0} RGB bytes, to disparities", views, height, width),
+          [=](const Device& on) { return planner(on, {raw.spec()}, {}); },
+          {raw},
+          [truth = scene[1], views](const HostArrays& outputs) {
+            return share_wrong(truth, outputs[0], views < 9 ? 0.28 : 0.07);
+          },
+          size == Size::tiny    ? 0.25
+          : size == Size::small ? 0.1
+                                : 0.03};
 }
 
 }  // namespace opticl::bench

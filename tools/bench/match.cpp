@@ -34,4 +34,18 @@ Workload match(MatchMethod method, const Device& device, Size size) {
           size == Size::tiny ? 0.2 : 0.04};
 }
 
+Workload road(const Device& device, Size size) {
+  const int width = side_for(size, 100, 1242, 1242), height = width * 375 / 1242;
+  const Interval range{0, size == Size::tiny ? 17 : 127.0};
+  const HostArrays scene =
+      StereoScene(device, {.size = {height, width}, .disparities = range, .smooth = size == Size::tiny}).run({});
+  return {fmt::format("{} x {} pair, {} disparities, 8 paths", width, height, range.high + 1),
+          [options = MatchOptions{{}, range}, spec = scene[0].spec()](const Device& on) {
+            return std::make_unique<Match>(on, std::vector{spec, spec}, options);
+          },
+          {scene[0], scene[1]},
+          [truth = scene[2]](const HostArrays& outputs) { return share_wrong(truth, outputs[0], 1); },
+          size == Size::tiny ? 0.2 : 0.04};
+}
+
 }  // namespace opticl::bench

@@ -7,13 +7,17 @@
 
 namespace opticl::bench {
 
-Workload saliency(int frames, const Device& device, Size size) {
+Workload saliency(SaliencyModel model, int frames, const Device& device, Size size) {
+  const bool itti = model == SaliencyModel::itti;
   const int height = side_for(size, 192, 480, 480), width = height * 4 / 3;
   HostArray clip(DType::uint8, {frames, height, width, 3});
   std::vector<Numbers> targets;
   for (int frame = 0; frame < frames; ++frame) {
-    PopOutScene scene(device,
-                      {size == Size::tiny ? PopOut::intensity : PopOut::orientation, {height, width}, frame + 1});
+    PopOutScene scene(device, {!itti                ? PopOut::colour
+                               : size == Size::tiny ? PopOut::intensity
+                                                    : PopOut::orientation,
+                               {height, width},
+                               frame + 1});
     scene.run({}, {clip.slice(frame)});
     targets.push_back(std::get<Numbers>(scene.report()[0].second));
   }
@@ -29,8 +33,9 @@ Workload saliency(int frames, const Device& device, Size size) {
     }
     return worst;
   };
-  return {fmt::format("{} frame(s) of {} x {} RGB, all 42 feature maps", frames, width, height),
-          plan_of<Saliency>(clip.spec()),
+  return {fmt::format("{} frame(s) of {} x {} RGB, {}", frames, width, height,
+                      itti ? "all 42 feature maps" : "192 Boolean maps"),
+          plan_of<Saliency>(clip.spec(), {.model = model}),
           {clip},
           error,
           std::min(height, 480) / 12.0,
