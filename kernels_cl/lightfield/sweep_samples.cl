@@ -28,7 +28,7 @@ typedef uint16 Packed;
 #endif
 typedef WIDE(float) Floats;
 
-// A view repeats its outermost pixels MARGIN times all round, at least one more than ROWS and COLUMNS.
+// A view repeats its outermost pixels MARGIN times all round, at least two more than ROWS and COLUMNS.
 INLINE int padded(int length) { return length + 2 * MARGIN; }
 INLINE size_t packed_index(uint view, int width, int height, int2 at) {
   return (size_t)view * (uint)(padded(width) * padded(height)) +
@@ -57,8 +57,8 @@ INLINE Footprint footprint_of(View view, int width, int height, int x, int y, fl
   const int2 whole = convert_int2_rte(-d * (float2)(view.u, view.v));
   const float2 part = -d * (float2)(view.u, view.v) - convert_float2(whole);
   Footprint footprint;
-  footprint.corner = packed_index(view.index, width, height,
-                                  clamp((int2)(x, y) + whole - 1, (int2)(-MARGIN), (int2)(width, height) - 1));
+  footprint.corner =
+      packed_index(view.index, width, height, clamp((int2)(x, y) + whole - 1, (int2)(-MARGIN), (int2)(width, height)));
   footprint.before = (0.5f - part) * (0.5f - part) / 2, footprint.after = (0.5f + part) * (0.5f + part) / 2;
   return footprint;
 }

@@ -25,7 +25,7 @@ TEST_CASE("an aligned lattice is only rearranged") {
   const HostArray raw = random_array(DType::uint8, {35, 42, 3});
   const HostArray views = Lenslet(device(), raw.spec(), {.pitch = Numbers{7}}).run({raw})[0];
   CHECK(identical(views, raw.reshaped({5, 7, 6, 7, 3}).transposed({1, 3, 0, 2, 4}).converted(DType::float32)));
-  CHECK(refusal([&] { Lenslet(device(), raw.spec()); }).has("needs --white"));
+  CHECK(refusal([&] { Lenslet(device(), raw.spec()); }).has("needs --white or --like"));
 }
 
 TEST_CASE("a turned square or hexagonal lattice is found, and its dark, vignetting and mosaic undone") {

@@ -81,3 +81,35 @@ TEST_CASE("backprojection is the adjoint") {
   }
   CHECK(refusal([] { radon(random_array(DType::uint8, {4, 8, 4}), true); }).has("(4, 2N-1, N)"));
 }
+
+TEST_CASE("the inverse gives the picture back, for any size and for a batch") {
+  for (const int n : {1, 13, 30, 64}) {
+    const HostArray pictures = random_array(DType::float32, {2, n, n}, n);
+    const HostArray sums = Radon(device(), pictures.spec(), {.batch = true}).run({pictures})[0];
+    CHECK(identical(sums.slice(1), radon(pictures.slice(1))));
+    Radon inverse(device(), sums.spec(), {.inverse = true, .batch = true, .fft = pease});
+    CHECK(relative_rms(doubles(inverse.run({sums})[0]), doubles(pictures)) < 1e-4);
+    CHECK(inverse.warnings().empty());
+  }
+  const HostArray noise = random_array(DType::float32, {4, 25, 13});
+  Radon inverse(device(), noise.spec(), {.inverse = true, .fft = pease});
+  inverse.run({noise});
+  CHECK(inverse.warnings().size() == 1);
+}
+
+TEST_CASE("adrt's layout is a reordering, which the inverse takes too") {
+  constexpr int n = 16, rows = 2 * n - 1;
+  const HostArray picture = random_array(DType::uint8, {n, n});
+  const auto ours = doubles(radon(picture));
+  std::vector<double> theirs;
+  for (int i = 0; i < 4 * rows * n; ++i) {
+    const int quadrant = i / n / rows, d = i / n % rows, s = i % n;
+    theirs.push_back(
+        ours[(std::array{1, 0, 2, 3}[quadrant] * rows + (quadrant < 3 ? rows - 1 - d : (d - s + n - 1) % rows)) * n +
+             s]);
+  }
+  const HostArray sums = Radon(device(), picture.spec(), {.layout = RadonLayout::adrt}).run({picture})[0];
+  CHECK(largest_difference(doubles(sums), theirs) == 0);
+  Radon inverse(device(), sums.spec(), {.inverse = true, .layout = RadonLayout::adrt, .fft = pease});
+  CHECK(relative_rms(doubles(inverse.run({sums})[0]), doubles(picture)) < 1e-4);
+}

@@ -79,6 +79,9 @@ TEST_CASE("no launch of the largest light fields passes the bound") {
   rehearsed("focal-stack", {bytes_of({8, 8, 500, 500})}, {set("method", "fourier-slice"), set("fft", "pease")});
   rehearsed("lenslet", {bytes_of({12'000, 12'000})}, {set("pitch", "14"), set("bayer", "rggb")});
   rehearsed("radon", {bytes_of({8191, 8191})});
+  rehearsed("radon", {floats_of({4, 4095, 2048})}, {set("inverse", "on"), set("fft", "pease")});
+  rehearsed("deconvolve", {floats_of({15, 15, 300, 300})},
+            {set("na", "1"), set("magnification", "40"), set("pitch", "100")});
   rehearsed("lightfield", {}, {set("views", "17"), set("size", "1024")}, simulators());
 }
 
@@ -108,6 +111,7 @@ TEST_CASE("no launch of the largest pairs, pictures and rasters passes the bound
   rehearsed("match", {wide, wide},
             {set("method", "grow"), set("window", "150"), set("step", "8"), set("least-squares", "on")});
   rehearsed("saliency", {bytes_of({12'000, 12'000, 3})}, {set("iterations", "50"), set("fixations", "256")});
+  rehearsed("saliency", {bytes_of({12'000, 12'000, 3})}, {set("model", "bms"), set("motion", "1")});
   rehearsed("hull", {bytes_of({40'000, 40'000})}, {set("per-class", "on")});
   rehearsed("blur", {bytes_of({20'000, 20'000})}, {set("sigma", "256")});
   rehearsed("scale", {bytes_of({40'000, 40'000})}, {set("factor", "0.0001")});

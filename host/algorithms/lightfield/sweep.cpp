@@ -132,7 +132,7 @@ class PlaneSweep : public DepthEstimator {
   }
 
  private:
-  int margin() const { return std::max(rows_, columns_) + 1; }
+  int margin() const { return std::max(rows_, columns_) + 2; }
 
   LightField field_;
   ViewList list_;
