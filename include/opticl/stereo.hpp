@@ -36,6 +36,7 @@ struct MatchOptions : MatcherOptions {
   /// With it, the pair is rectified first, and all outputs are on the rectified left picture's pixels.
   std::optional<StereoRig> calibration;
   bool depth = false, points = false, rectified = false;
+  bool isotropic = false;
 };
 
 /// The disparity (H, W) of a left and a right picture (H, W[, C]): left (x, y) shows what right (x - d, y) does.

@@ -14,3 +14,26 @@ INLINE uint dot_bytes(uint a, uint b, uint sum) {
 
 // A word that other work-items may be changing by atomic functions. An older value may come back.
 INLINE int load_shared(volatile global int* word) { return WHOLE_WORD_LOADS ? *word : atomic_or(word, 0); }
+
+// The lesser of each pair of 16-bit halves.
+INLINE uint min_halves(uint a, uint b) {
+#if NVIDIA_HALVES
+  asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return as_uint(min(as_ushort2(a), as_ushort2(b)));
+#endif
+}
+
+// The upper halves of `low` below the lower halves of `high`.
+INLINE uint4 straddling(uint4 low, uint4 high) { return low >> 16 | high << 16; }
+
+// One of a word's bytes. A float above 2^23 is made much sooner than the conversion unit gives one.
+INLINE float byte_as_float(uint word, int byte) {
+#if NVIDIA_DP4A
+  asm("prmt.b32 %0, %0, 0x4b000000, %1;" : "+r"(word) : "r"(0x7440 + byte));
+  return as_float(word) - 0x1p23f;
+#else
+  return as_float(0x4b000000u | (word >> 8 * byte & 255)) - 0x1p23f;
+#endif
+}

@@ -32,13 +32,18 @@ GROUP_KERNEL void sample_histogram(global const float* grey, int count, global f
   local int bins[BINS], starts[GROUP];
   float4 extremes = -FLT_MAX;
   FOR_GROUP (i, BINS) bins[i] = 0;
+#pragma unroll 8
   FOR_GROUP (i, SAMPLES) extremes.xy = fmax(extremes.xy, (float2)(-1, 1) * grey[mul_hi(scramble(i), (uint)count)]);
   extremes = group_max(extremes, scratch);
   const float span = extremes.y + extremes.x;
   const float2 own = (float2)(-extremes.x, isnormal(span) ? ldexp(1.0f, 10 - ilogb(span)) : 1);
-  FOR_GROUP (i, SAMPLES) {
-    const float value = grey[mul_hi(scramble(i), (uint)count)];
-    if (!isnan(value)) atomic_inc(bins + bin_of(value, own));
+  FOR_GROUP (i, SAMPLES / 8) {
+    float values[8];
+    UNROLL
+    for (int k = 0; k < 8; ++k) values[k] = grey[mul_hi(scramble(8 * i + k), (uint)count)];
+    UNROLL
+    for (int k = 0; k < 8; ++k)
+      if (!isnan(values[k])) atomic_inc(bins + bin_of(values[k], own));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   const int self = get_local_id(0), share = BINS / GROUP;

@@ -42,20 +42,27 @@ Score score(const HostArray& result, const std::vector<double>& truth, double to
 TEST_CASE("aggregation equals its recurrence, however the levels are shared out") {
   constexpr int width = 37, height = 23;
   const HostArray guide = random_array(DType::uint8, {height, width}, 2);
-  for (const auto& [levels, lanes, paths] : {std::tuple(48, 1, 8), {48, 32, 8}, {96, 2, 4}}) {
-    const Device on = device_with({.tuning = {{"sgm.lanes", lanes}, {"sgm.group", 32}}});
+  for (const auto& [levels, lanes, paths, per_word] :
+       {std::tuple(48, 1, 8, 1), {48, 32, 8, 1}, {96, 2, 4, 1}, {96, 2, 8, 2}}) {
+    const Device on = device_with({.tuning = {{"sgm.lanes", lanes},
+                                              {"sgm.group", 32},
+                                              {"sgm.levels_per_word", per_word},
+                                              {"sgm.ahead", 2 * per_word - 1}}});
     const SemiGlobal volume(on, width, height, levels, paths);
     const HostArray costs = random_array(DType::uint8, volume.costs().shape());
     for (auto& cost : costs.values<std::uint8_t>()) cost %= 65;
     on.compute().upload(costs, volume.costs());
-    const auto each =
-        doubles(on.compute().fetch(volume.enqueue(on.compute(), volume.tiles()[0].whole, on.put(guide), {9, 190, 40})));
+    const auto each = doubles(on.compute().fetch(
+        volume.enqueue(on.compute(), volume.tiles()[0].whole, on.put(guide), {32, 190, 40, paths == 8})));
     const auto bytes = costs.values<std::uint8_t>(), grey = guide.values<std::uint8_t>();
     std::vector<int> sums(bytes.size());
     for (std::size_t i = 0; i < each.size(); ++i) sums[i % sums.size()] += static_cast<int>(each[i]);
-    CHECK(sums ==
-          reference::semi_global({bytes.begin(), bytes.end()}, width, height, levels, paths, 9,
-                                 [&](int a, int b) { return 9 + 181 * 40 / (40 + std::abs(grey[a] - grey[b])); }));
+    CHECK(sums == reference::semi_global(
+                      {bytes.begin(), bytes.end()}, width, height, levels, paths,
+                      [upright = paths == 8](int dy, int rise) {
+                        return !upright ? 32 : dy == 0 ? 96 : dy == rise ? 2 : 48;
+                      },
+                      [&](int a, int b) { return 32 + 158 * 40 / (40 + std::abs(grey[a] - grey[b])); }));
   }
 }
 

@@ -16,6 +16,7 @@ gdal = pytest.importorskip("osgeo.gdal")
 rasterio = pytest.importorskip("rasterio")
 ndimage = pytest.importorskip("scipy.ndimage")
 from rasterio import warp  # noqa: E402
+from scipy.spatial.transform import Rotation  # noqa: E402
 
 UTM, ORIGIN = "EPSG:32632", np.array([600_000, 5_000_000, 0])
 NOISE = np.random.default_rng(5).normal(size=(512, 512))
@@ -92,11 +93,11 @@ LENS = np.array([[200, 0, 118.5], [0, 200, 91], [0, 0, 1]]), np.array([-0.12, 0.
 DOWN = np.diag([1.0, -1, -1])
 
 
-def flight(count=2, tilt=0.0, fisheye=False, rows=1):
+def flight(count=2, tilt=0.0, fisheye=False, rows=1, lens=LENS):
     """Writes the pictures, and gives each one's name, rotation and place."""
     pixels = np.indices((180, 240))[::-1].reshape(2, 1, -1).T.astype(float).copy()
-    tangents = (cv2.fisheye.undistortPoints(pixels, *LENS) if fisheye else
-                cv2.undistortPointsIter(pixels, *LENS, None, None, (cv2.TERM_CRITERIA_COUNT, 40, 0)))
+    tangents = (cv2.fisheye.undistortPoints(pixels, *lens) if fisheye else
+                cv2.undistortPointsIter(pixels, *lens, None, None, (cv2.TERM_CRITERIA_COUNT, 40, 0)))
     poses = []
     for i in range(count * rows):
         rotation = cv2.Rodrigues(np.array([tilt + 0.02 * (i % 3), -0.03 * (i % 2), 0.1]))[0] @ DOWN
@@ -150,6 +151,39 @@ def test_an_opendronemap_project_brings_its_own_coordinate_system(command):
     Path("reconstruction.json").write_text(json.dumps([dict(cameras={"one": camera}, shots=shots, reference_lla=lla)]))
     command("dem", "reconstruction.json", "--strict", "-o", "dsm.tif")
     assert_right("dsm.tif")
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "+proj=utm +zone=32 +datum=WGS84 +units=ft"])
+def test_tables_in_degrees_mercator_and_feet(crs, command):
+    rows = ["#Label,X/Longitude,Y/Latitude,Z/Altitude,Omega,Phi,Kappa" if crs == "EPSG:4326" else "file,X,Y,Z,o,p,k"]
+    for name, rotation, place in flight(lens=(np.array([[200, 0, 119.5], [0, 200, 89.5], [0, 0, 1]]), np.zeros(4))):
+        (x,), (y,) = warp.transform(UTM, crs, *(place + ORIGIN)[:2, None])
+        north = np.diff(warp.transform(crs, UTM, [x, x], [y, y + 1e-3])).ravel()
+        to_table = Rotation.from_euler("z", np.arctan2(*north)) * Rotation.from_matrix(rotation.T @ DOWN)
+        z = place[2] / (0.3048 if "ft" in crs else 1)
+        rows.append(",".join(map(str, [name, x, y, z, *to_table.as_euler("XYZ", degrees=True)])))
+    Path("cameras.csv").write_text("\n".join(rows))
+    command("dem", "cameras.csv", "--focal-length=2", "--pixel-size=10", "--strict", "-o", "dsm.tif",
+            *(["--crs", crs] if crs != "EPSG:4326" else []))
+    assert_right("dsm.tif")
+
+
+def filled(disparity):
+    """Each hole takes the lower of its neighbours in the row."""
+    known, x = np.where(disparity >= 0, disparity, np.inf), np.arange(disparity.shape[1])
+    before = np.maximum.accumulate(np.where(disparity >= 0, x, 0), 1)
+    after = np.minimum.accumulate(np.where(disparity >= 0, x, x[-1])[:, ::-1], 1)[:, ::-1]
+    return np.minimum(np.take_along_axis(known, before, 1), np.take_along_axis(known, after, 1))
+
+
+@pytest.mark.parametrize("mode", ["HH", "SGBM_3WAY"])
+def test_a_road_is_matched_better_than_by_sgbm(mode):
+    scene = opticl.simulate.stereo(size=(190, 620), road=True, rise=0.5, seed=4, outputs=["right", "disparity"])
+    sgbm = cv2.StereoSGBM_create(0, 64, 5, 200, 800, 1, 63, 10, 100, 2, getattr(cv2, "STEREO_SGBM_MODE_" + mode))
+    theirs = sgbm.compute(*(np.pad(each, [(0, 0), (64, 0)], "edge") for each in (scene.main, scene.right)))[:, 64:] / 16
+    ours, theirs = (np.mean(~(abs(np.asarray(found) - scene.disparity) <= 2)[np.isfinite(scene.disparity)])
+                    for found in (opticl.match(scene, scene.right, disparities=(0, 63), fill=True), filled(theirs)))
+    assert ours < theirs
 
 
 def test_a_wrong_pose_is_warned_of():

@@ -7,8 +7,9 @@
 namespace opticl::reference {
 
 /// Hirschmueller's recurrence, summed over the first `paths` directions. Volumes are (H, W, D).
-template <class Jump>
-std::vector<int> semi_global(const std::vector<int>& costs, int width, int height, int levels, int paths, int p1,
+/// `step(dy, rise)` is the penalty for a step of one level.
+template <class Step, class Jump>
+std::vector<int> semi_global(const std::vector<int>& costs, int width, int height, int levels, int paths, Step step,
                              Jump jump) {
   constexpr int directions[8][2]{{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, -1}, {1, -1}, {-1, 1}};
   std::vector<int> sums(costs.size()), along(costs.size());
@@ -21,9 +22,10 @@ std::vector<int> semi_global(const std::vector<int>& costs, int width, int heigh
       const int* old = starts ? nullptr : &along[static_cast<std::size_t>(before) * levels];
       const int least = starts ? 0 : *std::min_element(old, old + levels);
       for (int d = 0; d < levels; ++d) {
-        const int best = starts ? 0
-                                : std::min({old[d], old[std::max(d - 1, 0)] + p1, old[std::min(d + 1, levels - 1)] + p1,
-                                            least + jump(here, before)});
+        const int best = starts
+                             ? 0
+                             : std::min({old[d], old[std::max(d - 1, 0)] + step(dy, 1),
+                                         old[std::min(d + 1, levels - 1)] + step(dy, -1), least + jump(here, before)});
         sums[here * levels + d] += along[here * levels + d] = costs[here * levels + d] + best - least;
       }
     }

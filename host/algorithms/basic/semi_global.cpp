@@ -4,6 +4,8 @@
 #include <opticl/integers.hpp>
 #include <opticl/text.hpp>
 
+#include "algorithms/basic/vendor.hpp"
+
 namespace opticl {
 namespace {
 
@@ -60,7 +62,12 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   costs_ = device.allocate(DType::uint8, {pixels, 16 * chunks_});
   paths_ = device.allocate(DType::uint8, {paths, pixels, 16 * chunks_});
   // One path's sums fit in bytes, though those of all paths do not.
-  Macros one_path = macros_;
+  Macros one_path = with_vendor_macros(device, macros_);
+  const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
+  // Loading ahead takes registers, which a device that is full of paths has none to spare for.
+  const bool crowded = (paths - 2) * tiles_[0].whole.width * lanes_ > 640 * device.info().compute_units;
+  one_path.emplace("PAIRED", int{paired});
+  one_path.emplace("AHEAD", std::min(device.tuned("sgm.ahead", 8), !crowded ? 16 : paired ? 1 : 2));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
   aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
@@ -71,7 +78,8 @@ const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const Dev
   queue.launch(aggregate_,
                costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
                        {longest * lanes_, path_count_}),
-               costs_, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge, paths_);
+               costs_, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
+               int{penalties.upright}, paths_);
   return paths_;
 }
 

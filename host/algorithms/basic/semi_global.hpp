@@ -13,6 +13,8 @@ struct Penalties {
   int small_step, jump;
   /// The step in the guide that halves the penalty for a jump.
   int edge;
+  /// Steps are cheap where the level rises towards the bottom of the picture, and dear otherwise.
+  bool upright = false;
 };
 
 /// Aggregates a cost volume along 4 or 8 paths, in overlapping tiles where the device cannot hold it whole.

@@ -34,7 +34,8 @@ MatchJob job_of(std::vector<ArraySpec> pictures, MatchOptions options, const std
                std::max(static_cast<int>(std::floor(range.low)), 1 - shape.width),
                std::min(static_cast<int>(std::ceil(range.high)), shape.width - 1),
                options.seeds.empty() ? std::max(options.window / 2, shape.height / 40) : -1,
-               seeds_of(options.seeds)};
+               seeds_of(options.seeds),
+               !options.isotropic};
   for (const Seed& seed : job.seeds) {
     if (std::min(seed.left[0], seed.left[1]) >= 0 && seed.left[0] < shape.width && seed.left[1] < shape.height)
       continue;
@@ -86,7 +87,10 @@ const Declaration<MatchOptions>& Match::declaration() {
            attached(
                &Options::calibration,
                {"calibration", "OpenCV's stereo calibration, or Middlebury's calib.txt; the pair is rectified with it"},
-               Kind::stereo_rig)}),
+               Kind::stereo_rig),
+           parameter(&Options::isotropic,
+                     {"isotropic",
+                      "sgm: do not expect ground that comes nearer towards the bottom, as for a view from above"})}),
       {{"confidence", &Options::confidence},
        {"parallax", &Options::parallax},
        {"depth", &Options::depth},

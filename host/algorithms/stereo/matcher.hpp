@@ -23,6 +23,8 @@ struct MatchJob {
   /// For grow: how far seeds are sought above and below; negative to seek none.
   int rise = -1;
   std::vector<Seed> seeds;
+  /// For sgm: the ground comes nearer towards the bottom.
+  bool upright = false;
 };
 
 class Matcher {

@@ -13,7 +13,7 @@ class Sgm : public Matcher {
       : shape_(job.left),
         lowest_(job.lowest),
         levels_(job.highest - job.lowest + 1),
-        penalties_{options.p1, options.p2, 8},
+        penalties_{options.p1, options.p2, 8, job.upright},
         left_(device, job.left, 1),
         right_(device, job.right, 1),
         left_codes_(device.allocate(DType::uint64, {shape_.pixels()})),
