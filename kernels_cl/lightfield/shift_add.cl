@@ -1,7 +1,7 @@
 // Refocusing by bilinear sampling, in two passes. The views of one column of the grid share their horizontal shift,
 // so they are first moved vertically and added up; then those sums are moved horizontally.
 // With WEIGHTS, the last channel weighs the others, and LANES is the number of channels.
-#include "common/base.cl"
+#include "common/vendor.cl"
 
 // A view's sample lies `whole + fraction` pixels further along the axis.
 typedef struct {
@@ -30,6 +30,13 @@ INLINE void load_lanes(global const SOURCE* from, float* values) {
 #endif
   UNROLL
   for (int k = 0; k < LANES; ++k) values[k] = as_number(stored[k]);
+#if ALIGNED && LANES == 4 && !IS_FLOAT
+  if (sizeof(SOURCE) == 1) {
+    const uint word = *(global const uint*)from;
+    UNROLL
+    for (int k = 0; k < LANES; ++k) values[k] = byte_as_float(word, k);
+  }
+#endif
 #if WEIGHTS
   const float weight = values[LANES - 1];
   UNROLL
@@ -47,14 +54,32 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
   const int x = min((int)get_global_id(0) * LANES, field.row_values - LANES);
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns);
   float totals[ROWS][LANES] = {{0}};
-  int seen[ROWS] = {0};
+  int seen[ROWS] = {0}, seen_by_all = 0;
+  Shift next_down = shifts[0];
+  int next_used = used[u];
   for (int v = 0; v < field.grid_rows; ++v) {
-    if (!used[v * field.grid_columns + u]) continue;
-    const Shift down = shifts[v];
+    const Shift down = next_down;
+    const bool is_used = next_used;
+    next_down = shifts[v + 1], next_used = used[min(v + 1, field.grid_rows - 1) * field.grid_columns + u];
+    if (!is_used) continue;
     global const SOURCE* view = views + (size_t)(v * field.grid_columns + u) * (field.height * field.row_values) + x;
     const int top = y + down.whole;
     const uint room = max(field.height - (down.fraction > 0), 0);
     float lines[ROWS + 1][LANES];
+    // Most rows are far from the edges, and need no checks.
+    if (!IS_FLOAT && top >= 0 && top + ROWS < field.height) {
+      view += top * field.row_values;
+      UNROLL
+      for (int i = 0; i <= ROWS; ++i, view += field.row_values) load_lanes(view, lines[i]);
+      UNROLL
+      for (int i = 0; i < ROWS; ++i) {
+        UNROLL
+        for (int k = 0; k < LANES; ++k)
+          totals[i][k] = totals[i][k] + (1 - down.fraction) * lines[i][k] + down.fraction * lines[i + 1][k];
+      }
+      ++seen_by_all;
+      continue;
+    }
     UNROLL
     for (int i = 0; i <= ROWS; ++i) load_lanes(view + clamp(top + i, 0, field.height - 1) * field.row_values, lines[i]);
     UNROLL
@@ -82,12 +107,13 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
       if (x + k >= get_global_id(0) * LANES) sums[row * field.row_values + x + k] = totals[i][k];
     }
 #endif
-    if (get_global_id(0) == 0) counts[row] = seen[i];
+    if (get_global_id(0) == 0) counts[row] = seen[i] + seen_by_all;
   }
 }
 
 INLINE float blend(global const float* line, int left, int right, float fraction) {
-  return fraction > 0 ? line[left] + fraction * (line[right] - line[left]) : line[left];
+  const float first = line[left], second = line[right];
+  return fraction > 0 ? first + fraction * (second - first) : first;
 }
 
 kernel void add_rows(global const float* restrict sums, global const int* restrict counts, Field field,
@@ -98,14 +124,18 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
   const int x = WEIGHTS ? i + i / max(LANES - 1, 1) : i, to_weight = LANES - 1 - x % LANES;
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns) + field.grid_rows;
   float sum = 0, weights = 0;
-#pragma unroll 4
-  for (int u = 0; u < field.grid_columns; ++u) {
+  const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
+  sums += first_row * field.row_values, counts += first_row;
+  // With no branch in the loop, the loads of several columns are under way together.
+#pragma unroll 8
+  for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.row_values, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;
-    const size_t row = (size_t)(plane * field.grid_columns + u) * field.height + y;
-    if (left < 0 || right >= field.row_values) continue;
-    sum += blend(sums + row * field.row_values, left, right, across.fraction);
-    weights += WEIGHTS ? blend(sums + row * field.row_values + to_weight, left, right, across.fraction) : counts[row];
+    const bool inside = left >= 0 && right < field.row_values;
+    const int2 pair = inside ? (int2)(left, right) : (int2)x;
+    const float value = blend(sums, pair.x, pair.y, across.fraction),
+                weight = WEIGHTS ? blend(sums + to_weight, pair.x, pair.y, across.fraction) : *counts;
+    sum += inside ? value : 0, weights += inside ? weight : 0;
   }
   stack[((size_t)(first_plane + plane) * field.height + y) * kept + i] = weights > 0 ? sum / weights : NAN;
 }

@@ -8,17 +8,18 @@
 #define KEPT (SPAN - 2 * REACH)
 
 constant int shifts[N * N] = SHIFTS;
+typedef JOIN(u, INDEX) Index;
 
 #if LANES == 4
 // Even and odd bytes, in 16-bit fields.
 typedef uint2 Term;
 typedef ushort Part;
 
-INLINE Term term_at(global const SOURCE* views, INDEX at, INDEX last) {
-  global const uint* words = (global const uint*)views;
-  const uint low = words[clamp(at >> 2, (INDEX)0, last >> 2)],
-             high = ALIGNED ? 0 : words[clamp((at >> 2) + 1, (INDEX)0, last >> 2)],
-             bytes = ALIGNED ? low : upsample(high, low) >> (at & 3) * 8;
+// Of the bytes from `at` on, those that `mask` keeps. Only the last views can reach past `last`.
+INLINE Term term_at(global const SOURCE* views, Index at, bool near_end, Index last, uint mask) {
+  global const uint* words = (global const uint*)views + (at >> 2);
+  const uint low = words[0], high = ALIGNED ? 0 : words[!near_end || at >> 2 < last >> 2],
+             bytes = (ALIGNED ? low : (uint)(upsample(high, low) >> (8 * (uint)at & 31))) & mask;
   return (uint2)(bytes, bytes >> 8) & 0x00ff00ffu;
 }
 #define PARTS(term) as_ushort4(term).xzyw
@@ -29,13 +30,13 @@ typedef SUM Part;
 typedef SUM Parts;
 #define PARTS(term) term
 
-INLINE Term term_at(global const SOURCE* views, INDEX at, INDEX last) { return views[clamp(at, (INDEX)0, last)]; }
+INLINE Term term_at(global const SOURCE* views, Index at, bool near_end, Index last, uint mask) {
+  return mask ? views[at] : 0;
+}
 #endif
 
-#define LOAD(v, dy)                                                                     \
-  term = (uint)(y - sign * (dy)) < (uint)height                                         \
-             ? term_at(views, first + (v)*N * view_size - sign * (dy)*row_values, last) \
-             : (Term)0;
+#define LOAD(v, dy) \
+  term = term_at(views, (v)*N * view_size + first + starts[N / 2 + (dy)], (v) == N - 1, last, masks[N / 2 + (dy)]);
 #define ADD(slope) terms[slope] += term;
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(global const SOURCE* restrict views,
@@ -43,14 +44,24 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(global 
                                                                          global const float* restrict seen_along_x,
                                                                          global const float* restrict seen_along_y,
                                                                          global float* restrict stack) {
-  local Parts shared[N * GROUP];
+  // The work-items that keep nothing read past the last slope.
+  local Parts shared[(N + 1) * GROUP];
   const int self = get_local_id(0), left = group_index(0) * KEPT - REACH, y = get_global_id(1) / 2,
             sign = get_global_id(1) % 2 ? -1 : 1;
-  const INDEX view_size = height * row_values, last = N * N * view_size - 1;
+  const Index view_size = height * row_values, last = N * N * view_size - 1;
+  // For each vertical shift, where the work-item's values start in a view, and which of them lie inside it.
+  const int column = left + self * LANES, inside = column < 0 ? 0 : clamp(row_values - column, 0, LANES);
+  uint starts[N], masks[N];
+  UNROLL
+  for (int i = 0; i < N; ++i) {
+    const int row = y - sign * (i - N / 2);
+    starts[i] = clamp(row, 0, height - 1) * row_values + (inside ? column : 0);
+    masks[i] = inside && (uint)row < (uint)height ? 0xffffffffu >> (32 - 8 * inside) : 0;
+  }
   SUM sums[N][LANES] = {{0}};
 #pragma unroll 1
   for (int u = 0; u < N; ++u) {
-    const INDEX first = u * view_size + y * row_values + left + self * LANES;
+    const Index first = u * view_size;
     Term terms[N] = {0}, term;
     ADD_COLUMN
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -61,10 +72,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(global 
     for (int slope = 0; slope < N; ++slope) {
       const int from = REACH + self - sign * shifts[slope * N + u] * channels;
       UNROLL
-      for (int k = 0; k < LANES; ++k) {
-        if (self + k * GROUP < KEPT && (uint)(left + from + k * GROUP) < (uint)row_values)
-          sums[slope][k] += ((local const Part*)shared)[slope * SPAN + from + k * GROUP];
-      }
+      for (int k = 0; k < LANES; ++k) sums[slope][k] += ((local const Part*)shared)[slope * SPAN + from + k * GROUP];
     }
   }
   UNROLL

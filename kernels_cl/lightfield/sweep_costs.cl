@@ -64,7 +64,7 @@ INLINE void try_line(global const uint2* restrict packed, global const View* res
   for (int i = 0; i < ROWS; ++i) least[i] = fmin(least[i], sum[i] * factor + LINE_OFFSET);
 }
 
-// `views` lists the middle ones, those of each octant of the grid, and again those of its middle row and column.
+// `views` lists the middle ones, those of each octant of the grid, and those of its middle row and column.
 // `starts` says where each part begins: twelve octants round the circle, and then the lines. One spare view follows,
 // since each is loaded a turn ahead. The cost is a logarithm, so that it means the same at any noise and contrast.
 kernel void sweep_costs(global const uint2* restrict packed, global const View* restrict views, constant int* starts,

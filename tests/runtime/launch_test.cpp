@@ -23,6 +23,7 @@ std::unique_ptr<Algorithm> planned_on(const Device& on, const Registry& registry
   const Registry::Entry& entry = registry.find(name);
   std::vector<std::string> outputs;
   for (const Port& port : entry.info.outputs) {
+    if (port.name == "orientation" && settings.contains("model")) continue;
     if (port.name != "depth" && (!port.on_request || port.name == "psf") && port.name != "flux" && port.name != "width")
       outputs.push_back(port.name);
   }
@@ -69,7 +70,7 @@ TEST_CASE("the bound on a launch follows the device's size") {
 TEST_CASE("no launch of the largest light fields passes the bound") {
   if (!has_room()) return;
   const ArraySpec gantry = bytes_of({17, 17, 768, 1024, 3});
-  CHECK(rehearsed("depth", {gantry}) > 100);
+  CHECK(rehearsed("depth", {gantry}, {set("disparities", "-5:5")}) > 100);
   rehearsed("depth", {bytes_of({256, 256, 32, 32})});
   rehearsed("depth", {bytes_of({64, 2048, 2048})}, {set("method", "contrast"), set("half-width", "64")});
   rehearsed("depth", {bytes_of({64, 2048, 2048})}, {set("method", "differences"), set("half-width", "64")});

@@ -4,6 +4,7 @@
 #include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
+#include "algorithms/basic/vendor.hpp"
 
 namespace opticl {
 namespace {
@@ -49,13 +50,14 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
   }
   shifts_ = put_records(device, shifts);
   const Program program =
-      device.program("lightfield/shift_add.cl", {{"SOURCE", field.dtype},
+      device.program("lightfield/shift_add.cl",
+                     with_vendor_macros(device, {{"SOURCE", field.dtype},
                                                  {"IS_FLOAT", !is_integer(field.dtype)},
                                                  {"ROWS", rows_per_item_},
                                                  {"LANES", lanes_},
                                                  {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
                                                  {"WEIGHTS", options.weights},
-                                                 {"ROUNDED_DIVISION", 1}});
+                                                 {"ROUNDED_DIVISION", 1}}));
   // A group has several planes, which read nearly the same rows.
   add_columns_ = program.kernel("add_columns", {32, device.tuned("shift_add.group", 128) / 32});
   add_rows_ = program.kernel("add_rows", {128});

@@ -11,6 +11,7 @@ namespace {
 
 /// What a work-item packs, so that several loads are under way.
 constexpr int packed_rows = 4;
+constexpr std::size_t fewest_in_line = 4;
 
 struct View {
   int index, source;
@@ -34,23 +35,31 @@ struct ViewList {
     std::ranges::copy_if(all, std::back_inserter(views), is_middle);
     if (nearest == 0 || all.size() > std::max<std::size_t>(views.size(), 4)) std::erase_if(all, is_middle);
     middles = static_cast<int>(views.size());
+    std::array<std::vector<View>, 2> lines;
+    for (const View& view : all) {
+      if (nearest == 0 && view.is_on_axis()) lines.at(view.u == 0).push_back(view);
+    }
+    for (auto& line : lines) line.resize(line.size() < fewest_in_line ? 0 : line.size());
+    // A large grid has views enough without comparing those of the lines twice.
+    const bool lines_apart =
+        std::ranges::count_if(all, std::not_fn(&View::is_on_axis)) >= 48 && !lines[0].empty() && !lines[1].empty();
     std::array<std::vector<View>, 8> octants;
-    for (const View& view : all)
-      octants.at(static_cast<int>(std::atan2(view.v, view.u) * 4 / std::numbers::pi + 8.01) % 8).push_back(view);
+    for (const View& view : all) {
+      if (!lines_apart || !view.is_on_axis())
+        octants.at(static_cast<int>(std::atan2(view.v, view.u) * 4 / std::numbers::pi + 8.01) % 8).push_back(view);
+    }
     for (auto& octant : octants) octant = thinned(octant), views.insert(views.end(), octant.begin(), octant.end());
-    for (View& view : views) view.index = packed++;
     // The starts go on round the circle, so that any run of octants has its count as a difference.
     starts = {middles};
     for (int k = 0; k < 12; ++k) starts.push_back(starts.back() + static_cast<int>(octants[k % 8].size()));
-    starts.push_back(packed);
-    for (const auto across : {&View::v, &View::u}) {
-      constexpr std::size_t fewest_in_line = 4;
-      std::vector<View> line;
-      std::copy_if(views.begin() + middles, views.begin() + packed, std::back_inserter(line),
-                   [&](const View& view) { return view.*across == 0; });
-      if (nearest == 0 && line.size() >= fewest_in_line) views.insert(views.end(), line.begin(), line.end());
+    starts.push_back(starts[8]);
+    for (const auto& line : lines) {
+      views.insert(views.end(), line.begin(), line.end());
       starts.push_back(static_cast<int>(views.size()));
     }
+    packed = lines_apart ? starts.back() : starts[8];
+    for (View& view : views)
+      view.index = static_cast<int>(std::ranges::find(views, view.source, &View::source) - views.begin());
     views.push_back({});
   }
 
