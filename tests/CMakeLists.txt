@@ -29,8 +29,17 @@ target_compile_definitions(opticl-tests PRIVATE OPTICL_SKIPPED_STATUS=${skipped_
 
 function(opticl_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
+  set(variables OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  # Binaries are kept for the tests of the cache, and for those that start the command hundreds of times.
+  if(NOT name MATCHES "runtime/program|fft/vkfft|cli/drivers|scripts/files|python/running")
+    list(APPEND variables OPTICL_KEEP_BINARIES=off)
+  endif()
+  # The longest start first, so that no core is left idle at the end.
+  if(name MATCHES "speckle|wavefront|launch|scripts/|cli/command")
+    set_tests_properties(${name} PROPERTIES COST 1)
+  endif()
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT OPTICL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+    ENVIRONMENT "${variables}"
     FAIL_REGULAR_EXPRESSION "test cases: +0 "
     SKIP_RETURN_CODE ${skipped_status})
 endfunction()

@@ -7,6 +7,7 @@
 #include <opticl/timeline.hpp>
 
 #include "runtime/disk_cache.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
@@ -71,6 +72,8 @@ std::shared_ptr<void> build_program(const Device& device, const std::string& nam
     fail("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
          with_true_lines(build_log(program, id), source));
   }
+  // To give a binary, PoCL compiles every kernel once more than a run needs.
+  if (environment("OPTICL_KEEP_BINARIES") == "off") return owner;
   if (const std::string binary = binary_of(program); !binary.empty()) cache.store(key, binary);
   return owner;
 }
