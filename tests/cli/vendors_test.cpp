@@ -34,7 +34,7 @@ void put_results(const Path& path, const std::string& device, const std::vector<
 
 TEST_CASE("verify fails when a kernel is wrong, and names it") {
   const Scratch folder;
-  spoil(folder, "radon/radon.cl", "shift < room", "shift + 1 < room");
+  spoil(folder, "radon/lines.cl", "x < width &&", "x + 1 < width &&");
   const Outcome run = shell(folder, "OPTICL_CACHE_DIR=c OPTICL_KERNEL_DIR=k opticl verify radon lenslet");
   CHECK(run.status == 1);
   CHECK((run.out.has("radon                  FAIL") && run.out.has("lenslet                pass")));

@@ -39,7 +39,7 @@ CASES = {
     "grey": (*PICTURE, [""], {}),
     "blur": (*PICTURE, [""], dict(sigma=2)),
     "calibrate": (*SPOTS, ["spots"], dict(dark="@reference")),
-    "pick": (*SPOTS, [""], dict(index=1)),
+    "pick": (*SPOTS, [""], dict(plane=1)),
 }
 
 
@@ -119,10 +119,10 @@ def test_mypy_sees_the_stubs():
 
 
 @pytest.mark.parametrize("page", sorted(path.name for path in (Path(__file__).parents[2] / "docs").glob("*.md")
-                                        if "```python" in path.read_text()))
+                                        if "```python" in path.read_text("utf-8")))
 def test_the_examples_in_the_docs_run(page):
     pytest.importorskip("rasterio"), pytest.importorskip("pyopencl")
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
     names = {}
     for example in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         exec(example, names)

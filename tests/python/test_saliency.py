@@ -11,11 +11,19 @@ cv2 = pytest.importorskip("cv2")
 ndimage = pytest.importorskip("scipy.ndimage")
 
 
+def lab_of(srgb):
+    linear = np.where(srgb > 0.04045, ((srgb + 0.055) / 1.055)**2.4, srgb / 12.92)
+    primaries = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+    xyz = linear @ primaries.T / primaries.sum(1)
+    x, y, z = np.where(xyz > (6 / 29)**3, np.cbrt(xyz), xyz / 3 / (6 / 29)**2 + 4 / 29).T
+    return np.c_[2.55 * (116 * y - 16), 500 * (x - y), 200 * (y - z)]
+
+
 def boolean_maps(picture):
     height, width = picture.shape[:2]
     size = [round(400 * side / max(width, height)) for side in (width, height)]
     small = cv2.resize(picture.astype("f4"), size, interpolation=cv2.INTER_AREA)
-    lab = (cv2.cvtColor(small / small.max(), cv2.COLOR_RGB2Lab) * [2.55, 1, 1]).reshape(-1, 3)
+    lab = lab_of((small / small.max()).reshape(-1, 3).astype(float))
     variances, axes = np.linalg.eigh(np.cov(lab.T) + 50 * np.eye(3))
     white = lab @ (axes / np.sqrt(variances)) @ axes.T
     total = np.zeros(small.shape[:2])
