@@ -13,7 +13,8 @@ INLINE float feature_at(const float* features, int index) {
   return value;
 }
 
-INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices, bool rates, float* confidence) {
+INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
+                  bool rates, float* confidence) {
   global const int2* pairs = (global const int2*)indices;
   const int trees = pairs[0].x;
   int votes[CLASSES] = {0};

@@ -13,7 +13,8 @@ INLINE float depth_within(float8 facet, const float* offsets) {
   return depth;
 }
 
-INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices, bool rates, float* confidence) {
+INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
+                  bool rates, float* confidence) {
   global const float8* rows = (global const float8*)numbers;
   int best = UNCLASSED;
   float deepest = -numbers[0];

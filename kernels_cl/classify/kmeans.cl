@@ -1,7 +1,8 @@
 // The nearest centre. After the centres comes a factor that keeps squares within range.
 #include "classify/pixels.cl"
 
-INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices, bool rates, float* confidence) {
+INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
+                  bool rates, float* confidence) {
   int best = 0;
   float nearest = INFINITY, second = INFINITY;
   for (int c = 0; c < CLASSES; ++c) {

@@ -1,7 +1,9 @@
-// The likeliest of Gaussian classes. Each has its mean, the lower triangle that whitens it, and the logarithm of its peak.
+// The likeliest of Gaussian classes. Each has its mean, the lower triangle that whitens it, and the logarithm of its
+// peak.
 #include "classify/pixels.cl"
 
-INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices, bool rates, float* confidence) {
+INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
+                  bool rates, float* confidence) {
   int best = 0;
   float highest = -FLT_MAX, odds = 0;
   for (int c = 0; c < CLASSES; ++c) {

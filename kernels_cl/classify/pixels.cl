@@ -11,14 +11,16 @@ constant int used[USED] = USED_BANDS;
 #define LOCAL_COUNTS (CLASSES < 1024 ? CLASSES + 3 : 1024)
 
 // Returns an index among the classes, or UNCLASSED. It need not work out a confidence unless it `rates`.
-INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices, bool rates, float* confidence);
+INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
+                  bool rates, float* confidence);
 
 INLINE void add_count(int index, int count, local uint* near, global uint* counts) {
   if (count > 0) index < LOCAL_COUNTS ? atomic_add(near + index, count) : atomic_add(counts + index, count);
 }
 
-GROUP_KERNEL void classify(global const SOURCE* restrict strip, long pixels, global const float* restrict numbers, global const int* restrict indices,
-                           global const int* restrict class_labels, global const float2* restrict bounds, global LABEL* restrict labels,
+GROUP_KERNEL void classify(global const SOURCE* restrict strip, long pixels, global const float* restrict numbers,
+                           global const int* restrict indices, global const int* restrict class_labels,
+                           global const float2* restrict bounds, global LABEL* restrict labels,
                            global float* restrict confidences, global uint* counts) {
   local uint near[LOCAL_COUNTS];
   FOR_GROUP (i, LOCAL_COUNTS) near[i] = 0;
@@ -32,9 +34,11 @@ GROUP_KERNEL void classify(global const SOURCE* restrict strip, long pixels, glo
     bool finite = !IS_CLEAR, strange = false;
     for (int k = 0; k < USED; ++k) {
       features[k] = pixel[used[k]];
-      known += KNOWN(used[k]), finite &= isfinite(features[k]), strange |= features[k] < bounds[k].x || features[k] > bounds[k].y;
+      known += KNOWN(used[k]), finite &= isfinite(features[k]),
+          strange |= features[k] < bounds[k].x || features[k] > bounds[k].y;
     }
-    const int index = finite && known >= LEAST_KNOWN ? decide(features, numbers, indices, confidences != 0, &confidence) : MISSING;
+    const int index =
+        finite && known >= LEAST_KNOWN ? decide(features, numbers, indices, confidences != 0, &confidence) : MISSING;
     labels[i] = index < CLASSES ? class_labels[index] : 0;
     if (confidences) confidences[i] = confidence;
     if (index != run_class) add_count(run_class, run_length, near, counts), run_length = 0;

@@ -8,7 +8,8 @@ INLINE int2 beside(int2 at, int k) { return at + REACH * (k < 2 ? (int2)(2 * k -
 INLINE bool is_on_sensor(int2 at, int width, int height) { return (uint)at.x < width && (uint)at.y < height; }
 
 // A pixel that is black amid lit ones is dead, and becomes NaN.
-kernel void mark_dead(global const float* restrict white, int width, int height, float peak, global float* restrict marked) {
+kernel void mark_dead(global const float* restrict white, int width, int height, float peak,
+                      global float* restrict marked) {
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (!is_on_sensor(at, width, height)) return;
   float least = INFINITY;
@@ -34,7 +35,8 @@ typedef struct {
 // The raw and the white value, whose sum is not finite if either is missing.
 INLINE float2 read_pixel(Sensor sensor, int2 at, int colour) {
   const int i = at.y * sensor.width + at.x;
-  return (float2)(sensor.raw[BAYER < 0 ? (size_t)i * CHANNELS + colour : i] - (DARK ? sensor.dark[i] : 0), WHITE ? sensor.white[i] : 1);
+  return (float2)(sensor.raw[BAYER < 0 ? (size_t)i * CHANNELS + colour : i] - (DARK ? sensor.dark[i] : 0),
+                  WHITE ? sensor.white[i] : 1);
 }
 
 // A lone missing pixel takes the mean of its neighbours.
@@ -87,18 +89,21 @@ kernel void resample_views(global const SOURCE* restrict raw, global const float
   float2 centres[CORNERS];
   for (int k = 0; k < CORNERS; ++k) centres[k] = cell_position(cells, cell_indices(cells, triangle.cells[k]));
   for (int u = 0; u < views; ++u) {
-    const float2 steps = (float2)(u, v) - (views - 1) / 2.0f, offset = steps.x * along + steps.y * (float2)(-along.y, along.x);
+    const float2 steps = (float2)(u, v) - (views - 1) / 2.0f,
+                 offset = steps.x * along + steps.y * (float2)(-along.y, along.x);
     float sums[CHANNELS] = {0}, total = 0;
     for (int k = 0; k < CORNERS; ++k) {
       if (triangle.cells[k] < 0 || triangle.weights[k] == 0) continue;
       const Sample sample = sample_at(sensor, centres[k] + offset);
       UNROLL
       for (int c = 0; c < CHANNELS; ++c)
-        sums[c] += triangle.weights[k] * (sample.raw[c] / (WHITE ? fmax(sample.white[c] / peak, 0.1f * sample.weight[c]) : sample.weight[c]));
+        sums[c] += triangle.weights[k] *
+                   (sample.raw[c] / (WHITE ? fmax(sample.white[c] / peak, 0.1f * sample.weight[c]) : sample.weight[c]));
       total += triangle.weights[k];
     }
     UNROLL
     for (int c = 0; c < CHANNELS; ++c)
-      field[(((size_t)(v * views + u) * height + y) * width + x) * CHANNELS + c] = CORNERS == 1 ? sums[c] : sums[c] / total;
+      field[(((size_t)(v * views + u) * height + y) * width + x) * CHANNELS + c] =
+          CORNERS == 1 ? sums[c] : sums[c] / total;
   }
 }

@@ -8,8 +8,8 @@
 #define HIGHEST_FREQUENCY 0.3f
 
 // A binomial blur takes out any Bayer pattern and bridges missing pixels, and the square root tames highlights.
-kernel void level_picture(global const SOURCE* restrict picture, global const float* restrict dark, int width, int height,
-                          global float* restrict level) {
+kernel void level_picture(global const SOURCE* restrict picture, global const float* restrict dark, int width,
+                          int height, global float* restrict level) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;
   float2 sum = 0;
@@ -23,11 +23,16 @@ kernel void level_picture(global const SOURCE* restrict picture, global const fl
 }
 
 // The middle of the picture through a Hann window, in n x n.
-kernel void window_middle(global const float* restrict level, int width, int height, int n, global float2* restrict signal) {
+kernel void window_middle(global const float* restrict level, int width, int height, int n,
+                          global float2* restrict signal) {
   const int x = get_global_id(0), y = get_global_id(1), columns = min(width, n), rows = min(height, n);
   if (x >= n || y >= n) return;
   const float window = sinpi((x + 0.5f) / columns) * sinpi((y + 0.5f) / rows) / n;
-  signal[y * n + x] = (float2)(x < columns && y < rows ? window * window * level[(y + (height - rows) / 2) * width + x + (width - columns) / 2] : 0, 0);
+  signal[y * n + x] =
+      (float2)(x < columns && y < rows
+                   ? window * window * level[(y + (height - rows) / 2) * width + x + (width - columns) / 2]
+                   : 0,
+               0);
 }
 
 INLINE float log_power(global const float2* spectrum, int n, int2 bin) {
@@ -52,5 +57,7 @@ kernel void mark_peaks(global const float2* restrict spectrum, int n, int extent
   if (!(top > background + log(LEAST_PROMINENCE))) return;
   const float2 before = (float2)(around[3], around[1]), after = (float2)(around[5], around[7]),
                vertex = (after - before) / fmax(2 * (2 * top - before - after), 1e-6f);
-  vstore3((float3)((convert_float2(bin) + vertex) / (float)n, exp(top - log_power(spectrum, n, (int2)0)) * frequency * frequency), mark, marks);
+  vstore3((float3)((convert_float2(bin) + vertex) / (float)n,
+                   exp(top - log_power(spectrum, n, (int2)0)) * frequency * frequency),
+          mark, marks);
 }

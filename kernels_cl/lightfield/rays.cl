@@ -4,8 +4,9 @@
 enum { REPLACE, DIVIDE, MULTIPLY };
 
 // Adds up all planes of `from`, each sampled at its own shift and zero beyond its edge, for ROWS rows of one plane.
-kernel void gather_rays(global const float* restrict from, global const float2* restrict shifts, int sources, int row_values,
-                        int height, int channels, int update, global const float* restrict operand, global float* restrict to) {
+kernel void gather_rays(global const float* restrict from, global const float2* restrict shifts, int sources,
+                        int row_values, int height, int channels, int update, global const float* restrict operand,
+                        global float* restrict to) {
   const int x = get_global_id(0), y = get_global_id(1) * ROWS, plane = get_global_id(2);
   if (x >= row_values || y >= height) return;
   float sums[ROWS] = {0};

@@ -5,7 +5,8 @@
 INLINE size_t row_start(size_t quadrant, int n, int row) { return (quadrant * n + row) * (2 * n - 1); }
 
 // From pictures that are padded below and to the right.
-kernel void spread_quadrants(global const PICTURE* restrict pictures, int width, int height, int n, global float* restrict sums) {
+kernel void spread_quadrants(global const PICTURE* restrict pictures, int width, int height, int n,
+                             global float* restrict sums) {
   const int offset = get_global_id(0), along = get_global_id(1), quadrant = get_global_id(2) % 4;
   if (along >= n || offset >= 2 * n - 1) return;
   const int across = quadrant < 2 ? offset - (n - 1) : 2 * (n - 1) - offset, x = quadrant % 2 ? across : along,
@@ -19,16 +20,19 @@ kernel void join_quadrants(global const float* restrict sums, int n, global floa
   if (x >= n || y >= n) return;
   sums += row_start(4 * get_global_id(2), n, 0) + n - 1;
   pictures[(get_global_id(2) * n + y) * n + x] = sums[row_start(0, n, x) + y] + sums[row_start(1, n, y) + x] +
-                       sums[row_start(2, n, x) + n - 1 - y] + sums[row_start(3, n, y) + n - 1 - x];
+                                                 sums[row_start(2, n, x) + n - 1 - y] +
+                                                 sums[row_start(3, n, y) + n - 1 - x];
 }
 
 // One stage, or its adjoint. Either adds `base` rows, whose shifts follow a line that Bresenham's steps trace.
-kernel void join_lines(global const float* restrict from, int n, int block, int base, int adjoint, global float* restrict to) {
+kernel void join_lines(global const float* restrict from, int n, int block, int base, int adjoint,
+                       global float* restrict to) {
   const int row = get_global_id(1), offsets = 2 * n - 1;
   const int first = get_global_id(0) / LANES * LANES * EACH + get_global_id(0) % LANES;
   if (row >= n || first >= offsets) return;
   const int place = row % (block * base), sign = adjoint ? -1 : 1;
-  const int slope = adjoint ? 0 : place / base, rise = 2 * (adjoint ? place / block : place % base), run = 2 * (base - 1);
+  const int slope = adjoint ? 0 : place / base, rise = 2 * (adjoint ? place / block : place % base),
+            run = 2 * (base - 1);
   from += row_start(get_global_id(2), n, row - place + (adjoint ? place % block * base : place / base));
   int at = first - (adjoint ? place % block * (place / block) : 0), remainder = base - 1;
   float sums[EACH] = {0};
@@ -82,7 +86,8 @@ kernel void describe_lines(int n, global float* restrict angles, global float* r
   if (!is_stored(n)) return;
   const int rise = get_global_id(0);
   const int2 own = own_place(get_global_id(2), get_global_id(1), rise, n);
-  const float slope = (float)rise / max(n - 1, 1), tilt = degrees(atan(slope)), crossing = own.y - 1.5f * (n - 1) + 0.5f * rise;
+  const float slope = (float)rise / max(n - 1, 1), tilt = degrees(atan(slope)),
+              crossing = own.y - 1.5f * (n - 1) + 0.5f * rise;
   if (angles) angles[stored_index(n)] = (own.x % 2 ? 0 : 90) + (own.x % 3 ? -tilt : tilt);
   if (offsets) offsets[stored_index(n)] = (own.x < 2 ? crossing : -crossing) * rsqrt(1 + slope * slope);
 }

@@ -9,7 +9,8 @@ typedef struct {
 } Grid;
 
 INLINE float2 place_of(Grid grid, int i) {
-  return (float2)(grid.origin[0] + grid.step[0] * (i % grid.size.width), grid.origin[1] + grid.step[1] * (i / grid.size.width));
+  return (float2)(grid.origin[0] + grid.step[0] * (i % grid.size.width),
+                  grid.origin[1] + grid.step[1] * (i / grid.size.width));
 }
 
 INLINE float2 point_at(Grid grid, float2 place) {
@@ -37,11 +38,12 @@ INLINE float centre_prior(Grid grid, int i, float2 sides, float bias) {
 }
 
 // A group has one frame. `summary` gets the saliency and the three conspicuities, each over its maximum, and `path`
-// rows of frame, order, x and y. `left` is the saliency that inhibition of return has spared. If GUIDED, there is a map of
-// motion or a prior, which has a factor and a term for each point.
+// rows of frame, order, x and y. `left` is the saliency that inhibition of return has spared. If GUIDED, there is a map
+// of motion or a prior, which has a factor and a term for each point.
 GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid grid, float4 weights, float bias,
-                         global const float* restrict motion, Grid cells, float motion_weight, global const float2* restrict prior,
-                         int first_frame, int fixations, global float4* summary, global float* left, global float4* path) {
+                         global const float* restrict motion, Grid cells, float motion_weight,
+                         global const float2* restrict prior, int first_frame, int fixations, global float4* summary,
+                         global float* left, global float4* path) {
   local float4 scratch[GROUP];
   const int count = count_of(grid.size), frame = group_index(0);
   const float2 sides = convert_float2(sides_of(picture)), centre = (sides - 1) / 2;
@@ -59,7 +61,8 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid g
     float value = summary[i].x / top.x;
     if (motion)
       value += motion_weight * centre_prior(grid, i, sides, bias) *
-               bilinear_at(picture_of(motion, cells.size.width, cells.size.height, frame), point_at(cells, place_of(grid, i)));
+               bilinear_at(picture_of(motion, cells.size.width, cells.size.height, frame),
+                           point_at(cells, place_of(grid, i)));
     if (prior) value = prior[i].x * (value + prior[i].y);
     guided_top = fmax(guided_top, summary[i].x = value);
   }
@@ -79,8 +82,8 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid g
       if (left[i] >= tied && nearness >= best.x) best.xy = (float2)(nearness, i);
     }
     const int chosen = best_index(best.x, (int)fmax(best.y, 0.0f), scratch);
-    const float2 place =
-        top.x == FLT_MIN && order == 0 ? floor(centre + 0.5f) : clamp(rint(place_of(grid, chosen)), (float2)0, sides - 1);
+    const float2 place = top.x == FLT_MIN && order == 0 ? floor(centre + 0.5f)
+                                                        : clamp(rint(place_of(grid, chosen)), (float2)0, sides - 1);
     if (get_local_id(0) == 0) path[frame * fixations + order] = (float4)(first_frame + frame, order + 1, place);
     FOR_GROUP (i, order + 1 < fixations ? count : 0) {
       if (36 * squared_distance(grid, i, place) <= pown(fmin(sides.x, sides.y), 2)) left[i] = -1;
@@ -88,17 +91,18 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid g
   }
 }
 
-kernel void enlarge(global const SOURCE* restrict pictures, global const float4* restrict summary, Size picture, Grid grid,
- global float* restrict map, global float* restrict intensity, global float* restrict colour,
-                    global float* restrict orientation) {
+kernel void enlarge(global const SOURCE* restrict pictures, global const float4* restrict summary, Size picture,
+                    Grid grid, global float* restrict map, global float* restrict intensity,
+                    global float* restrict colour, global float* restrict orientation) {
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= picture.width || at.y >= picture.height) return;
   const size_t i = (get_global_id(2) * picture.height + at.y) * picture.width + at.x;
   const float2 point = point_at(grid, convert_float2(at)), part = point - floor(point);
   const int2 size = sides_of(grid.size), first = min(convert_int2(point), size - 1), second = min(first + 1, size - 1);
   summary += get_global_id(2) * count_of(grid.size);
-  const float4 between = mix(mix(summary[first.y * size.x + first.x], summary[first.y * size.x + second.x], part.x),
-                             mix(summary[second.y * size.x + first.x], summary[second.y * size.x + second.x], part.x), part.y);
+  const float4 between =
+      mix(mix(summary[first.y * size.x + first.x], summary[first.y * size.x + second.x], part.x),
+          mix(summary[second.y * size.x + first.x], summary[second.y * size.x + second.x], part.x), part.y);
   const float4 values = has_value(pictures, i) ? fmin(between, 1.0f) : (float4)NAN;
   map[i] = values.x;
   if (intensity) intensity[i] = values.y;
@@ -111,7 +115,8 @@ GROUP_KERNEL void choose_gain(global const SOURCE* restrict pictures, Size pictu
   local float4 scratch[GROUP];
   float4 sum = 0;
   FOR_GROUP (i, 64 * 64) {
-    const size_t pixel = (group_index(0) * picture.height + i / 64 * picture.height / 64) * picture.width + i % 64 * picture.width / 64;
+    const size_t pixel =
+        (group_index(0) * picture.height + i / 64 * picture.height / 64) * picture.width + i % 64 * picture.width / 64;
     sum += (float4)(fabs(colour_at(pictures, pixel)), has_value(pictures, pixel));
   }
   sum = group_sum(sum, scratch);

@@ -31,7 +31,8 @@ INLINE uint widened(uint word) { return word | word << 1 | word >> 1; }
 
 // A group floods one map from the outside, diagonally too. Each work-item keeps ROWS words, one above the other, sweeps
 // them down and up, and trades edges with its neighbours, until nothing changes. What stays dry is dilated.
-GROUP_KERNEL void surround(global const uint4* restrict levels, Size size, global uint* restrict bits, global float* restrict weights) {
+GROUP_KERNEL void surround(global const uint4* restrict levels, Size size, global uint* restrict bits,
+                           global float* restrict weights) {
   local uint framed[(MOST_SIDE + 2) * PITCH];
   local int last_change, area;
   const int map = group_index(0), words = (size.width + 31) / 32;
@@ -91,7 +92,8 @@ GROUP_KERNEL void surround(global const uint4* restrict levels, Size size, globa
   FOR_GROUP (i, words * size.height) {
     uint3 dry = 0;
     UNROLL
-    for (int k = -DILATION; k <= DILATION; ++k) dry |= ~vload3(0, framed + (clamp(i / words + k, -1, size.height) + 1) * PITCH + i % words);
+    for (int k = -DILATION; k <= DILATION; ++k)
+      dry |= ~vload3(0, framed + (clamp(i / words + k, -1, size.height) + 1) * PITCH + i % words);
     uint word = dry.y;
     UNROLL
     for (int k = 1; k <= DILATION; ++k) word |= dry.y << k | dry.y >> k | dry.x >> (32 - k) | dry.z << (32 - k);
@@ -105,7 +107,8 @@ GROUP_KERNEL void surround(global const uint4* restrict levels, Size size, globa
 }
 
 // Each map over its L2 norm, summed for intensity, colour and flicker in the lanes that Itti's maps have for those.
-kernel void add_maps(global const uint* restrict bits, global const float* restrict weights, Size size, int channels, global float4* restrict sums) {
+kernel void add_maps(global const uint* restrict bits, global const float* restrict weights, Size size, int channels,
+                     global float4* restrict sums) {
   const int x = get_global_id(0), y = get_global_id(1), words = (size.width + 31) / 32, plane = words * size.height;
   if (x >= size.width || y >= size.height) return;
   const size_t first = get_global_id(2) * channels * MAPS_PER_CHANNEL;
@@ -135,11 +138,13 @@ INLINE float4 blurred(global const float4* line, int stride, int length, int poi
 
 kernel void blur_rows(global const float4* restrict sums, Size size, Size points, global float4* restrict rows) {
   const size_t x = get_global_id(0), y = get_global_id(1), row = get_global_id(2) * size.height + y;
-  if (x < points.width && y < size.height) rows[row * points.width + x] = blurred(sums + row * size.width, 1, size.width, x);
+  if (x < points.width && y < size.height)
+    rows[row * points.width + x] = blurred(sums + row * size.width, 1, size.width, x);
 }
 
 kernel void blur_columns(global const float4* restrict rows, Size size, Size points, global float4* restrict maps) {
   const size_t x = get_global_id(0), y = get_global_id(1), frame = get_global_id(2);
   if (x < points.width && y < points.height)
-    maps[(frame * points.height + y) * points.width + x] = blurred(rows + frame * size.height * points.width + x, points.width, size.height, y);
+    maps[(frame * points.height + y) * points.width + x] =
+        blurred(rows + frame * size.height * points.width + x, points.width, size.height, y);
 }

@@ -13,7 +13,8 @@
 kernel void shrink_grey(global const SOURCE* restrict pictures, Size picture, Size size, global float* restrict greys) {
   const int i = get_global_id(0);
   if (i < count_of(size))
-    greys[FRAME * count_of(size) + i] = dot(shrunk(pictures + FRAME * count_of(picture) * CHANNELS, picture, size, i), (float3)(0.3f, 0.59f, 0.11f));
+    greys[FRAME * count_of(size) + i] =
+        dot(shrunk(pictures + FRAME * count_of(picture) * CHANNELS, picture, size, i), (float3)(0.3f, 0.59f, 0.11f));
 }
 
 kernel void keep_last(global const float* restrict greys, int count, int frames, global float* restrict previous) {
@@ -21,11 +22,14 @@ kernel void keep_last(global const float* restrict greys, int count, int frames,
   if (i < count) previous[i] = greys[(size_t)(frames - 1) * count + i];
 }
 
-INLINE float grey_or_nan(Picture picture, int2 at) { return is_inside(picture, at.x, at.y) ? pixel_at(picture, at.x, at.y) : NAN; }
+INLINE float grey_or_nan(Picture picture, int2 at) {
+  return is_inside(picture, at.x, at.y) ? pixel_at(picture, at.x, at.y) : NAN;
+}
 
-// A group has one cell. A fit is 1 unless the shift leaves clearly more error than the best one does, so blank cells and
-// those that nothing fits agree with any shift. A cell's voice is the louder, the fewer shifts fit.
-GROUP_KERNEL void fit_shifts(global const float* greys, global const float* previous, Size size, global float* restrict fits, global float* restrict voices) {
+// A group has one cell. A fit is 1 unless the shift leaves clearly more error than the best one does, so blank cells
+// and those that nothing fits agree with any shift. A cell's voice is the louder, the fewer shifts fit.
+GROUP_KERNEL void fit_shifts(global const float* greys, global const float* previous, Size size,
+                             global float* restrict fits, global float* restrict voices) {
   local float4 scratch[GROUP];
   local float now[CELL * CELL], before[WINDOW * WINDOW], errors[SHIFTS];
   const int2 cells = (sides_of(size) + CELL - 1) / CELL;
@@ -34,9 +38,11 @@ GROUP_KERNEL void fit_shifts(global const float* greys, global const float* prev
   const Picture earlier = picture_of(frame ? greys : previous, size.width, size.height, max(frame - 1, 0));
   float brightest = FLT_MIN;
   FOR_GROUP (i, CELL * CELL)
-    brightest = fmax(brightest, fabs(now[i] = grey_or_nan(picture_of(greys, size.width, size.height, frame), corner + (int2)(i % CELL, i / CELL))));
+    brightest = fmax(brightest, fabs(now[i] = grey_or_nan(picture_of(greys, size.width, size.height, frame),
+                                                          corner + (int2)(i % CELL, i / CELL))));
   FOR_GROUP (i, WINDOW * WINDOW)
-    brightest = fmax(brightest, fabs(before[i] = grey_or_nan(earlier, corner - REACH + (int2)(i % WINDOW, i / WINDOW))));
+    brightest =
+        fmax(brightest, fabs(before[i] = grey_or_nan(earlier, corner - REACH + (int2)(i % WINDOW, i / WINDOW))));
   const float gain = 1 / group_max(brightest, scratch).x;
   float least = INFINITY;
   FOR_GROUP (shift, SHIFTS) {
@@ -58,7 +64,8 @@ GROUP_KERNEL void fit_shifts(global const float* greys, global const float* prev
   if (get_local_id(0) == 0) voices[index] = 1 / (total * total);
 }
 
-GROUP_KERNEL void count_votes(global const float* restrict fits, global const float* restrict voices, int cells, global float* restrict votes) {
+GROUP_KERNEL void count_votes(global const float* restrict fits, global const float* restrict voices, int cells,
+                              global float* restrict votes) {
   local float4 scratch[GROUP];
   float sum = 0;
   FOR_GROUP (i, cells) sum += voices[FRAME * cells + i] * fits[(FRAME * cells + i) * SHIFTS + group_index(0)];
@@ -67,7 +74,8 @@ GROUP_KERNEL void count_votes(global const float* restrict fits, global const fl
 }
 
 // How many times more votes the commonest shift has than any that fits the cell, as a logarithm.
-kernel void rate_cells(global const float* restrict fits, global const float* restrict votes, int cells, global float* restrict rarity) {
+kernel void rate_cells(global const float* restrict fits, global const float* restrict votes, int cells,
+                       global float* restrict rarity) {
   const size_t cell = FRAME * cells + get_global_id(0);
   if (get_global_id(0) >= cells) return;
   float commonest = FLT_MIN, support = FLT_MIN;
@@ -84,6 +92,8 @@ kernel void smooth_cells(global const float* restrict rarity, Size cells, global
   const Picture all = picture_of(rarity, cells.width, cells.height, FRAME);
   float sum = 0;
   UNROLL
-  for (int k = 0; k < 9; ++k) sum += (k % 3 == 1 ? 2 : 1) * (k / 3 == 1 ? 2 : 1) * pixel_at(all, i % cells.width + k % 3 - 1, i / cells.width + k / 3 - 1);
+  for (int k = 0; k < 9; ++k)
+    sum += (k % 3 == 1 ? 2 : 1) * (k / 3 == 1 ? 2 : 1) *
+           pixel_at(all, i % cells.width + k % 3 - 1, i / cells.width + k / 3 - 1);
   map[FRAME * count_of(cells) + i] = 1 - exp(-sum / 16);
 }
