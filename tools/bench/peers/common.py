@@ -1,7 +1,6 @@
 """What the peers share: timing by the method of `opticl bench`, and running the opticl command."""
 
 import json
-import os
 import subprocess
 import time
 from dataclasses import dataclass
@@ -9,8 +8,7 @@ from typing import Any, Callable
 
 import torch
 
-# With OPTICL_DEVICE=cpu, the peers run on the CPU too.
-DEVICE = "cpu" if os.environ.get("OPTICL_DEVICE") == "cpu" else "cuda"
+Step = Callable[[torch.Tensor], torch.Tensor]
 
 
 @dataclass
@@ -32,28 +30,30 @@ def times_ms(run: Callable[[], object]) -> list[float]:
     def once() -> float:
         start = time.perf_counter()
         run()
-        if DEVICE == "cuda":
-            torch.cuda.synchronize()
+        torch.cuda.synchronize()
         return 1e3 * (time.perf_counter() - start)
 
     warm = min(once() for _ in range(3))
     return sorted(once() for _ in range(max(5, min(5000, int(1000 / warm)))))
 
 
-def on_host(name: str, compute: Callable[[], Any], error_of: Callable[[Any], float], scale: float = 1) -> Result:
-    """Times work that never leaves the host. Slow work is timed once."""
-    start = time.perf_counter()
-    result = compute()
-    first = 1e3 * (time.perf_counter() - start)
-    times = [scale * each for each in ([first] if first > 2000 else times_ms(compute))]
-    return Result(name, times[len(times) // 2], times[-1], times[len(times) // 2], error_of(result))
+def as_graph(compute: Step, like: torch.Tensor) -> Step:
+    """The same work as one CUDA graph, so that Python's launches do not count against it."""
+    source, graph = like.cuda(), torch.cuda.CUDAGraph()
+    compute(source)
+    with torch.cuda.graph(graph):
+        result = compute(source)
+
+    def replay(values: torch.Tensor) -> torch.Tensor:
+        source.copy_(values)
+        graph.replay()
+        return result
+
+    return replay
 
 
-def measure(name: str, compute: Callable[[torch.Tensor], torch.Tensor], source: torch.Tensor,
-            error_of: Callable[[torch.Tensor], float]) -> Result:
+def measure(name: str, compute: Step, source: torch.Tensor, error_of: Callable[[torch.Tensor], float]) -> Result:
     """Times `compute` on the device, and between pinned host arrays."""
-    if DEVICE == "cpu":
-        return on_host(name, lambda: compute(source), error_of)
     pinned_source, on_device = source.pin_memory(), source.cuda()
     pinned_result = compute(on_device).cpu().pin_memory()
 
@@ -66,7 +66,7 @@ def measure(name: str, compute: Callable[[torch.Tensor], torch.Tensor], source: 
 
 
 def print_beside_opticl(case: str, peers: list[Result]) -> None:
-    bench = opticl("bench", case, *(["--repeats=3"] if DEVICE == "cpu" else []))
+    bench = opticl("bench", case)
     own = bench["cases"][0]
     print(f"{case} on {bench['device']['name']}, which copies {bench['device']['copy_gb_per_s']:.0f} GB/s")
     print(f"{'':<38}{'device ms':>12}{'p99':>12}{'host ms':>12}{'error':>10}")

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import torch
-from common import measure, opticl
+from common import as_graph, measure, opticl
 
 VIEWS, SIDE, PLANES, ITERATIONS = 15, 136, 60, 30
 NA, INDEX, VOXEL, REACH = 1.2, 1.33, 100 / 60, 15.0
@@ -57,16 +57,8 @@ def main() -> None:
                    f"--depths={-REACH}:{REACH}:{PLANES}", "-o", f"{folder}/out.npy")
         print(f"opticl takes {time.perf_counter() - start:.2f} s from file to file; its kernels are listed above")
         expected = torch.from_numpy(np.load(f"{folder}/out.npy"))
-    volume, graph = richardson_lucy(views, forward, backward), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        volume.copy_(richardson_lucy(views, forward, backward))
-
-    def replay(source: torch.Tensor) -> torch.Tensor:
-        views.copy_(source)
-        graph.replay()
-        return volume
-
-    print(measure("PyTorch", replay, views.cpu(), lambda found: float((found - expected).norm() / expected.norm())))
+    peer = as_graph(lambda source: richardson_lucy(source, forward, backward), views)
+    print(measure("PyTorch", peer, views.cpu(), lambda found: float((found - expected).norm() / expected.norm())))
 
 
 if __name__ == "__main__":

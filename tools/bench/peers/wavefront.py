@@ -1,31 +1,16 @@
-"""Times the wavefront cases beside PyTorch: one periodic pass, and the same least squares as opticl's."""
+"""Times the wavefront cases beside the same least squares in PyTorch, replayed as a CUDA graph."""
 
 import tempfile
-from typing import Callable
 
 import numpy as np
 import torch
-from common import DEVICE, measure, opticl, print_beside_opticl
+from common import Step, as_graph, measure, opticl, print_beside_opticl
 from torch.nn.functional import pad
-
-Step = Callable[[torch.Tensor], torch.Tensor]
-
-
-def periodic_pass(n: int) -> Step:
-    k = 2 * torch.pi * torch.fft.fftfreq(n, device=DEVICE)
-    kx, ky = k[None, :], k[:, None]
-    weights = ((-1j * kx - ky) / (kx**2 + ky**2)).nan_to_num(0)
-
-    def solve(slopes: torch.Tensor) -> torch.Tensor:
-        filled = slopes.nan_to_num(0)
-        return torch.fft.ifft2(torch.fft.fft2(torch.complex(filled[0], filled[1])) * weights).real.contiguous()
-
-    return solve
 
 
 def least_squares(n: int, iterations: int) -> Step:
     """Conjugate gradients, preconditioned by a Poisson solver on the mirrored grid."""
-    curvature = 4 * torch.sin(torch.pi * torch.arange(2 * n, device=DEVICE) / (2 * n))**2
+    curvature = 4 * torch.sin(torch.pi * torch.arange(2 * n, device="cuda") / (2 * n))**2
     inverse = (1 / (curvature[:, None] + curvature[None, :n + 1])).nan_to_num(posinf=0)
 
     def poisson(values: torch.Tensor) -> torch.Tensor:
@@ -65,9 +50,8 @@ def compare(n: int, pupil: str, iterations: int) -> None:
         lit = ~truth.isnan()
         return float((phase - truth)[lit].std() / truth[lit].std())
 
-    print_beside_opticl(f"wavefront-{n}", [
-        measure("PyTorch, one periodic pass", periodic_pass(n), slopes, residual),
-        measure("PyTorch, least squares", least_squares(n, iterations), slopes, residual)])
+    peer = as_graph(least_squares(n, iterations), slopes)
+    print_beside_opticl(f"wavefront-{n}", [measure("PyTorch as a CUDA graph", peer, slopes, residual)])
 
 
 if __name__ == "__main__":
