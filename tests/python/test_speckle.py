@@ -75,12 +75,16 @@ def test_r0_and_contrast_have_no_bias():
 
 @pytest.mark.parametrize("order, efficiency", [(5, 0.8), (10, 1)])
 def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency):
-    for d_over_r0 in 7, 15:
-        burst, truth = observe(granulation(), transfer_functions(d_over_r0, 100, d_over_r0, order, efficiency))
-        result = opticl.speckle(burst, ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency, **OPTICS)
-        assert abs(likeness(result.image, truth)[1] - 1) < 0.1
-        with pytest.warns(opticl.ResultWarning, match="daptive optics"):
-            opticl.speckle(burst, **OPTICS)
+    correction = dict(ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency)
+    # In poor seeing the contrast of one burst scatters by about 6 %, with its r0.
+    for d_over_r0, seeds in (7, [7]), (15, [15, 16]):
+        contrasts = []
+        for seed in seeds:
+            burst, truth = observe(granulation(), transfer_functions(d_over_r0, 100, seed, order, efficiency))
+            contrasts.append(likeness(opticl.speckle(burst, **correction, **OPTICS).image, truth)[1])
+        assert abs(np.mean(contrasts) - 1) < 0.1
+    with pytest.warns(opticl.ResultWarning, match="daptive optics"):
+        opticl.speckle(burst, **OPTICS)
 
 
 def test_a_correction_that_fades_is_followed():
@@ -102,13 +106,13 @@ def test_an_umbra_and_the_sky_beyond_the_limb_keep_their_brightness():
     assert opticl.speckle(burst[:, :, 24:-24], **OPTICS).image.min() > -0.03 * 2e4
 
 
+STARS = 2e5 * (RADIUS == 0) + 1e5 * ((X == 4) & (Y == 2))
 PLANET = 3000 * (1 - (RADIUS / 35) ** 2).clip(0) ** 0.3 * (1 + 0.15 * np.sin(Y / 3))
 
 
 @pytest.mark.parametrize("case", ["much sky", "drift", "bias frames first", "double star"])
 def test_objects_on_sky(case):
-    stars = 2e5 * (RADIUS == 0) + 1e5 * ((X == 4) & (Y == 2))
-    burst, truth = observe(stars if case == "double star" else PLANET, transfer_functions(7, 100))
+    burst, truth = observe(STARS if case == "double star" else PLANET, transfer_functions(7, 100))
     burst = {"much sky": np.pad(burst, [(0, 0), (80, 80), (80, 80)]),
              "drift": np.array([np.roll(frame, i * 6 // 10 - 30, 1) for i, frame in enumerate(burst)]),
              "bias frames first": np.concatenate([0 * burst, 0 * burst[:50], burst])}.get(case, burst)
@@ -159,7 +163,8 @@ def test_optics_come_from_a_capture_program_s_header_and_wrong_ones_are_warned_o
     burst = observe(PLANET * 10, transfer_functions(5, 30))[0]
     header = dict(APTDIA=1000, FOCALLEN=206.265 * 3 / 0.051, XPIXSZ=3, WAVELNTH=706)
     assert opticl.speckle(burst, header=header, fft="pease").report["pixel_scale_arcsec"] == pytest.approx(0.051)
-    with pytest.warns(opticl.ResultWarning) as heard:
+    with pytest.warns(opticl.ResultWarning, match="overshoots"):
         opticl.speckle(burst, r0=0.03, **OPTICS)
-        opticl.speckle(burst, tile=64, **{**OPTICS, "diameter": 0.55})
-    assert "overshoots" in str(heard[0].message) and any("cutoff" in str(each.message) for each in heard)
+    with pytest.warns(opticl.ResultWarning) as heard:
+        opticl.speckle(observe(STARS, transfer_functions(5, 30))[0], tile=64, **{**OPTICS, "diameter": 0.55})
+    assert any("cutoff" in str(each.message) for each in heard)

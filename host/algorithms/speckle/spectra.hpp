@@ -11,7 +11,8 @@ std::vector<float> window_of(int side, double taper);
 /// The transform of `values`, over their sum.
 std::vector<Complex> normalised_spectrum(const std::vector<float>& values);
 
-constexpr double tile_taper = 0.25;
+/// Restoring sharpens the window too. One that tapers faster than this rings beside the limb where tiles meet.
+constexpr double tile_taper = 0.375;
 constexpr double hann_taper = 0.5;
 
 /// A batch of square transforms with their buffers, one for each pair of frames of each tile.
