@@ -9,9 +9,12 @@ namespace opticl::speckle {
 namespace {
 
 constexpr double least_limit_in_bins = 12;
-/// Simulated bursts that the model describes leave up to half of this, and corrected ones taken as uncorrected 0.26 or
-/// more.
-constexpr double worst_misfit = 0.17;
+
+/// Simulated bursts that the model describes leave up to half of this, and corrected ones taken as uncorrected 0.2 or
+/// more. A planet inside one tile leaves more, at the zeros of its own spectrum.
+double worst_misfit(const Seeing& seeing, int frames) {
+  return (seeing.tiles < 4 ? 0.25 : 0.17) * std::max(1.0, std::sqrt(40.0 / frames));
+}
 
 Aperture aperture_of(const SpeckleOptions& options, double wavelength, double pixel_scale) {
   if (options.tile != 64 && options.tile != 128 && options.tile != 256)
@@ -74,7 +77,7 @@ void Channel::share_memory(const Device& device, std::int64_t bytes) {
   const std::int64_t rows =
       whole
           ? std::min({(bytes - raw) / 2 / details, largest / detail_row, (std::int64_t{1} << 30) / detail_row})
-          : std::min(bytes / 2 / (raw_row + details), largest / std::max(raw_row, detail_row)) - 2 * Burst::fill_reach;
+          : std::min(bytes / 2 / (raw_row + details), largest / std::max(raw_row, detail_row)) - 2L * Burst::fill_reach;
   band_tile_rows_ = rows >= slab_.height
                         ? tiling_.rows
                         : static_cast<int>(std::max<std::int64_t>((rows - 3 * tile / 2) / (tile / 2), 1));
@@ -157,7 +160,7 @@ std::vector<std::string> Channel::doubts(Queue& queue) const {
     doubts.emplace_back(
         "the frames differ less than the model's best seeing allows, so r0 is a lower bound; adaptive optics or long "
         "exposures do that");
-  } else if (found.tiles > 0 && found.misfit > worst_misfit * std::max(1.0, std::sqrt(40.0 / chosen.used))) {
+  } else if (found.tiles > 0 && found.misfit > worst_misfit(found, chosen.used)) {
     doubts.push_back(
         fmt::format("the spectral ratio does not fit the model, so r0 and the contrast are doubtful. {}",
                     options_.ao_modes > 0 || !options_.ao_efficiency.empty()
