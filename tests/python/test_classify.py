@@ -98,8 +98,8 @@ def test_coarser_bands_are_brought_to_the_finest_grid():
         coarse = raster[::step, ::step, band].copy()
         raster[..., band] = np.kron(coarse, np.ones((step, step)))
         place = rasterio.Affine(10 * step, 0, 6e5, 0, -10 * step, 5e6)
-        with rasterio.open(f"b{band}.tif", "w", "GTiff", *coarse.shape[::-1], 1, "EPSG:32632", place, "float32") as file:
-            file.write(coarse, 1)
+        with rasterio.open(f"b{band}.tif", "w", "GTiff", *coarse.shape[::-1], 1, "EPSG:32632", place, "float32") as tif:
+            tif.write(coarse, 1)
     result = opticl.classify(["b0.tif", "b1.tif", "b2.tif"], method="kmeans", clusters=5)
     np.testing.assert_array_equal(result, opticl.classify(raster, method="kmeans", clusters=5))
     assert result.classes.transform == opticl.read("b1.tif").transform

@@ -84,7 +84,8 @@ def test_the_lattice_is_found_in_a_raw_picture_with_dead_pixels(angle):
     offsets = np.take_along_axis(tried, abs(tried).argmin(0)[None], 0)[0]
     seen = places - offsets + 4 * offsets * np.sin(x / 150)
     texture = ndimage.gaussian_filter(random.normal(size=(400, 500)), 6)
-    scene = np.exp(0.5 * ndimage.map_coordinates(texture / texture.std(), [seen.imag, seen.real], order=1, mode="mirror"))
+    texture /= texture.std()
+    scene = np.exp(0.5 * ndimage.map_coordinates(texture, [seen.imag, seen.real], order=1, mode="mirror"))
     raw = random.poisson(300 * scene * np.exp(-abs(offsets)**4 / 400)).astype("f4")
     raw.flat[random.integers(raw.size, size=30)] = np.nan
     result = opticl.lenslet(raw, fft="pease")

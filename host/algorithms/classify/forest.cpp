@@ -122,10 +122,11 @@ class Tree {
     const float below = data_.values[best.feature][best.below], above = data_.values[best.feature][best.above];
     thresholds_.push_back(std::midpoint(below, above) < above ? std::midpoint(below, above) : below);
     next_.push_back(static_cast<int>(waiting.size()));
-    const auto upper = std::ranges::partition(
-        node.pixels, [&](const Drawn& each) { return data_.ranks[best.feature][each.pixel] <= best.below; });
-    waiting.push_back({{node.pixels.begin(), upper.begin()}, node.depth + 1}),
-        waiting.push_back({upper, node.depth + 1});
+    const auto upper = std::partition(node.pixels.begin(), node.pixels.end(), [&](const Drawn& each) {
+      return data_.ranks[best.feature][each.pixel] <= best.below;
+    });
+    waiting.push_back({{node.pixels.begin(), upper}, node.depth + 1});
+    waiting.push_back({{upper, node.pixels.end()}, node.depth + 1});
   }
 
   const Ranked& data_;

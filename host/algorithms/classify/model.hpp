@@ -7,7 +7,7 @@ namespace opticl::classify {
 const std::vector<std::string>& method_names();
 
 /// A trained classifier, as a file of the format opticl-classifier holds it.
-struct Model {
+struct Model {  // NOLINT(bugprone-exception-escape): Json frees itself through a vector
   /// Refuses anything but such a file's text.
   static Model read(std::string_view text);
   /// Without labels it finds clusters.

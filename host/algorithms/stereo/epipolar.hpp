@@ -6,7 +6,7 @@ namespace opticl::stereo {
 
 /// The ground at one height that two photographs share.
 struct Overlap {
-  Overlap(const View& first, const View& second, const Ground& ground, double height);
+  Overlap(const View& first, const View& second, const Ground& frame, double height);
 
   /// Of the first.
   double share = 0;

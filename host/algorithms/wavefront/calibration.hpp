@@ -25,7 +25,7 @@ struct SensorCalibration {
 };
 
 /// Finds the lattice of the reference, its lit cells and their spots; or takes all cells of a nominal lattice.
-SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& options);
+SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& given);
 
 /// The parameters that describe a sensor, and then an algorithm's own.
 template <class Options>

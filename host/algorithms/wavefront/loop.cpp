@@ -156,7 +156,8 @@ struct Loop::Plan {
           std::max(padded.row(row).cwiseAbs().maxCoeff() / 32767, std::numeric_limits<float>::min());
     std::vector<int> order(gives_phase() ? grid().count() : plain.rows());
     std::iota(order.begin(), order.end(), 0);
-    if (gives_phase()) std::ranges::stable_partition(order, [&](int node) { return sensor.lit[node] != 0; });
+    if (gives_phase())
+      std::stable_partition(order.begin(), order.end(), [&](int node) { return sensor.lit[node] != 0; });
     rows = static_cast<int>(plain.rows());
     matrix = device.put(rows ? as_array(padded).converted(packed ? DType::int16 : DType::float32) : HostArray());
     scales = device.put(HostArray::of(factors)), targets = device.put(HostArray::of(order));

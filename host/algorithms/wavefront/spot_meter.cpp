@@ -47,7 +47,7 @@ WindowKernel::WindowKernel(const Device& device, const Cells& cells, DType dtype
 }
 
 Extent WindowKernel::work(int windows, int frames) const {
-  return costing(60.0 * side * (side / lanes + 1), {std::int64_t{windows} * lanes, frames});
+  return costing(60.0 * side * divide_up(side + 1, lanes), {std::int64_t{windows} * lanes, frames});
 }
 
 Program slopes_program(const Device& device, DType dtype) {

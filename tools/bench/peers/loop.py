@@ -51,7 +51,8 @@ def graph(side: int) -> Result:
     corners = torch.from_numpy(PITCH * (rows * width + columns)).int().cuda()
     matrix = torch.from_numpy(control[seen] if len(control) == len(seen) else control).cuda()
     source, result = torch.from_numpy(frame.view(np.int16)).pin_memory(), torch.empty(len(matrix)).pin_memory()
-    pixels, rest, shifts = torch.from_numpy(reference.view(np.int16)).cuda(), *torch.zeros(2, 2 * lit, device="cuda")
+    pixels = torch.from_numpy(reference.view(np.int16)).cuda()
+    rest, shifts = torch.zeros(2, 2 * lit, device="cuda")
     kernel = cupy.RawKernel(SOURCE, "centres")
 
     def measure_shifts() -> None:
@@ -71,7 +72,7 @@ def graph(side: int) -> Result:
         measure_shifts()
         result.copy_(torch.mv(matrix, shifts, out=product), non_blocking=True)
     host, device = times_ms(whole.replay), times_ms(on_device.replay)
-    error = np.std(result.numpy() - phase.ravel()[seen]) / np.nanstd(phase)
+    error = float(np.std(result.numpy() - phase.ravel()[seen]) / np.nanstd(phase))
     return Result("CUDA graph with cuBLAS", device[len(device) // 2], device[len(device) * 99 // 100],
                   host[len(host) // 2], error)
 
