@@ -64,6 +64,15 @@ def test_a_forest_votes_as_its_file_says_and_is_seeded(bands, classes):
     assert model_of(opticl.classify(raster, **given, seed=2, outputs=["model"])) != model_of(result)
 
 
+def test_wrong_labels_of_a_large_class_do_not_swamp_a_small_one_nor_is_a_rare_one_lost():
+    random = np.random.default_rng(1)
+    truth = random.choice([1, 2, 3], (400, 400), p=[0.9395, 0.06, 0.0005])
+    raster = (40 * np.eye(4)[truth] + random.integers(0, 12, (400, 400, 4))).astype("u1")
+    training = np.where((truth == 1) & (random.random(truth.shape) < 0.05), 2, truth)
+    found = np.asarray(opticl.classify(raster, method="forest", training=training, trees=30, samples=2000))
+    assert all(np.mean(found[truth == k] == k) > 0.98 for k in (1, 2, 3))
+
+
 def test_kmeans_finds_separate_classes():
     raster, truth, *_ = gaussians(9, 8, 5)
     result = opticl.classify(raster, method="kmeans", clusters=5)

@@ -16,7 +16,17 @@ constexpr int most_depth = 48, feature_bits = 10, most_tree_nodes = 1 << 21;
 struct Ranked {
   explicit Ranked(const Sample& sample)
       : class_count(static_cast<int>(sample.classes.size())), values(sample.features), ranks(sample.features) {
-    for (int i = 0; i < class_count; ++i) classes.insert(classes.end(), sample.classes[i].size() / sample.features, i);
+    std::size_t largest = 0;
+    for (const std::vector<float>& pixels : sample.classes)
+      largest = std::max(largest, pixels.size() / sample.features);
+    // Classes keep their true proportions, or else the wrong labels of a large one would swamp a small one. A rare
+    // class gets more than its share.
+    for (int i = 0; i < class_count; ++i) {
+      const std::size_t size = sample.classes[i].size() / sample.features;
+      const double fair = static_cast<double>(size) * std::ranges::min(sample.shares) / sample.shares[i];
+      strata.push_back({classes.size(), size, std::max(static_cast<std::size_t>(fair), std::min(size, largest / 10))});
+      classes.insert(classes.end(), size, i);
+    }
     parallel_for(sample.features, [&](std::size_t feature) {
       std::vector<float> column;
       for (const std::vector<float>& pixels : sample.classes) {
@@ -30,7 +40,13 @@ struct Ranked {
     });
   }
 
+  /// A class's pixels, and how many of them a tree draws.
+  struct Stratum {
+    std::size_t first, size, draws;
+  };
+
   int class_count;
+  std::vector<Stratum> strata;
   std::vector<int> classes;
   std::vector<std::vector<float>> values;
   std::vector<std::vector<int>> ranks;
@@ -42,7 +58,9 @@ class Tree {
   Tree(const Ranked& data, std::seed_seq& seeds) : data_(data), random_(seeds), order_(data.values.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     std::vector<int> weights(data.classes.size());
-    for (std::size_t i = 0; i < weights.size(); ++i) ++weights[random_() % weights.size()];
+    for (const auto& [first, size, draws] : data.strata) {
+      for (std::size_t i = 0; i < draws; ++i) ++weights[first + random_() % size];
+    }
     for (int i = 0; i < std::ssize(weights); ++i) {
       if (weights[i] > 0) drawn_.push_back({i, weights[i], data.classes[i]});
     }

@@ -131,11 +131,12 @@ void Labelled::visit(const Raster& raster, const Features& features, const Visit
 }
 
 Sample Labelled::sample(const Raster& raster, const Features& features, int most, int seed) const {
-  Sample sample{std::vector<std::vector<float>>(labels_.size()), features.count(), is_integer(bands_.dtype)};
+  Sample sample{std::vector<std::vector<float>>(labels_.size()), {}, features.count(), is_integer(bands_.dtype)};
   const auto keep = [&](const Pixel& pixel) {
     sample.classes[pixel.index].insert(sample.classes[pixel.index].end(), pixel.features.begin(), pixel.features.end());
   };
   visit(raster, features, keep, most, seed);
+  for (const std::int64_t size : sizes_) sample.shares.push_back(std::min(most / static_cast<double>(size), 1.0));
   return sample;
 }
 

@@ -21,6 +21,8 @@ struct Features {
 struct Sample {
   /// For each class, its pixels' features one pixel after another.
   std::vector<std::vector<float>> classes;
+  /// For each class, the share of its pixels that were drawn.
+  std::vector<double> shares;
   int features = 0;
   bool whole_numbers = false;
 };

@@ -61,7 +61,10 @@ Model Model::train(const Raster& raster, const Features& features, const Labelle
         std::min({wanted, most_sampled_pixels / classes, most_sampled_values / features.count() / classes});
     sample = training.sample(raster, features, static_cast<int>(each), options.seed);
     for (const std::vector<float>& values : sample.classes) pixels.push_back(std::ssize(values) / features.count());
-    std::erase_if(sample.classes, [](const std::vector<float>& values) { return values.empty(); });
+    for (auto i = std::ssize(pixels) - 1; i >= 0; --i) {
+      if (pixels[i] == 0)
+        sample.classes.erase(sample.classes.begin() + i), sample.shares.erase(sample.shares.begin() + i);
+    }
     note_ranges(sample, model);
   }
   for (std::size_t i = 0; i < pixels.size(); ++i) {
