@@ -59,7 +59,8 @@ struct Device::State {
   DeviceInfo info;
   std::shared_ptr<void> context = create_context(info, options);
   std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
-  std::map<std::string, std::shared_ptr<void>> programs{};
+  /// By their file and macros.
+  std::map<std::string, Program> programs{};
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
   Queue compute{info, context.get(), "compute", options.timeline, options.cancelled};
   Queue uploads{info, context.get(), "upload", options.timeline};
@@ -146,16 +147,16 @@ HostArray Device::pinned(const ArraySpec& spec) const {
 }
 
 Program Device::program(const std::string& file, const Macros& macros) const {
-  const std::string source = assemble_source(file, macros);
+  std::string key = file;
+  for (const auto& [name, value] : macros) key += fmt::format("\n{} {}", name, value.text);
   auto& programs = state_->programs;
-  if (!programs.contains(source)) {
-    const bool rounded = macros.contains("ROUNDED_DIVISION") && info().rounds_division;
-    auto built = build_program(*this, file, source,
-                               rounded ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2");
-    if (programs.size() >= most_programs_in_memory) programs.clear();
-    programs[source] = std::move(built);
-  }
-  return {info(), programs[source], is_divisible(source)};
+  if (const auto found = programs.find(key); found != programs.end()) return found->second;
+  const std::string source = assemble_source(file, macros);
+  const bool rounded = macros.contains("ROUNDED_DIVISION") && info().rounds_division;
+  auto built = build_program(*this, file, source,
+                             rounded ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2");
+  if (programs.size() >= most_programs_in_memory) programs.clear();
+  return programs.try_emplace(key, Program(info(), std::move(built), is_divisible(source))).first->second;
 }
 
 std::shared_ptr<const void> Device::remembered(const std::string& key,
