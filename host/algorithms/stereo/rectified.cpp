@@ -46,6 +46,7 @@ std::vector<Tie> Rectified::confident(const Matches& matches, double least_confi
   const auto values = disparity.values<float>(), trust = confidence.values<float>();
   const double highest = epipolar_.search_range().high;
   std::vector<Tie> found;
+  found.reserve(values.size());
   for (int i = 0; i < std::ssize(values); ++i) {
     if (values[i] <= highest && trust[i] >= least_confidence)
       found.push_back({i % epipolar_.width(), i / epipolar_.width(), values[i]});

@@ -1,5 +1,7 @@
 #include "algorithms/stereo/tile.hpp"
 
+#include <opticl/integers.hpp>
+
 namespace opticl::stereo {
 namespace {
 
@@ -126,13 +128,12 @@ class Tile {
     const std::vector<Tie> matches = coarse.confident(coarse.match({.speckle = scouting_speckle}), scouting_confidence);
     // A cheap stand-in for the heights of all: those of the extremes of each small square.
     constexpr int square = 24;
-    std::map<int, std::array<Tie, 2>> extremes;
+    const int across = divide_up(epipolar->width(), square);
+    std::vector<std::array<const Tie*, 2>> extremes(std::int64_t{across} * divide_up(epipolar->height(), square));
     for (const Tie& match : matches) {
-      auto& both =
-          extremes.try_emplace(match.y / square * epipolar->width() + match.x / square, std::array{match, match})
-              .first->second;
-      if (match.disparity < both[0].disparity) both[0] = match;
-      if (match.disparity > both[1].disparity) both[1] = match;
+      auto& [least, most] = extremes[match.y / square * across + match.x / square];
+      if (!least || match.disparity < least->disparity) least = &match;
+      if (!most || match.disparity > most->disparity) most = &match;
     }
     const auto point_of = [&](const Tie& match) {
       return epipolar->point_of({1.0 * match.x, 1.0 * match.y}, match.disparity);
@@ -143,9 +144,10 @@ class Tile {
                   .empty();
     };
     Interval found{INFINITY, -INFINITY};
-    for (const auto& [key, both] : extremes) {
-      for (const Tie& match : both) {
-        if (const Vector3d map = ground_.map(point_of(match)); is_here(map))
+    std::erase(extremes, std::array<const Tie*, 2>{});
+    for (const auto& both : extremes) {
+      for (const Tie* match : both) {
+        if (const Vector3d map = ground_.map(point_of(*match)); is_here(map))
           found = {std::min(found.low, map.z()), std::max(found.high, map.z())};
       }
     }
