@@ -44,7 +44,8 @@ def as_graph(compute: Step, like: torch.Tensor) -> Step:
     with torch.cuda.graph(graph):
         result = compute(source)
 
-    def replay(values: torch.Tensor) -> torch.Tensor:
+    # The graph reads the tensors that `compute` holds, so that must live as long.
+    def replay(values: torch.Tensor, kept: Step = compute) -> torch.Tensor:
         source.copy_(values)
         graph.replay()
         return result
