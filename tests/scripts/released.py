@@ -75,7 +75,7 @@ def declared(folder):
     entries.update({"simulate " + entry["name"]: entry for entry in listed["simulators"]})
     facts, ranges = {}, {}
     for name in [*entries, "", "run", "devices", "list", "verify", "bench", "tune", "compare"]:
-        flags = re.findall(r"^  +(-\S+)", opticl(name + " --help", folder), re.MULTILINE)
+        flags = re.findall(r"^  +(--?[a-z]\S*)", opticl(name + " --help", folder), re.MULTILINE)
         facts[name + " --help"] = {flag for spellings in flags for flag in spellings.split(",") if flag}
     for name, entry in entries.items():
         facts[name] = {"main output " + entry["outputs"][0]["name"], f"{len(entry['inputs'])} inputs"}
