@@ -21,7 +21,7 @@ GROUP_KERNEL void aggregate(global const uint4* restrict costs, Rect tile, globa
   const int entry = direction.x > 0 ? 0 : direction.x < 0 ? tile.width - 1 : -1;
   int x = direction.y ? path : entry, y = direction.y > 0 ? 0 : direction.y < 0 ? tile.height - 1 : path;
   // An upright camera sees the ground come nearer row by row, and hardly at all along a row.
-  const int2 downwards = (int2)(p1 / 16, 3 * p1 / 2);
+  const int2 downwards = (int2)(p1 / 16, p1);
   const int2 penalty = min(!upright           ? (int2)p1
                            : direction.y == 0 ? (int2)(3 * p1)
                            : direction.y > 0  ? downwards

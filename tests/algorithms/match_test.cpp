@@ -60,7 +60,7 @@ TEST_CASE("aggregation equals its recurrence, however the levels are shared out"
     CHECK(sums == reference::semi_global(
                       {bytes.begin(), bytes.end()}, width, height, levels, paths,
                       [upright = paths == 8](int dy, int rise) {
-                        return !upright ? 32 : dy == 0 ? 96 : dy == rise ? 2 : 48;
+                        return !upright ? 32 : dy == 0 ? 96 : dy == rise ? 2 : 32;
                       },
                       [&](int a, int b) { return 32 + 158 * 40 / (40 + std::abs(grey[a] - grey[b])); }));
   }

@@ -13,7 +13,7 @@ struct Penalties {
   int small_step, jump;
   /// The step in the guide that halves the penalty for a jump.
   int edge;
-  /// Steps are cheap where the level rises towards the bottom of the picture, and dear otherwise.
+  /// Steps are cheap where the level rises towards the bottom of the picture, and dear along a row.
   bool upright = false;
 };
 
