@@ -27,10 +27,16 @@ Text message_of(const std::function<void()>& action) {
 
 }  // namespace
 
+// Never destroyed, since some drivers are gone by the time that statics are.
+static const Device* shared_device = nullptr;
+
 const Device& device() {
-  // Never destroyed, since some drivers are gone by the time that statics are.
-  static const Device& shared = *new Device(Device::open());
+  static const Device& shared = *(shared_device = new Device(Device::open()));
   return shared;
+}
+
+void finish_device() {
+  if (shared_device) shared_device->finish();
 }
 
 Device device_with(const DeviceOptions& options) { return Device(device().info(), options); }

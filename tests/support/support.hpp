@@ -20,6 +20,8 @@ constexpr FftBackend pease = FftBackend::pease;
 
 /// The default device, or OPTICL_DEVICE, shared by all cases.
 const Device& device();
+/// A driver that still compiles or runs a kernel when the process exits may abort.
+void finish_device();
 /// Another context on the same device.
 Device device_with(const DeviceOptions& options);
 
