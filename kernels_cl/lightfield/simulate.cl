@@ -32,14 +32,16 @@ INLINE float3 colour_of(Layer layer, float2 p) {
 }
 
 // The first layer on the ray through `pixel` of the view `offset` steps from the centre; the last is the backdrop.
+// Mesa 22 loses the counter of a loop that work-items leave at different turns, so this one goes through all layers.
 INLINE int trace(global const Layer* layers, int count, float2 pixel, float2 offset, float2* point, float* disparity) {
-  for (int i = 0;; ++i) {
+  int hit = count - 1;
+  for (int i = count - 1; i >= 0; --i) {
     const Layer layer = layers[i];
     const float2 slant = (float2)(layer.slant_x, layer.slant_y), start = pixel - (float2)(layer.x, layer.y);
-    *disparity = (layer.disparity + dot(slant, start)) / (1 - dot(slant, offset));
-    *point = start + *disparity * offset;
-    if (i == count - 1 || covers(layer, *point)) return i;
+    const float own = (layer.disparity + dot(slant, start)) / (1 - dot(slant, offset));
+    if (i == count - 1 || covers(layer, start + own * offset)) hit = i, *point = start + own * offset, *disparity = own;
   }
+  return hit;
 }
 
 INLINE float2 from_middle(int x, int y, int width, int height) {

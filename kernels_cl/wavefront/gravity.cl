@@ -58,7 +58,7 @@ GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, glo
   local float4 scratch[GROUP];
   const int cell = group_index(0), frame = get_global_id(1), reach = (int)(0.6f * pitch_of(cells));
   const Picture picture = picture_of(frames, cells.width, cells.height, frame);
-  int2 centre = convert_int2_sat_rte(clamp(expected_place(cells, drifts[frame], cell), (float2)-1e6f, (float2)1e6f));
+  int2 centre = nearest_whole(expected_place(cells, drifts[frame], cell));
   Background background = fit_rim(picture, cells, centre, reach, scratch);
   float top = -INFINITY;
   int top_index = 0;

@@ -36,7 +36,7 @@ INLINE int2 whole_steps(global const Spot* spots, Cells cells, global const floa
     if (!isnan(reference[cell].x)) known.xyz += (float3)(cell_indices(cells, cell), 1);
   }
   seen = group_sum(seen, scratch), known = group_sum(known, scratch);
-  const int2 steps = convert_int2_sat_rte(seen.xy / fmax(seen.z, 1.0f) - known.xy / known.z);
+  const int2 steps = nearest_whole(seen.xy / fmax(seen.z, 1.0f) - known.xy / known.z);
   FOR_GROUP (cell, cell_count(cells)) {
     if (isnan(reference[cell].x)) continue;
     mismatches.x -= counts(spots, cells, cell, least) ? 2 : 0;
