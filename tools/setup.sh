@@ -28,7 +28,8 @@ need() {
   fi
   echo "Installing: ${missing[*]}"
   "${as_root[@]}" apt-get update -qq || echo "Some package lists could not be updated; trying with the others."
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
 }
 
 # Has CMake build the Python package too, for the system's Python with nanobind beside it.

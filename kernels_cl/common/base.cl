@@ -17,7 +17,7 @@
 // The host divides a long launch into pieces with offsets. get_global_id counts those, and get_group_id does not.
 INLINE size_t group_index(uint axis) { return get_group_id(axis) + get_global_offset(axis) / get_local_size(axis); }
 
-// As convert_int2_sat_rte, whose result PoCL 6.0 loses at a barrier.
+// As convert_int2_sat_rte, for which PoCL 6.0 gives 0 in a kernel with barriers.
 INLINE int2 nearest_whole(float2 place) { return convert_int2(rint(fmin(fmax(place, -1e6f), 1e6f))); }
 
 // As vload, which PoCL splits into small pieces.

@@ -100,11 +100,11 @@ GROUP_KERNEL void select_spots(global const Spot* spots, Cells cells, global con
   if (get_local_id(0) == 0) summaries[frame] = summary;
 }
 
-// The highest raw value about a spot, and how many pixels there have it.
+// The highest raw value about a spot, and how many pixels there have it. A place of NaN lies off the sensor.
 INLINE float2 top_about(global const SOURCE* frame, Cells cells, float2 place) {
   float2 top = (float2)(-INFINITY, 0);
-  for (int i = 0; i < 25 && !isnan(place.x); ++i) {
-    const int2 at = convert_int2_sat_rte(place) + in_square(i, 2);
+  for (int i = 0; i < 25; ++i) {
+    const int2 at = nearest_whole(place) + in_square(i, 2);
     if (at.x < 0 || at.y < 0 || at.x >= cells.width || at.y >= cells.height) continue;
     const float value = frame[at.y * cells.width + at.x];
     if (value >= top.x) top = (float2)(value, value == top.x ? top.y + 1 : 1);
