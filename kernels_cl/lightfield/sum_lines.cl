@@ -35,8 +35,9 @@ INLINE Term term_at(global const SOURCE* views, Index at, bool near_end, Index l
 }
 #endif
 
-#define LOAD(v, dy) \
-  term = term_at(views, (v)*N * view_size + first + starts[N / 2 + (dy)], (v) == N - 1, last, masks[N / 2 + (dy)]);
+#define LOAD(v, dy)                                                                           \
+  term = term_at(views, (v)*N * view_size + first + starts[N / 2 + (dy)], (v) == N - 1, last, \
+                 column_mask & row_masks[N / 2 + (dy)]);
 #define ADD(slope) terms[slope] += term;
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(global const SOURCE* restrict views,
@@ -49,14 +50,16 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(global 
   const int self = get_local_id(0), left = group_index(0) * KEPT - REACH, y = get_global_id(1) / 2,
             sign = get_global_id(1) % 2 ? -1 : 1;
   const Index view_size = height * row_values, last = N * N * view_size - 1;
-  // For each vertical shift, where the work-item's values start in a view, and which of them lie inside it.
   const int column = left + self * LANES, inside = column < 0 ? 0 : clamp(row_values - column, 0, LANES);
-  uint starts[N], masks[N];
+  const uint column_mask = inside ? 0xffffffffu >> (32 - 8 * inside) : 0;
+  // For each vertical shift, where the work-item's values start in a view, and whether that row lies inside it. The
+  // whole group shares the second, which saves the registers that Intel's GPUs would spill.
+  uint starts[N], row_masks[N];
   UNROLL
   for (int i = 0; i < N; ++i) {
     const int row = y - sign * (i - N / 2);
     starts[i] = clamp(row, 0, height - 1) * row_values + (inside ? column : 0);
-    masks[i] = inside && (uint)row < (uint)height ? 0xffffffffu >> (32 - 8 * inside) : 0;
+    row_masks[i] = (uint)row < (uint)height ? 0xffffffffu : 0;
   }
   SUM sums[N][LANES] = {{0}};
 #pragma unroll 1
