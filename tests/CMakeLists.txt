@@ -35,7 +35,7 @@ function(opticl_test name)
     list(APPEND variables OPTICL_KEEP_BINARIES=off)
   endif()
   # The longest start first, so that no core is left idle at the end.
-  if(name MATCHES "speckle|wavefront|launch|scripts/|cli/command")
+  if(name MATCHES "speckle$|wavefront|launch|scripts/|cli/command|afst|vkfft")
     set_tests_properties(${name} PROPERTIES COST 1)
   endif()
   set_tests_properties(${name} PROPERTIES

@@ -56,6 +56,20 @@ bool all_finite(const HostArray& image) {
   return std::ranges::all_of(image.values<float>(), [](float value) { return std::isfinite(value); });
 }
 
+void check_tiles_of(int tile) {
+  CAPTURE(tile);
+  const Burst& burst = small_burst();
+  SpeckleOptions options = plain;
+  options.tile = tile, options.mean = options.best = options.r0_map = true;
+  const HostArrays out = Speckle(device(), burst.frames.spec(), options).run({burst.frames});
+  CHECK(std::ranges::all_of(out, all_finite));
+  const auto quality = quality_at(out[0], burst.truth, 37, 21);
+  CHECK(quality.correlation > 0.97);
+  CHECK(quality.fine > quality_at(out[2], burst.truth, 37, 21).fine + 0.1);
+  CHECK(quality.fine > quality_at(out[3], burst.truth, 37, 21).fine + 0.1);
+  CHECK(quality_at(out[0], burst.truth, 139, 106, 64).correlation > 0.9);
+}
+
 }  // namespace
 
 SAMPLE_CASE("real granulation at D/r0 = 10 comes back with its fine detail, contrast and r0") {
@@ -74,22 +88,11 @@ SAMPLE_CASE("real granulation at D/r0 = 10 comes back with its fine detail, cont
   }
 }
 
-TEST_CASE("every tile size covers an odd frame to its corners, and beats the mean and the best frame") {
-  const Burst& burst = small_burst();
-  for (const int tile : {64, 128, 256}) {
-    CAPTURE(tile);
-    SpeckleOptions options = plain;
-    options.tile = tile, options.mean = options.best = options.r0_map = true;
-    const HostArrays out = Speckle(device(), burst.frames.spec(), options).run({burst.frames});
-    CHECK(std::ranges::all_of(out, all_finite));
-    const auto quality = quality_at(out[0], burst.truth, 37, 21);
-    MESSAGE("tile ", tile, ": ", quality.correlation, " ", quality.fine, " ", quality.contrast);
-    CHECK(quality.correlation > 0.97);
-    CHECK(quality.fine > quality_at(out[2], burst.truth, 37, 21).fine + 0.1);
-    CHECK(quality.fine > quality_at(out[3], burst.truth, 37, 21).fine + 0.1);
-    CHECK(quality_at(out[0], burst.truth, 139, 106, 64).correlation > 0.9);
-  }
+TEST_CASE("tiles cover an odd frame to its corners, and beat the mean and the best frame") {
+  for (const int tile : {64, 128}) check_tiles_of(tile);
 }
+
+SLOW_CASE("the largest tiles do so too") { check_tiles_of(256); }
 
 TEST_CASE("the true r0 gives the true contrast, behind a central obscuration too") {
   const Burst burst = simulated({.size = {160, 160}, .obscuration = 0.4, .d_over_r0 = 8});
@@ -152,7 +155,7 @@ TEST_CASE("the limb, dark sky, saturation and NaN pixels spoil nothing far from 
   CHECK(largest_difference(sky, doubles(square_of(burst.truth, 320, 0, 128))) < 0.03 * 19'000);
 }
 
-TEST_CASE("coarse pixels work, with the noise taken from flat frames") {
+SLOW_CASE("coarse pixels work, with the noise taken from flat frames") {
   const SpeckleSceneOptions scene{.size = {128, 128}, .frames = 60, .pixel_scale = 0.1, .d_over_r0 = 7};
   const Burst burst = simulated(scene);
   SpeckleSceneOptions flat = scene;

@@ -97,7 +97,7 @@ TEST_CASE("Kolmogorov screens over a 64 x 64 annulus come back within 3 %") {
   CHECK(residual < 0.03);
 }
 
-TEST_CASE("the screens have Kolmogorov's structure function") {
+SLOW_CASE("the screens have Kolmogorov's structure function") {
   const int n = 8, frames = 2500;
   const auto phase = doubles(
       WavefrontScene(device(), {.size = n, .frames = frames, .d_over_r0 = 4, .pupil = PupilShape::square, .fft = pease})

@@ -1,5 +1,6 @@
 """Speckle imaging, on bursts whose screens come from the Kolmogorov covariance and share no code with the tables."""
 import functools
+import os
 import struct
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import opticl
 
 ndimage = pytest.importorskip("scipy.ndimage")
+slow = pytest.mark.skipif("OPTICL_SLOW_TESTS" not in os.environ, reason="its tables take minutes on a CPU")
 
 SIDE, CUTOFF = 192, 0.35
 OPTICS = dict(diameter=1, wavelength=706, pixel_scale=0.051, fft="pease")
@@ -73,7 +75,7 @@ def test_r0_and_contrast_have_no_bias():
     assert abs(r0 - 1) < 0.05 and correlation > 0.97 and abs(contrast - 1) < 0.07
 
 
-@pytest.mark.parametrize("order, efficiency", [(5, 0.8), (10, 1)])
+@pytest.mark.parametrize("order, efficiency", [(5, 0.8), pytest.param(10, 1, marks=slow)])
 def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency):
     correction = dict(ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency)
     # In poor seeing the contrast of one burst scatters by about 6 %, with its r0.
@@ -87,6 +89,7 @@ def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency
         opticl.speckle(burst, **OPTICS)
 
 
+@slow
 def test_a_correction_that_fades_is_followed():
     correction = dict(ao_modes=10, ao_efficiency=[0, 1, 1, *[0.9] * 7], ao_fade=150, ao_lock=(0, 64))
     scene = opticl.simulate.speckle(size=(128, 320), frames=60, d_over_r0=6, pixel_scale=0.07, fft="pease",
@@ -136,6 +139,7 @@ def write_ser(path, frames, colour):
     Path(path).write_bytes(header.ljust(178, b"\0") + frames.tobytes())
 
 
+@slow
 def test_colour_is_restored_and_registered():
     burst, truth = observe(PLANET + 50, transfer_functions(6, 40))
     colour = np.stack([np.roll(burst, 3, 1), 2 * burst, np.roll(burst, -2, 2) / 2], -1).astype("u2")

@@ -11,6 +11,9 @@
 #define SAMPLE_CASE(name) \
   TEST_CASE((name)*doctest::test_suite("samples") * doctest::skip(!std::getenv("OPTICL_TEST_DATA")))
 
+/// A case that takes minutes on a CPU, and so runs only on request.
+#define SLOW_CASE(name) TEST_CASE((name)*doctest::skip(!std::getenv("OPTICL_SLOW_TESTS")))
+
 namespace opticl::test {
 
 using Path = std::filesystem::path;
