@@ -95,6 +95,8 @@ class Tile {
 
   /// The later passes close the gaps that the first leaves at the rim.
   void fill(const DeviceArray& measured, const DeviceArray& filled) const {
+    // Most tiles round a slanting strip are empty, and searching them would outweigh matching the rest.
+    if (used_.empty()) return queue_.copy(measured, filled);
     const DeviceArray spare = device_.allocate(filled.spec());
     for (const auto& [from, to] : {std::pair(&measured, &filled), {&filled, &spare}, {&spare, &filled}})
       queue_.launch(program_.kernel("fill_holes", {32, 8}), costing(30'000, cells()), *from, fused_, grid_, *to);
