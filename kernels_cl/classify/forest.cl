@@ -8,8 +8,9 @@
 INLINE float feature_at(const float* features, int index) {
   if (USED > FEW) return features[index];
   float value = features[0];
+  // Conditionals would become a switch on ten bits, which Oclgrind runs wrongly.
   UNROLL
-  for (int k = 1; k < (USED > FEW ? 0 : USED); ++k) value = index == k ? features[k] : value;
+  for (int k = 1; k < (USED > FEW ? 0 : USED); ++k) value = select(value, features[k], index == k);
   return value;
 }
 
