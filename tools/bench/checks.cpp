@@ -115,9 +115,8 @@ Workload radon_planes(const Device& /*device*/, Size /*size*/) {
           0};
 }
 
-Workload radon(const Device& /*device*/, Size /*size*/) {
-  constexpr int n = 12;
-  const auto sum = [](int i) {
+Workload radon(int n, const Device& /*device*/, Size /*size*/) {
+  const auto sum = [=](int i) {
     const int quadrant = i / n / (2 * n - 1);
     double total = 0;
     for (int along = 0; along < n; ++along) {
@@ -127,7 +126,7 @@ Workload radon(const Device& /*device*/, Size /*size*/) {
     }
     return total;
   };
-  const HostArray picture = array_of({n, n}, [](int i) { return speck(i % n, i / n); });
+  const HostArray picture = array_of({n, n}, [=](int i) { return speck(i % n, i / n); });
   return {"sums along lines", plan_of<Radon>(picture.spec()), {picture}, against(array_of({4, 2 * n - 1, n}, sum)), 0};
 }
 
@@ -307,7 +306,8 @@ std::vector<Case> all_cases() {
               {"lenslet", {"lenslet"}, lenslet},
               {"lenslet-lattice", {"lenslet"}, found_lattice},
               {"deconvolve", {"deconvolve"}, deconvolve},
-              {"radon", {"radon"}, radon, {}, Bits::same},
+              {"radon", {"radon"}, std::bind_front(radon, 12), {}, Bits::same},
+              {"radon-prime", {"radon"}, std::bind_front(radon, 131), {}, Bits::same},
               {"radon-planes", {"radon"}, radon_planes, {}, Bits::same},
               {"radon-inverse", {"radon"}, radon_inverse},
               {"centroids-gravity", {"centroids"}, std::bind_front(centroids, CentroidMethod::gravity)},

@@ -3,12 +3,6 @@
 #include <opticl/integers.hpp>
 
 namespace opticl {
-namespace {
-
-/// A work-item has so many offsets, each `lanes` from the last.
-constexpr int offsets_each = 8, offset_lanes = 32;
-
-}  // namespace
 
 std::vector<std::array<int, 2>> stages_joining(int length) {
   std::vector<std::array<int, 2>> stages;
@@ -22,12 +16,11 @@ std::vector<std::array<int, 2>> stages_joining(int length) {
 LineSums::LineSums(const Device& device, int pictures, int n, DType picture, DType stored, RadonLayout layout)
     : stages_(stages_joining(n)) {
   for (DeviceArray& each : sums_) each = device.allocate(DType::float32, {4 * pictures, n, 2 * n - 1});
-  const bool in_rows = device.tuned("radon.lanes", offset_lanes) == 1;
-  const Program program = device.program("radon/lines.cl", {{"PICTURE", picture},
-                                                            {"STORED", stored},
-                                                            {"ADRT", layout == RadonLayout::adrt},
-                                                            {"EACH", offsets_each},
-                                                            {"LANES", in_rows ? 1 : offset_lanes}});
+  if (!stages_.empty() && SharedRuns::suit(device, sums().spec(), stages_[0][1]))
+    shared_runs_.emplace(device, sums().spec(), stages_[0][1]);
+  Macros macros = offset_macros(device);
+  macros.insert({{"PICTURE", picture}, {"STORED", stored}, {"ADRT", layout == RadonLayout::adrt}});
+  const Program program = device.program("radon/lines.cl", macros);
   for (const char* name : {"spread_quadrants", "join_quadrants", "load_sums", "store_sums", "describe_lines"})
     kernels_[name] = program.kernel(name, {16, 16});
   kernels_["join_lines"] = program.kernel("join_lines", {offset_lanes, 4});
@@ -37,6 +30,10 @@ int LineSums::run_stages(Queue& queue, int from, bool adjoint) const {
   const int n = side();
   for (std::size_t i = 0; i < stages_.size(); ++i, from = 1 - from) {
     const auto [block, base] = stages_[adjoint ? stages_.size() - 1 - i : i];
+    if (block == 1 && shared_runs_) {
+      shared_runs_->enqueue(queue, sums_[from], adjoint, sums_[1 - from]);
+      continue;
+    }
     queue.launch(kernels_.at("join_lines"),
                  costing(8.0 * offsets_each * base,
                          {round_up(divide_up(2 * n - 1, offsets_each), offset_lanes), n, sums().shape()[0]}),

@@ -2,6 +2,8 @@
 
 #include <opticl/radon.hpp>
 
+#include "algorithms/radon/shared_runs.hpp"
+
 namespace opticl {
 
 /// The 2D transform of some pictures, and its adjoint. It works on float32 sums (4 B, N, 2N - 1), whose offsets come
@@ -31,6 +33,7 @@ class LineSums {
   std::array<DeviceArray, 2> sums_;
   /// Each stage's block and base.
   std::vector<std::array<int, 2>> stages_;
+  std::optional<SharedRuns> shared_runs_;
   std::map<std::string, Kernel> kernels_;
 };
 
