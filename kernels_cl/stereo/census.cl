@@ -17,59 +17,99 @@ kernel void soften(global const float* restrict grey, int width, int height, glo
   soft[y * width + x] = isnan(sum) ? 36 * grey[y * width + x] : sum;
 }
 
+// A work-item has CENSUS_ROWS pixels of a column, whose windows share most of their values.
 kernel void census(global const float* restrict grey, int width, int height, global ulong* restrict codes) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= width || y >= height) return;
-  const Picture picture = picture_of(grey, width, height, 0);
-  const float centre = grey[y * width + x];
-  uint2 code = 0;
-  if (x >= 4 && y >= 3 && x < width - 4 && y < height - 3) {
+  const int x = get_global_id(0), top = get_global_id(1) * CENSUS_ROWS;
+  if (x >= width || top >= height) return;
+  float window[CENSUS_ROWS + 6][9];
+  UNROLL
+  for (int j = 0; j < CENSUS_ROWS + 6; ++j) {
+    const int row = clamp(top + j - 3, 0, height - 1) * width;
+    UNROLL
+    for (int k = 0; k < 9; ++k) window[j][k] = grey[row + clamp(x + k - 4, 0, width - 1)];
+  }
+  UNROLL
+  for (int j = 0; j < CENSUS_ROWS; ++j) {
+    const float centre = window[j + 3][4];
+    uint2 code = 0;
     UNROLL
     for (int i = 0; i < 31; ++i) {
-      code.x |= (uint)((grey + (y + i / 9 - 3) * width + x)[i % 9 - 4] < centre) << i;
-      code.y |= (uint)((grey + (y - i / 9 + 3) * width + x)[4 - i % 9] < centre) << i;
+      code.x |= window[j + i / 9][i % 9] < centre ? 1u << i : 0;
+      code.y |= window[j + 6 - i / 9][8 - i % 9] < centre ? 1u << i : 0;
     }
-    codes[y * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
-    return;
+    if (top + j < height) codes[(top + j) * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
   }
-  for (int i = 0; i < 31; ++i) {
-    code.x |= (uint)(pixel_at(picture, x + i % 9 - 4, y + i / 9 - 3) < centre) << i;
-    code.y |= (uint)(pixel_at(picture, x - i % 9 + 4, y - i / 9 + 3) < centre) << i;
-  }
-  codes[y * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
 }
 
-INLINE int cost_of(ulong code, global const ulong* restrict row, int x, int width) {
-  const ulong other = x >= 0 && x < width ? row[x] : MISSING;
-  return (code | other) & MISSING ? UNSEEN_COST : (int)popcount(code ^ other);
+INLINE ulong code_at(global const ulong* restrict row, int x, int width) {
+  return x >= 0 && x < width ? row[x] : MISSING;
 }
 
-// A work-item has 32 levels of a pixel of the tile (x, y, width, height). Level 0 is the disparity `lowest`.
+// All ones in the bytes whose bit is set.
+INLINE uint4 byte_masks(uint bits) { return (((uint4)bits >> (uint4)(0, 4, 8, 12) & 15) * 0x204081 & 0x1010101) * 255; }
+
+// A work-item has 16 levels of COST_PIXELS pixels of the tile (x, y, width, height), which meet nearly the same right
+// pixels. Level 0 is the disparity `lowest`.
 kernel void census_costs(global const ulong* restrict left, global const ulong* restrict right, int width, int4 tile,
                          int lowest, int levels, int chunks, global uint4* restrict costs) {
-  const int x = tile.x + get_global_id(0), y = tile.y + get_global_id(2);
-  if (x >= tile.x + tile.z) return;
-  const ulong code = left[y * width + x];
-  right += y * width;
-  for (int chunk = 2 * get_global_id(1); chunk < min(2 * (int)get_global_id(1) + 2, chunks); ++chunk) {
-    const int from = x - lowest - 16 * chunk;
+  const int chunk = (int)get_global_id(0) % chunks, first = (int)get_global_id(0) / chunks * COST_PIXELS;
+  if (first >= tile.z) return;
+  const int row = (tile.y + get_global_id(1)) * width, last = tile.x + first + COST_PIXELS - 1 - lowest - 16 * chunk;
+  ulong others[COST_PIXELS + 15];
+  uint unseen = 0;
+  UNROLL
+  for (int i = 0; i < COST_PIXELS + 15; ++i)
+    others[i] = code_at(right + row, last - i, width), unseen |= (uint)(others[i] >> 63) << i;
+  const uint spare = 0xffffu << clamp(levels - 16 * chunk, 0, 16) & 0xffff;
+  costs += (get_global_id(1) * tile.z + first) * chunks + chunk;
+  UNROLL
+  for (int k = 0; k < COST_PIXELS; ++k) {
+    const ulong code = left[row + min(tile.x + first + k, width - 1)];
     uint words[4] = {0};
-    ulong missing = MISSING;
-    if (from >= 15 && from < width && 16 * chunk + 16 <= levels) {
-      missing = code;
-      UNROLL
-      for (int i = 0; i < 16; ++i)
-        missing |= right[from - i], words[i / 4] += (uint)popcount(code ^ right[from - i]) << i % 4 * 8;
-    }
-    // Few chunks reach past the picture's edge or the last level.
-    if (missing & MISSING) {
-      UNROLL
-      for (int i = 0; i < 16; ++i)
-        words[i / 4] = (i % 4 ? words[i / 4] : 0) |
-                       (16 * chunk + i < levels ? cost_of(code, right, from - i, width) : 64) << i % 4 * 8;
-    }
-    costs[(get_global_id(2) * tile.z + get_global_id(0)) * chunks + chunk] = vload4(0, words);
+    UNROLL
+    for (int i = 0; i < 16; ++i) words[i / 4] += (uint)popcount(code ^ others[COST_PIXELS - 1 - k + i]) << i % 4 * 8;
+    uint4 bytes = vload4(0, words);
+    const uint missing = code & MISSING ? 0xffff : unseen >> (COST_PIXELS - 1 - k) & 0xffff;
+    if (missing) bytes = bitselect(bytes, (uint4)(UNSEEN_COST * 0x1010101), byte_masks(missing));
+    if (spare) bytes = bitselect(bytes, (uint4)(64 * 0x1010101), byte_masks(spare));
+    if (first + k < tile.z) costs[k * chunks] = bytes;
   }
+}
+
+INLINE int cost_of(ulong code, ulong other) { return (code | other) & MISSING ? UNSEEN_COST : popcount(code ^ other); }
+
+// The costs of five pairs of codes, none of them missing. Two full adders spare two of the slow counts.
+INLINE int cost_of_five(const ulong* codes, const ulong* others) {
+  ulong ones = codes[0] ^ others[0];
+  int twos = 0;
+  UNROLL
+  for (int k = 1; k < 5; k += 2) {
+    const ulong a = codes[k] ^ others[k], b = codes[k + 1] ^ others[k + 1];
+    twos += popcount((a & b) | (ones & (a ^ b))), ones ^= a ^ b;
+  }
+  return popcount(ones) + 2 * twos;
+}
+
+// The costs of five pixels of a row about `x`, at the disparities d - 1, d and d + 1.
+INLINE int3 costs_about(global const ulong* restrict left, global const ulong* restrict right, int x, int d,
+                        int width) {
+  if (min(x - 2, x - d - 3) >= 0 && max(x + 2, x - d + 3) < width) {
+    ulong codes[5], others[7], any = 0;
+    UNROLL
+    for (int k = 0; k < 5; ++k) any |= codes[k] = (left + x)[k - 2];
+    UNROLL
+    for (int k = 0; k < 7; ++k) any |= others[k] = (right + (x - d))[k - 3];
+    if (!(any & MISSING))
+      return (int3)(cost_of_five(codes, others + 2), cost_of_five(codes, others + 1), cost_of_five(codes, others));
+  }
+  int3 sums = 0;
+  for (int k = -2; k <= 2; ++k) {
+    const ulong code = left[clamp(x + k, 0, width - 1)];
+    const int at = x + k - d;
+    sums += (int3)(cost_of(code, code_at(right, at + 1, width)), cost_of(code, code_at(right, at, width)),
+                   cost_of(code, code_at(right, at - 1, width)));
+  }
+  return sums;
 }
 
 // Keeps the winners that the right picture agrees with. Path costs lean towards whole pixels, so the fraction comes
@@ -89,13 +129,7 @@ kernel void check_winners(global const int* restrict winners, global const int* 
   int3 sums = 0;
   for (int j = -2; j <= 2; ++j) {
     const int row = clamp(y + j, 0, height - 1) * width;
-    UNROLL
-    for (int k = -2; k <= 2; ++k) {
-      const ulong code = left[row + clamp(x + k, 0, width - 1)];
-      const int at = x + k - d;
-      sums += (int3)(cost_of(code, right + row, at + 1, width), cost_of(code, right + row, at, width),
-                     cost_of(code, right + row, at - 1, width));
-    }
+    sums += costs_about(left + row, right + row, x, d, width);
   }
   // In whole 256ths, which every device divides alike.
   const float fraction = clamp(128 * (sums.x - sums.z) / max(max(sums.x, sums.z) - sums.y, 1), -192, 192) * 0x1p-8f;

@@ -29,19 +29,15 @@ static void unite(global int* parents, int a, int b) {
   }
 }
 
-// Joins short runs along the rows. A run's length is kept at its first pixel.
+// Joins short runs along the rows. A run's length is kept at its last pixel.
 kernel void start_regions(global const float* restrict values, int width, int height, float tolerance,
                           global int* restrict parents, global int* restrict lengths) {
-  const int first = get_global_id(0) * RUN, y = get_global_id(1);
-  if (first >= width || y >= height) return;
-  const int end = y * width + min(first + RUN, width);
-  for (int start = y * width + first, i = start; i < end; ++i) {
-    parents[i] = start;
-    lengths[i] = 0;
-    if (i + 1 < end && joins(values, i, i + 1, tolerance)) continue;
-    lengths[start] = i + 1 - start;
-    start = i + 1;
-  }
+  const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
+  if (x >= width || y >= height) return;
+  int start = i;
+  while (start > i - x % RUN && joins(values, start, start - 1, tolerance)) --start;
+  parents[i] = start;
+  lengths[i] = x + 1 < width && (x + 1) % RUN > 0 && joins(values, i, i + 1, tolerance) ? 0 : i + 1 - start;
 }
 
 kernel void join_regions(global const float* restrict values, int width, int height, float tolerance,
@@ -60,8 +56,8 @@ kernel void count_regions(global int* parents, global const int* restrict length
                           global int* sizes) {
   const int i = get_global_id(0);
   if (i >= count || lengths[i] == 0) return;
-  const int root = root_of(parents, i);
-  atomic_min(parents + i, root);
+  const int start = i + 1 - lengths[i], root = root_of(parents, start);
+  atomic_min(parents + start, root);
   if (load_shared(sizes + root) < least) atomic_add(sizes + root, lengths[i]);
 }
 

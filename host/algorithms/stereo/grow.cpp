@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <opticl/integers.hpp>
 #include <utility>
 
 #include "algorithms/basic/records.hpp"

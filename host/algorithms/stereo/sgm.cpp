@@ -5,7 +5,8 @@
 namespace opticl::stereo {
 namespace {
 
-constexpr int segment = 256;
+/// The pixels that a group of find_winners has, and a work-item of census and of census_costs.
+constexpr int segment = 256, census_rows = 4, cost_pixels = 8;
 
 class Sgm : public Matcher {
  public:
@@ -24,8 +25,8 @@ class Sgm : public Matcher {
         volume_(device, shape_.width, shape_.height, levels_, options.paths) {
     const Program program = device.program("stereo/census.cl");
     soften_ = program.kernel("soften", {32, 8});
-    census_ = program.kernel("census", {32, 8});
-    costs_ = program.kernel("census_costs", {32, 4});
+    census_ = program.kernel("census", {32, 4});
+    costs_ = program.kernel("census_costs", {64});
     check_ = program.kernel("check_winners", {32, 8});
     Macros macros = volume_.macros();
     macros.emplace("SEGMENT", segment);
@@ -44,12 +45,15 @@ class Sgm : public Matcher {
     left_.make_bytes(queue, left_);
     for (const auto& [levels, codes] : {std::pair(&left_, left_codes_), std::pair(&right_, right_codes_)}) {
       queue.launch(soften_, {width, height}, levels->grey(), width, height, winners_);
-      queue.launch(census_, costing(2000, {width, height}), winners_, width, height, codes);
+      queue.launch(census_, costing(1000 * census_rows, {width, divide_up(height, census_rows)}), winners_, width,
+                   height, codes);
     }
     queue.fill(right_keys_, 0x7f);
     for (const auto& [tile, core] : volume_.tiles()) {
-      queue.launch(costs_, {tile.width, divide_up(volume_.chunks(), 2), tile.height}, left_codes_, right_codes_, width,
-                   tile, lowest_, levels_, volume_.chunks(), volume_.costs());
+      queue.launch(costs_,
+                   costing(200 * cost_pixels,
+                           {std::int64_t{divide_up(tile.width, cost_pixels)} * volume_.chunks(), tile.height}),
+                   left_codes_, right_codes_, width, tile, lowest_, levels_, volume_.chunks(), volume_.costs());
       const DeviceArray& paths = volume_.enqueue(queue, tile, left_.bytes(), penalties_);
       queue.launch(find_,
                    find_.groups({divide_up(core.width, segment), core.height}, 2 * segment * volume_.search_cost()),

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <opticl/integers.hpp>
-
 #include "algorithms/basic/vendor.hpp"
 
 namespace opticl::stereo {
@@ -13,7 +11,7 @@ class SpeckleFilter {
       : width_(width), height_(height), least_(least), tolerance_(tolerance) {
     for (DeviceArray* array : {&parents_, &lengths_, &sizes_}) *array = device.allocate(DType::int32, {height, width});
     const Program program = device.program("stereo/speckles.cl", with_vendor_macros(device, {}));
-    start_ = program.kernel("start_regions", {32, 2});
+    start_ = program.kernel("start_regions", {64, 4});
     join_ = program.kernel("join_regions", {64, 4});
     count_ = program.kernel("count_regions", {256});
     drop_ = program.kernel("drop_small_regions", {256});
@@ -23,7 +21,7 @@ class SpeckleFilter {
     if (least_ <= 1) return;
     const int count = width_ * height_;
     queue.fill(sizes_);
-    queue.launch(start_, {divide_up(width_, 16), height_}, values, width_, height_, tolerance_, parents_, lengths_);
+    queue.launch(start_, costing(200, {width_, height_}), values, width_, height_, tolerance_, parents_, lengths_);
     queue.launch(join_, {width_, height_}, values, width_, height_, tolerance_, parents_);
     queue.launch(count_, {count}, parents_, lengths_, count, least_, sizes_);
     queue.launch(drop_, {count}, parents_, sizes_, count, least_, values);
