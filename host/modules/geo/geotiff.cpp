@@ -134,6 +134,9 @@ TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& head
     if (given.empty()) {
       for (std::size_t i = 0; i < warnings.size(); ++i)
         (*file)->SetMetadataItem(fmt::format("WARNING_{}", i + 1).c_str(), warnings[i].c_str());
+      // Closing would compress what is left of the overviews on one thread.
+      GDALRasterBand& band = *(*file)->GetRasterBand(1);
+      for (int level = 0; level < band.GetOverviewCount(); ++level) band.GetOverview(level)->GetDataset()->FlushCache();
       file->reset();
       return Scope::check();
     }
