@@ -50,6 +50,7 @@ class Saliency : public Algorithm {
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void stream(const HostArrays& inputs, const HostArrays& outputs) override;
 
   struct Plan;
   std::unique_ptr<Plan> plan_;

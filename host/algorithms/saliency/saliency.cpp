@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "algorithms/basic/records.hpp"
 #include "algorithms/saliency/model.hpp"
@@ -131,6 +132,9 @@ struct Saliency::Plan {
   std::unique_ptr<saliency::Model> model, motion;
   Grid grid{};
   DeviceArray prior, summary, left, path, gains;
+  /// A run from host arrays brings the path with its outputs, which spares the report a wait of its own.
+  HostArray fetched_path;
+  bool has_streamed = false, path_is_fetched = false;
   std::map<std::string_view, Kernel> kernels;
 };
 
@@ -179,16 +183,28 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
                  named(outputs)["map"], size, plan.path, options.fixations, named(outputs)["overlay"]);
   }
   if (options.scan_path) queue.copy(plan.path, named(outputs)["fixations"]);
-  plan.frames_seen += plan.frames.count;
+  plan.frames_seen += plan.frames.count, plan.path_is_fetched = false;
+}
+
+void Saliency::stream(const HostArrays& inputs, const HostArrays& outputs) {
+  Plan& plan = *plan_;
+  // Pinning is slow, so it waits for a second run.
+  if (!std::exchange(plan.has_streamed, true)) return Algorithm::stream(inputs, outputs);
+  if (plan.fetched_path.empty()) plan.fetched_path = device().pinned(plan.path.spec());
+  Queue& queue = device().compute();
+  enqueue_from_host(inputs, outputs);
+  queue.wait(queue.download(plan.path, plan.fetched_path));
+  plan.path_is_fetched = true;
 }
 
 void Saliency::restart() { plan_->frames_seen = 0; }
 
 Report Saliency::report() const {
   if (plan_->frames_seen == 0) return {};
-  const auto rows = fetch_records<std::array<float, 4>>(device().compute(), plan_->path);
+  const HostArray path = plan_->path_is_fetched ? plan_->fetched_path : device().compute().fetch(plan_->path);
   std::vector<Numbers> fixations;
-  for (const auto& row : std::span(rows).last(plan_->options.fixations)) fixations.push_back({row[2], row[3]});
+  for (const auto& row : records_of<std::array<float, 4>>(path).last(plan_->options.fixations))
+    fixations.push_back({row[2], row[3]});
   return {{"fixations", fixations}};
 }
 
