@@ -28,11 +28,15 @@ INLINE uint min_halves(uint a, uint b) {
 // The upper halves of `low` below the lower halves of `high`.
 INLINE uint4 straddling(uint4 low, uint4 high) { return low >> 16 | high << 16; }
 
-// One of a word's bytes. A float above 2^23 is made much sooner than the conversion unit gives one.
-INLINE float byte_as_float(uint word, int byte) {
+// A word's bytes as floats, for sums of products. Each factor must first be multiplied by BYTE_FACTOR, and the sum at
+// last by BYTE_SUM_FACTOR. A GPU's conversion unit is slow: NVIDIA's cards take a byte for the denormal float that it
+// is, at full speed, and others for the low bits of a float above 2^23.
+#define BYTE_FACTOR (NVIDIA_DP4A ? 0x1p126f : 1)
+#define BYTE_SUM_FACTOR (NVIDIA_DP4A ? 0x1p23f : 1)
+INLINE float scaled_byte(uint word, int byte) {
 #if NVIDIA_DP4A
-  asm("prmt.b32 %0, %0, 0x4b000000, %1;" : "+r"(word) : "r"(0x7440 + byte));
-  return as_float(word) - 0x1p23f;
+  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(0x4440 + byte));
+  return as_float(word);
 #else
   return as_float(0x4b000000u | (word >> 8 * byte & 255)) - 0x1p23f;
 #endif

@@ -20,6 +20,9 @@ typedef struct {
 #define as_number(value) (as_float(0x4b000000u | (value)) - 0x1p23f)
 #endif
 
+#define IN_WORDS (ALIGNED && LANES == 4 && !WEIGHTS && sizeof(SOURCE) == 1)
+#define FACTOR (IN_WORDS ? BYTE_FACTOR : 1)
+
 INLINE void load_lanes(global const SOURCE* from, float* values) {
   SOURCE stored[LANES];
 #if ALIGNED
@@ -30,13 +33,11 @@ INLINE void load_lanes(global const SOURCE* from, float* values) {
 #endif
   UNROLL
   for (int k = 0; k < LANES; ++k) values[k] = as_number(stored[k]);
-#if ALIGNED && LANES == 4 && !IS_FLOAT
-  if (sizeof(SOURCE) == 1) {
+  if (IN_WORDS) {
     const uint word = *(global const uint*)from;
     UNROLL
-    for (int k = 0; k < LANES; ++k) values[k] = byte_as_float(word, k);
+    for (int k = 0; k < LANES; ++k) values[k] = scaled_byte(word, k);
   }
-#endif
 #if WEIGHTS
   const float weight = values[LANES - 1];
   UNROLL
@@ -65,6 +66,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     global const SOURCE* view = views + (size_t)(v * field.grid_columns + u) * (field.height * field.row_values) + x;
     const int top = y + down.whole;
     const uint room = max(field.height - (down.fraction > 0), 0);
+    const float upper = FACTOR * (1 - down.fraction), lower = FACTOR * down.fraction;
     float lines[ROWS + 1][LANES];
     // Most rows are far from the edges, and need no checks.
     if (!IS_FLOAT && top >= 0 && top + ROWS < field.height) {
@@ -74,8 +76,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
       UNROLL
       for (int i = 0; i < ROWS; ++i) {
         UNROLL
-        for (int k = 0; k < LANES; ++k)
-          totals[i][k] = totals[i][k] + (1 - down.fraction) * lines[i][k] + down.fraction * lines[i + 1][k];
+        for (int k = 0; k < LANES; ++k) totals[i][k] = totals[i][k] + upper * lines[i][k] + lower * lines[i + 1][k];
       }
       ++seen_by_all;
       continue;
@@ -85,7 +86,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     UNROLL
     for (int i = 0; i < ROWS; ++i) {
       const bool inside = (uint)(top + i) < room;
-      const float own = inside ? 1 - down.fraction : 0, next = inside ? down.fraction : 0;
+      const float own = inside ? upper : 0, next = inside ? lower : 0;
       UNROLL
       for (int k = 0; k < LANES; ++k) {
         // A NaN must not spoil a sum in which it has no weight.
@@ -99,6 +100,8 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
   for (int i = 0; i < ROWS; ++i) {
     if (y + i >= field.height) break;
     const size_t row = (size_t)(plane * field.grid_columns + u) * field.height + y + i;
+    UNROLL
+    for (int k = 0; k < LANES; ++k) totals[i][k] *= IN_WORDS ? BYTE_SUM_FACTOR : 1;
 #if ALIGNED
     *(global JOIN(float, LANES)*)(sums + row * field.row_values + x) = JOIN(vload, LANES)(0, totals[i]);
 #else
@@ -116,26 +119,36 @@ INLINE float blend(global const float* line, int left, int right, float fraction
   return fraction > 0 ? first + fraction * (second - first) : first;
 }
 
+// A work-item has one value of each of JOINED_ROWS rows.
 kernel void add_rows(global const float* restrict sums, global const int* restrict counts, Field field,
                      global const Shift* restrict shifts, int first_plane, global float* restrict stack) {
   const int kept = WEIGHTS ? field.row_values / LANES * (LANES - 1) : field.row_values;
-  const int i = get_global_id(0), y = get_global_id(1), plane = get_global_id(2);
+  const int i = get_global_id(0), y = get_global_id(1) * JOINED_ROWS, plane = get_global_id(2);
   if (i >= kept || y >= field.height) return;
   const int x = WEIGHTS ? i + i / max(LANES - 1, 1) : i, to_weight = LANES - 1 - x % LANES;
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns) + field.grid_rows;
-  float sum = 0, weights = 0;
+  float totals[JOINED_ROWS] = {0}, weights[JOINED_ROWS] = {0};
   const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
   sums += first_row * field.row_values, counts += first_row;
   // With no branch in the loop, the loads of several columns are under way together.
-#pragma unroll 8
+#pragma unroll 4
   for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.row_values, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;
     const bool inside = left >= 0 && right < field.row_values;
     const int2 pair = inside ? (int2)(left, right) : (int2)x;
-    const float value = blend(sums, pair.x, pair.y, across.fraction),
-                weight = WEIGHTS ? blend(sums + to_weight, pair.x, pair.y, across.fraction) : *counts;
-    sum += inside ? value : 0, weights += inside ? weight : 0;
+    UNROLL
+    for (int j = 0; j < JOINED_ROWS; ++j) {
+      const int row = min(j, field.height - 1 - y);
+      global const float* line = sums + row * field.row_values;
+      const float value = blend(line, pair.x, pair.y, across.fraction),
+                  weight = WEIGHTS ? blend(line + to_weight, pair.x, pair.y, across.fraction) : counts[row];
+      totals[j] += inside ? value : 0, weights[j] += inside ? weight : 0;
+    }
   }
-  stack[((size_t)(first_plane + plane) * field.height + y) * kept + i] = weights > 0 ? sum / weights : NAN;
+  stack += ((size_t)(first_plane + plane) * field.height + y) * kept + i;
+  UNROLL
+  for (int j = 0; j < JOINED_ROWS; ++j) {
+    if (y + j < field.height) stack[j * kept] = weights[j] > 0 ? totals[j] / weights[j] : NAN;
+  }
 }

@@ -9,6 +9,9 @@
 namespace opticl {
 namespace {
 
+/// What a work-item of add_rows has.
+constexpr int joined_rows = 4;
+
 struct Shift {
   int whole;
   float fraction;
@@ -54,6 +57,7 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
                      with_vendor_macros(device, {{"SOURCE", field.dtype},
                                                  {"IS_FLOAT", !is_integer(field.dtype)},
                                                  {"ROWS", rows_per_item_},
+                                                 {"JOINED_ROWS", joined_rows},
                                                  {"LANES", lanes_},
                                                  {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
                                                  {"WEIGHTS", options.weights},
@@ -72,8 +76,10 @@ void ShiftAdd::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray
                          {divide_up(field_.row_values(), lanes_),
                           std::int64_t{planes} * divide_up(field_.height, rows_per_item_), field_.grid_columns}),
                  views, field, shifts_, used_, first, planes, sums_, counts_);
-    queue.launch(add_rows_, costing(30.0 * field_.grid_columns, {field_.row_values(), field_.height, planes}), sums_,
-                 counts_, field, shifts_, first, stack);
+    queue.launch(add_rows_,
+                 costing(30.0 * joined_rows * field_.grid_columns,
+                         {field_.row_values(), divide_up(field_.height, joined_rows), planes}),
+                 sums_, counts_, field, shifts_, first, stack);
   }
 }
 
