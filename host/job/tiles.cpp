@@ -1,7 +1,6 @@
 // Runs an algorithm tile by tile, on several devices and ranks, into files that are written as the tiles come.
 #include <fmt/format.h>
 
-#include <condition_variable>
 #include <future>
 #include <opticl/fail.hpp>
 
@@ -9,6 +8,7 @@
 #include "job/ranks.hpp"
 #include "job/state.hpp"
 #include "job/tile_store.hpp"
+#include "runtime/tile_crew.hpp"
 
 namespace opticl::job {
 namespace {
@@ -27,62 +27,6 @@ std::string key_of(const Job& job, const Loaded& loaded, const Algorithm& algori
   }
   return key;
 }
-
-/// Does tiles on all devices, and hands them over in order. Few wait at a time.
-class TileCrew {
- public:
-  TileCrew(const Tiled& tiled, const std::vector<Processor>& processors, std::vector<int> tiles)
-      : tiles_(std::move(tiles)), most_ahead_(2 * processors.size()) {
-    for (const Processor& processor : processors) {
-      threads_.emplace_back([this, &tiled, processor] {
-        try {
-          work(tiled.worker(processor.device()));
-        } catch (...) {
-          change([&] { failure_ = std::current_exception(), stopped_ = true; });
-        }
-      });
-    }
-  }
-  ~TileCrew() {
-    change([&] { stopped_ = true; });
-  }
-
-  TileResult next() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return failure_ || done_.contains(handed_); });
-    if (!done_.contains(handed_)) std::rethrow_exception(failure_);
-    changed_.notify_all();
-    return std::move(done_.extract(handed_++).mapped());
-  }
-
- private:
-  void change(const std::function<void()>& action) {
-    const std::lock_guard lock(mutex_);
-    action();
-    changed_.notify_all();
-  }
-
-  void work(const std::function<TileResult(int)>& make) {
-    for (;;) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return stopped_ || taken_ <= handed_ + most_ahead_; });
-      if (stopped_ || taken_ == tiles_.size()) return;
-      const std::size_t turn = taken_++;
-      lock.unlock();
-      TileResult result = make(tiles_[turn]);
-      change([&] { done_[turn] = std::move(result); });
-    }
-  }
-
-  std::vector<int> tiles_;
-  std::size_t most_ahead_, taken_ = 0, handed_ = 0;
-  std::map<std::size_t, TileResult> done_;
-  std::exception_ptr failure_;
-  bool stopped_ = false;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<std::jthread> threads_;
-};
 
 /// Puts the pieces of each output into its GeoTIFFs, and into an array if anything else needs that.
 class Assembly {
@@ -133,8 +77,11 @@ class Assembly {
   }
 
   void finish(const Result& result, io::Writer& writer) {
-    for (const auto& [output, file] : files_) file({}, {}, result.warnings);
+    std::vector<std::future<void>> closing;
+    for (const auto& [output, file] : files_)
+      closing.push_back(std::async(std::launch::async, file, HostArray(), std::array<int, 2>(), result.warnings));
     save(job_, others_, result, writer);
+    for (std::future<void>& each : closing) each.get();
   }
 
  private:
@@ -191,10 +138,12 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
     }
     return tiles;
   };
+  std::vector<Device> devices(processors.size(), device);
+  std::ranges::transform(processors, devices.begin(), &Processor::device);
   const bool shared = place.ranks > 1 && stores;
   if (shared) {
     const std::vector<int> own = missing(options.resume, place.rank, place.ranks);
-    TileCrew crew(tiled, processors, own);
+    TileCrew crew(tiled, devices, own);
     for (const int tile : own) store.save(tile, crew.next());
   }
   meeting.reset();
@@ -206,7 +155,7 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
   const std::vector<int> wanted = missing(stores && (shared || options.resume), 0, 1);
   if (options.resume && !shared)
     device.note(fmt::format("{} of {} tiles are done already", count - std::ssize(wanted), count));
-  std::optional<TileCrew> crew(std::in_place, tiled, processors, wanted);
+  std::optional<TileCrew> crew(std::in_place, tiled, devices, wanted);
   Assembly assembly(job, *algorithm, writer);
   for (int tile = 0; tile < count; ++tile) {
     const bool is_new = std::ranges::binary_search(wanted, tile);
@@ -217,7 +166,8 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
     tiled.absorb(tile, *result), assembly.add(*result), saving.get();
     device.progress("tiles", tile + 1, count);
   }
-  crew.reset();
+  // The workers give their memory back while the files are closed.
+  const auto leaving = std::async(std::launch::async, [&] { crew.reset(); });
 
   std::vector<std::string> doubts;
   for (const Processor& processor : processors)
@@ -235,7 +185,8 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
   assembly.finish(result, writer);
   writer.commit();
   store.clear();
-  for (const Processor& processor : processors) processor.device().finish();
+  leaving.wait();
+  for (const Device& each : devices) each.finish();
   return result;
 }
 

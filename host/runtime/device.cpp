@@ -58,15 +58,21 @@ struct Device::State {
   DeviceOptions options;
   DeviceInfo info;
   std::shared_ptr<void> context = create_context(info, options);
-  std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>(info, context);
+  std::shared_ptr<MemoryPool> pool;
+  /// Tells the queues of a divided device's parts apart.
+  std::string suffix;
   /// By their file and macros.
   std::map<std::string, Program> programs{};
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
-  Queue compute{info, context.get(), "compute", options.timeline, options.cancelled};
-  Queue uploads{info, context.get(), "upload", options.timeline};
-  Queue downloads{info, context.get(), "download", options.timeline, options.cancelled};
+  Queue compute{info, context.get(), "compute" + suffix, options.timeline, options.cancelled};
+  Queue uploads{info, context.get(), "upload" + suffix, options.timeline};
+  Queue downloads{info, context.get(), "download" + suffix, options.timeline, options.cancelled};
 
-  State(const DeviceInfo& device, DeviceOptions chosen) : options(std::move(chosen)), info(limited(device, options)) {
+  State(const DeviceInfo& device, DeviceOptions chosen, std::shared_ptr<MemoryPool> whole = {}, std::string part = "")
+      : options(std::move(chosen)),
+        info(limited(device, options)),
+        pool(std::make_shared<MemoryPool>(info, context, std::move(whole))),
+        suffix(std::move(part)) {
     options.tuning.merge(load_tuning(info));
   }
 };
@@ -91,6 +97,17 @@ Device Device::open(std::string_view choice, const DeviceOptions& options) {
     }
   }
   return Device(candidates.back(), options);
+}
+
+std::vector<Device> Device::divided(int parts) const {
+  if (parts <= 1) return {*this};
+  DeviceOptions options = state_->options;
+  options.context = context(), options.memory_limit = (info().memory_bytes - memory_use().in_use) / parts;
+  finish(), state_->pool->release_idle();
+  std::vector<Device> devices;
+  for (int part = 1; part <= parts; ++part)
+    devices.push_back(Device(std::make_shared<State>(info(), options, state_->pool, fmt::format(" {}", part))));
+  return devices;
 }
 
 const DeviceInfo& Device::info() const { return state_->info; }

@@ -47,13 +47,20 @@ std::shared_ptr<void> MemoryPool::create(std::int64_t bytes) {
   return owned(buffer, clReleaseMemObject);
 }
 
-std::shared_ptr<void> MemoryPool::lend(std::int64_t bytes, std::shared_ptr<void> buffer) {
+void MemoryPool::count(std::int64_t bytes) {
   use_.in_use += bytes;
   use_.peak = std::max(use_.peak, use_.in_use);
+  if (!whole_) return;
+  const std::lock_guard lock(whole_->mutex_);
+  whole_->count(bytes);
+}
+
+std::shared_ptr<void> MemoryPool::lend(std::int64_t bytes, std::shared_ptr<void> buffer) {
+  count(bytes);
   void* handle = buffer.get();
   return {handle, [pool = shared_from_this(), bytes, buffer = std::move(buffer)](void*) {
             const std::lock_guard lock(pool->mutex_);
-            pool->use_.in_use -= bytes;
+            pool->count(-bytes);
             if (pool->disowned_.erase(buffer.get())) return;
             pool->idle_bytes_ += bytes;
             pool->idle_.emplace(bytes, buffer);
@@ -63,6 +70,11 @@ std::shared_ptr<void> MemoryPool::lend(std::int64_t bytes, std::shared_ptr<void>
 void MemoryPool::disown(const DeviceArray& array) {
   const std::lock_guard lock(mutex_);
   disowned_.insert(array.handle());
+}
+
+void MemoryPool::release_idle() {
+  const std::lock_guard lock(mutex_);
+  idle_.clear(), idle_bytes_ = 0;
 }
 
 MemoryUse MemoryPool::use() const {

@@ -42,6 +42,10 @@ class Device {
   /// Opens the first device of the choice (see Discovery::select) that works.
   static Device open(std::string_view choice = {}, const DeviceOptions& options = {});
 
+  /// Devices for as many threads. They work in this one's context, each with its own queues and an equal share of the
+  /// free memory. What they use counts as this one's.
+  std::vector<Device> divided(int parts) const;
+
   /// The device's properties, with the limits that the options lowered.
   const DeviceInfo& info() const;
 
@@ -85,6 +89,8 @@ class Device {
 
  private:
   struct State;
+  explicit Device(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 

@@ -112,6 +112,7 @@ class Dem : public Algorithm, public Tiled {
   int tile_count() const override;
   std::string signature() const override;
   std::function<TileResult(int tile)> worker(const Device& device) const override;
+  int workers(const Device& device) const override;
   void absorb(int tile, const TileResult& result) override;
 
  private:

@@ -24,6 +24,8 @@ class Tiled {
   virtual std::string signature() const = 0;
   /// Gives a function that does tiles on a device. Each such function may run on a thread of its own.
   virtual std::function<TileResult(int tile)> worker(const Device& device) const = 0;
+  /// How many of those a device has room for, and needs in order to stay busy while each waits for the host.
+  virtual int workers(const Device& /*device*/) const { return 1; }
   /// Hears of each tile in order, for the report and the warnings. The first starts a new run.
   virtual void absorb(int tile, const TileResult& result) = 0;
 };

@@ -25,4 +25,10 @@ typedef struct {
   float base, quantum, radius, least_weight, pair_weight, tolerance;
 } Layer;
 
+// Which matches of a picture count.
+typedef struct {
+  int width, height;
+  float highest_disparity, least_confidence;
+} Scouting;
+
 // NOLINTEND(modernize-use-using)

@@ -101,6 +101,21 @@ SAMPLE_CASE("the real pair agrees with its reference terrain") {
   CHECK(errors_of(refined, truth).blunders < 0.015);
 }
 
+TEST_CASE("several workers on one device give the heights of one, within its memory") {
+  DemOptions options = options_for(Strip({.photographs = 2}).survey);
+  options.resolution = 2;
+  const auto on = [](int workers) {
+    return device_with({.memory_limit = 800 << 20, .tuning = {{"dem.workers", workers}, {"sgm.mebibytes", 64}}});
+  };
+  const Device shared = on(3);
+  Dem alone(on(1), options), together(shared, options);
+  REQUIRE(together.workers(shared) == 3);
+  CHECK(identical(together.run({})[0], alone.run({})[0]));
+  CHECK(shared.memory_use().peak >= alone.device().memory_use().peak);
+  CHECK(shared.memory_use().peak <= 800 << 20);
+  CHECK(shared.memory_use().in_use == 0);
+}
+
 TEST_CASE("the command goes from a moved project or a camera table to every output") {
   if (!OPTICL_WITH_GDAL) return skip("this build has no GDAL");
   const Scratch folder;

@@ -35,9 +35,22 @@ std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
   return tiles;
 }
 
+std::int64_t most_volume_bytes(const Device& device) {
+  return std::int64_t{device.tuned("sgm.mebibytes", 16384)} << 20;
+}
+
+/// The least of `most`, its half, its quarter and so on that has so many pixels.
+int room_for(int pixels, std::int64_t most) {
+  while (most / 2 >= pixels) most /= 2;
+  return static_cast<int>(most);
+}
+
 }  // namespace
 
-SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths) : path_count_(paths) {
+std::int64_t SemiGlobal::ample_memory(const Device& device) { return most_volume_bytes(device) / 2 * 3; }
+
+SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths, Volumes* kept)
+    : path_count_(paths) {
   // A CPU does best with one work-item to a path, and narrow vectors.
   const int most_lanes = device.group_size("sgm.lanes", 32), each = divide_up(divide_up(levels, 16), most_lanes);
   lanes_ = divide_up(divide_up(levels, 16), each);
@@ -49,7 +62,8 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
              {"PATHS", paths},
              {"LEVEL", most_lanes == 1 ? "short" : "int"}};
 
-  const std::int64_t memory = std::min(device.free_memory(), std::int64_t{device.tuned("sgm.mebibytes", 16384)} << 20);
+  const std::int64_t left = device.free_memory() + (kept ? kept->costs.spec().bytes() + kept->paths.spec().bytes() : 0),
+                     memory = std::min(left, most_volume_bytes(device));
   const std::int64_t bytes = std::min(memory / (paths + 1), device.info().max_buffer_bytes / paths);
   tiles_ = cut(width, height, bytes / 16 / chunks_);
   if (tiles_.empty())
@@ -59,8 +73,19 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
         device.info().name, format_bytes(memory), levels);
   int pixels = 0;
   for (const Tile& tile : tiles_) pixels = std::max(pixels, tile.whole.width * tile.whole.height);
-  costs_ = device.allocate(DType::uint8, {pixels, 16 * chunks_});
-  paths_ = device.allocate(DType::uint8, {paths, pixels, 16 * chunks_});
+  const bool keeps = kept && device.info().memory_bytes >= ample_memory(device) && left > memory;
+  const ArraySpec costs{DType::uint8, {pixels, 16 * chunks_}};
+  if (kept &&
+      (!keeps || kept->costs.spec().bytes() < costs.bytes() || kept->paths.spec().bytes() < paths * costs.bytes()))
+    *kept = {};
+  Volumes own;
+  Volumes& held = keeps ? *kept : own;
+  if (held.costs.empty()) {
+    const int room = keeps ? room_for(pixels, bytes / 16 / chunks_) : pixels;
+    held = {device.allocate(DType::uint8, {room, 16 * chunks_}),
+            device.allocate(DType::uint8, {paths, room, 16 * chunks_})};
+  }
+  volumes_ = {held.costs.viewed_as(costs), held.paths.viewed_as({DType::uint8, {paths, pixels, 16 * chunks_}})};
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = with_vendor_macros(device, macros_);
   const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
@@ -78,9 +103,9 @@ const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const Dev
   queue.launch(aggregate_,
                costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
                        {longest * lanes_, path_count_}),
-               costs_, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
-               int{penalties.upright}, paths_);
-  return paths_;
+               volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
+               int{penalties.upright}, volumes_.paths);
+  return volumes_.paths;
 }
 
 }  // namespace opticl

@@ -25,8 +25,16 @@ class SemiGlobal {
     Rect whole, core;
   };
 
-  /// Takes what memory is left, so make it last.
-  SemiGlobal(const Device& device, int width, int height, int levels, int paths);
+  struct Volumes {
+    DeviceArray costs, paths;
+  };
+
+  /// With this much, a device holds the largest volumes that are ever made, and all that goes with them.
+  static std::int64_t ample_memory(const Device& device);
+
+  /// Takes what memory is left, so make it last. Gigabytes are slow to allocate, so where memory is ample, volumes of
+  /// changing shapes that are used one after another can share those that are `kept`.
+  SemiGlobal(const Device& device, int width, int height, int levels, int paths, Volumes* kept = nullptr);
 
   /// What common/volume.cl needs, and GROUP.
   const Macros& macros() const { return macros_; }
@@ -37,7 +45,7 @@ class SemiGlobal {
   /// What it takes to add up one pixel's paths, and to search the sums.
   double search_cost() const { return 50.0 * (path_count_ + 4) * chunks_; }
   const std::vector<Tile>& tiles() const { return tiles_; }
-  const DeviceArray& costs() const { return costs_; }
+  const DeviceArray& costs() const { return volumes_.costs; }
 
   /// From `costs` to one volume for each path. `guide` is (H, pitch) bytes.
   const DeviceArray& enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide, Penalties penalties) const;
@@ -46,7 +54,7 @@ class SemiGlobal {
   int path_count_, lanes_, chunks_, group_;
   Macros macros_;
   std::vector<Tile> tiles_;
-  DeviceArray costs_, paths_;
+  Volumes volumes_;
   Kernel aggregate_;
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "algorithms/stereo/tile.hpp"
+#include "runtime/tile_crew.hpp"
 
 namespace opticl {
 namespace {
@@ -159,6 +160,13 @@ std::function<TileResult(int)> Dem::worker(const Device& device) const {
   };
 }
 
+int Dem::workers(const Device& device) const {
+  // With less memory each, they would cut the cost volumes in other ways, and give other heights than one worker.
+  const std::int64_t room =
+      (device.info().memory_bytes - device.memory_use().in_use) / SemiGlobal::ample_memory(device);
+  return static_cast<int>(std::clamp<std::int64_t>(room, 1, std::min(device.tuned("dem.workers", 1), tile_count())));
+}
+
 void Dem::absorb(int tile, const TileResult& result) {
   Plan& plan = *plan_;
   if (tile == 0) {
@@ -186,9 +194,13 @@ void Dem::absorb(int tile, const TileResult& result) {
 void Dem::stream(const HostArrays& /*inputs*/, const HostArrays& outputs) {
   const HostArray& list = named(outputs)["points"];
   auto room = list.empty() ? std::span<float>() : list.values<float>();
+  std::vector<int> tiles(tile_count());
+  std::iota(tiles.begin(), tiles.end(), 0);
+  // A lone worker stays on the caller's thread, the only one on which Python hears of Ctrl-C.
+  const auto crew = workers(device()) > 1 ? std::make_unique<TileCrew>(*this, std::vector{device()}, tiles) : nullptr;
   const auto make = worker(device());
-  for (int tile = 0; tile < tile_count(); ++tile) {
-    const TileResult result = make(tile);
+  for (const int tile : tiles) {
+    const TileResult result = crew ? crew->next() : make(tile);
     absorb(tile, result);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i].empty()) continue;

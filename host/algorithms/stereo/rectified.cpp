@@ -29,7 +29,7 @@ DeviceArray Rectified::resampled(int side, int channels) const {
 
 Matches Rectified::match(const MatcherOptions& options, MatchJob job) const {
   const Device& device = pictures_.device();
-  job.left = job.right = left_.spec();
+  job.left = job.right = left_.spec(), job.kept_volumes = &pictures_.volumes();
   job.lowest = static_cast<int>(std::floor(epipolar_.search_range().low));
   const int levels = static_cast<int>(std::ceil(epipolar_.search_range().high)) - job.lowest + 1;
   job.highest =
@@ -40,18 +40,31 @@ Matches Rectified::match(const MatcherOptions& options, MatchJob job) const {
   return matches;
 }
 
-std::vector<Tie> Rectified::confident(const Matches& matches, double least_confidence) const {
-  Queue& queue = pictures_.device().compute();
-  const HostArray disparity = queue.fetch(matches.disparity), confidence = queue.fetch(matches.confidence);
-  const auto values = disparity.values<float>(), trust = confidence.values<float>();
-  const double highest = epipolar_.search_range().high;
+std::vector<Tie> Rectified::picked(const char* kernel, const Matches& matches, double least_confidence, int square,
+                                   int each) const {
+  using Match = std::array<float, 4>;
+  const Device& device = pictures_.device();
+  const int across = divide_up(epipolar_.width(), square), down = divide_up(epipolar_.height(), square);
+  const DeviceArray listed = allocate_records<Match>(device, std::int64_t{each} * across * down);
+  device.compute().launch(
+      device.program("stereo/scout.cl").kernel(kernel, {32}), costing(30.0 * square * square, {across, down}),
+      matches.disparity, matches.confidence,
+      Scouting{epipolar_.width(), epipolar_.height(), static_cast<float>(epipolar_.search_range().high),
+               static_cast<float>(least_confidence)},
+      square, across, listed);
   std::vector<Tie> found;
-  found.reserve(values.size());
-  for (int i = 0; i < std::ssize(values); ++i) {
-    if (values[i] <= highest && trust[i] >= least_confidence)
-      found.push_back({i % epipolar_.width(), i / epipolar_.width(), values[i]});
+  for (const auto& [x, y, disparity, unused] : fetch_records<Match>(device.compute(), listed)) {
+    if (!std::isnan(disparity)) found.push_back({static_cast<int>(x), static_cast<int>(y), disparity});
   }
   return found;
+}
+
+std::vector<Tie> Rectified::confident(const Matches& matches, double least_confidence, int apart) const {
+  return picked("sample_matches", matches, least_confidence, apart, 1);
+}
+
+std::vector<Tie> Rectified::extremes(const Matches& matches, double least_confidence, int square) const {
+  return picked("extreme_matches", matches, least_confidence, square, 2);
 }
 
 std::vector<Tie> Rectified::ties(const std::vector<Tie>& guesses, int along, int across) const {

@@ -19,8 +19,10 @@ class Rectified {
 
   const Epipolar& epipolar() const { return epipolar_; }
   Matches match(const MatcherOptions& options, MatchJob job = {}) const;
-  /// The confident matches, as guesses.
-  std::vector<Tie> confident(const Matches& matches, double least_confidence) const;
+  /// The confident matches among those that are `apart` pixels apart, as guesses.
+  std::vector<Tie> confident(const Matches& matches, double least_confidence, int apart = 1) const;
+  /// The confident matches with the least and the most disparity in each square.
+  std::vector<Tie> extremes(const Matches& matches, double least_confidence, int square) const;
   std::vector<Tie> ties(const std::vector<Tie>& guesses, int along, int across) const;
   /// Fits a polynomial to the ties' parallax, and resamples the right picture if that is `least` pixels or more.
   Parallax straighten(const std::vector<Tie>& ties, int order, double least);
@@ -28,6 +30,9 @@ class Rectified {
 
  private:
   DeviceArray resampled(int side, int channels = 1) const;
+  /// Runs a kernel of scout.cl, which gives so many matches for `each` square.
+  std::vector<Tie> picked(const char* kernel, const Matches& matches, double least_confidence, int square,
+                          int each) const;
 
   Pictures& pictures_;
   Epipolar epipolar_;

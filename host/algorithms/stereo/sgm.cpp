@@ -22,8 +22,9 @@ class Sgm : public Matcher {
         winners_(device.allocate(DType::int32, {shape_.pixels()})),
         right_keys_(device.allocate(winners_.spec())),
         speckles_(device, shape_.width, shape_.height, options.speckle, 1),
-        volume_(device, shape_.width, shape_.height, levels_, options.paths) {
-    const Program program = device.program("stereo/census.cl");
+        volume_(device, shape_.width, shape_.height, levels_, options.paths, job.kept_volumes) {
+    const Program program =
+        device.program("stereo/census.cl", {{"CENSUS_ROWS", census_rows}, {"COST_PIXELS", cost_pixels}});
     soften_ = program.kernel("soften", {32, 8});
     census_ = program.kernel("census", {32, 4});
     costs_ = program.kernel("census_costs", {64});

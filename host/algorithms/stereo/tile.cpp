@@ -11,6 +11,8 @@ constexpr double tallest_share = 0.35, tallest_building = 250;
 /// Of the match that finds a tile's heights: its smallest island, and the least confidence that counts.
 constexpr int scouting_speckle = 40;
 constexpr double scouting_confidence = 0.3;
+/// Ties start from a lattice of up to so many of its pixels, which is enough where one in a hundred matches.
+constexpr int scouting_samples = 20'000;
 
 MatchJob seeds_for(const Epipolar& epipolar, const DemOptions& options) {
   const int left = epipolar.view(0).photograph.key, right = epipolar.view(1).photograph.key;
@@ -127,16 +129,9 @@ class Tile {
     const auto epipolar = pair.epipolar.over(part, wide, reduction);
     if (!epipolar) return {};
     const Rectified coarse(pictures_, *epipolar, options_.border);
-    const std::vector<Tie> matches = coarse.confident(coarse.match({.speckle = scouting_speckle}), scouting_confidence);
+    const Matches matches = coarse.match({.speckle = scouting_speckle});
     // A cheap stand-in for the heights of all: those of the extremes of each small square.
     constexpr int square = 24;
-    const int across = divide_up(epipolar->width(), square);
-    std::vector<std::array<const Tie*, 2>> extremes(std::int64_t{across} * divide_up(epipolar->height(), square));
-    for (const Tie& match : matches) {
-      auto& [least, most] = extremes[match.y / square * across + match.x / square];
-      if (!least || match.disparity < least->disparity) least = &match;
-      if (!most || match.disparity > most->disparity) most = &match;
-    }
     const auto point_of = [&](const Tie& match) {
       return epipolar->point_of({1.0 * match.x, 1.0 * match.y}, match.disparity);
     };
@@ -146,16 +141,15 @@ class Tile {
                   .empty();
     };
     Interval found{INFINITY, -INFINITY};
-    std::erase(extremes, std::array<const Tie*, 2>{});
-    for (const auto& both : extremes) {
-      for (const Tie* match : both) {
-        if (const Vector3d map = ground_.map(point_of(*match)); is_here(map))
-          found = {std::min(found.low, map.z()), std::max(found.high, map.z())};
-      }
+    for (const Tie& match : coarse.extremes(matches, scouting_confidence, square)) {
+      if (const Vector3d map = ground_.map(point_of(match)); is_here(map))
+        found = {std::min(found.low, map.z()), std::max(found.high, map.z())};
     }
     if (found.low > found.high) found = pair.heights;
     std::vector<Vector3d> points;
-    for (const Tie& match : thinned(matches, 150)) points.push_back(point_of(match));
+    const int apart = 1 + static_cast<int>(std::sqrt(1.0 * epipolar->width() * epipolar->height() / scouting_samples));
+    for (const Tie& match : thinned(coarse.confident(matches, scouting_confidence, apart), 150))
+      points.push_back(point_of(match));
     const double margin = 3 * reduction * pair.height_pixel;
     return std::pair(options_.heights.value_or(
                          Interval{std::max(found.low - margin, wide.low), std::min(found.high + margin, wide.high)}),
