@@ -89,10 +89,10 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = with_vendor_macros(device, macros_);
   const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
-  // Loading ahead takes registers, which a device that is full of paths has none to spare for.
-  const bool crowded = (paths - 2) * tiles_[0].whole.width * lanes_ > 640 * device.info().compute_units;
+  // A device that four paths fill takes those that go down, and then those that go up.
+  paths_at_once_ = 4 * tiles_[0].whole.width * lanes_ > 512 * device.info().compute_units ? 4 : paths;
   one_path.emplace("PAIRED", int{paired});
-  one_path.emplace("AHEAD", std::min(device.tuned("sgm.ahead", 8), !crowded ? 16 : paired ? 1 : 2));
+  one_path.emplace("AHEAD", device.tuned("sgm.ahead", 4));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
   aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
@@ -100,11 +100,12 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
 const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
                                        Penalties penalties) const {
   const std::int64_t longest = std::max(tile.width, tile.height);
-  queue.launch(aggregate_,
-               costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
-                       {longest * lanes_, path_count_}),
-               volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
-               int{penalties.upright}, volumes_.paths);
+  for (int first = 0; first < path_count_; first += paths_at_once_)
+    queue.launch(aggregate_,
+                 costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
+                         {longest * lanes_, paths_at_once_}),
+                 volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
+                 int{penalties.upright}, first, volumes_.paths);
   return volumes_.paths;
 }
 
