@@ -17,27 +17,49 @@ kernel void soften(global const float* restrict grey, int width, int height, glo
   soft[y * width + x] = isnan(sum) ? 36 * grey[y * width + x] : sum;
 }
 
-// A work-item has CENSUS_ROWS pixels of a column, whose windows share most of their values.
+// Beyond its edge, the picture repeats the nearest pixel.
+INLINE ulong code_near_edge(Picture picture, int x, int y) {
+  const float centre = pixel_at(picture, x, y);
+  uint2 bits = 0;
+#pragma unroll 1
+  for (int i = 0; i < 31; ++i) {
+    bits.x |= (uint)(pixel_at(picture, x + i % 9 - 4, y + i / 9 - 3) < centre) << i;
+    bits.y |= (uint)(pixel_at(picture, x - i % 9 + 4, y - i / 9 + 3) < centre) << i;
+  }
+  return isnan(centre) ? MISSING : upsample(bits.y, bits.x);
+}
+
+// A work-item has CENSUS_ROWS pixels of a column, whose windows share most of their rows.
 kernel void census(global const float* restrict grey, int width, int height, global ulong* restrict codes) {
   const int x = get_global_id(0), top = get_global_id(1) * CENSUS_ROWS;
   if (x >= width || top >= height) return;
-  float window[CENSUS_ROWS + 6][9];
+  if (x < 4 || x >= width - 4) {
+#pragma unroll 1
+    for (int y = top; y < min(top + CENSUS_ROWS, height); ++y)
+      codes[y * width + x] = code_near_edge(picture_of(grey, width, height, 0), x, y);
+    return;
+  }
+  float centres[CENSUS_ROWS];
+  uint2 bits[CENSUS_ROWS];
   UNROLL
-  for (int j = 0; j < CENSUS_ROWS + 6; ++j) {
-    const int row = clamp(top + j - 3, 0, height - 1) * width;
+  for (int j = 0; j < CENSUS_ROWS; ++j) centres[j] = grey[min(top + j, height - 1) * width + x], bits[j] = 0;
+  UNROLL
+  for (int row = 0; row < CENSUS_ROWS + 6; ++row) {
+    global const float* middle = grey + (clamp(top + row - 3, 0, height - 1) * width + x);
     UNROLL
-    for (int k = 0; k < 9; ++k) window[j][k] = grey[row + clamp(x + k - 4, 0, width - 1)];
+    for (int k = 0; k < 9; ++k) {
+      const float value = middle[k - 4];
+      UNROLL
+      for (int j = 0; j < CENSUS_ROWS; ++j) {
+        const int i = 9 * (row - j) + k;
+        if (i >= 0 && i < 31 && value < centres[j]) bits[j].x |= 1u << i;
+        if (i > 31 && i < 63 && value < centres[j]) bits[j].y |= 1u << (62 - i);
+      }
+    }
   }
   UNROLL
   for (int j = 0; j < CENSUS_ROWS; ++j) {
-    const float centre = window[j + 3][4];
-    uint2 code = 0;
-    UNROLL
-    for (int i = 0; i < 31; ++i) {
-      code.x |= window[j + i / 9][i % 9] < centre ? 1u << i : 0;
-      code.y |= window[j + 6 - i / 9][8 - i % 9] < centre ? 1u << i : 0;
-    }
-    if (top + j < height) codes[(top + j) * width + x] = isnan(centre) ? MISSING : upsample(code.y, code.x);
+    if (top + j < height) codes[(top + j) * width + x] = isnan(centres[j]) ? MISSING : upsample(bits[j].y, bits[j].x);
   }
 }
 
@@ -90,24 +112,32 @@ INLINE int cost_of_five(const ulong* codes, const ulong* others) {
   return popcount(ones) + 2 * twos;
 }
 
-// The costs of five pixels of a row about `x`, at the disparities d - 1, d and d + 1.
-INLINE int3 costs_about(global const ulong* restrict left, global const ulong* restrict right, int x, int d,
-                        int width) {
-  if (min(x - 2, x - d - 3) >= 0 && max(x + 2, x - d + 3) < width) {
-    ulong codes[5], others[7], any = 0;
-    UNROLL
-    for (int k = 0; k < 5; ++k) any |= codes[k] = (left + x)[k - 2];
-    UNROLL
-    for (int k = 0; k < 7; ++k) any |= others[k] = (right + (x - d))[k - 3];
-    if (!(any & MISSING))
-      return (int3)(cost_of_five(codes, others + 2), cost_of_five(codes, others + 1), cost_of_five(codes, others));
-  }
+// The costs of the 5 x 5 pixels about (x, y), at the disparities d - 1, d and d + 1.
+INLINE int3 costs_about(global const ulong* restrict left, global const ulong* restrict right, int x, int y, int d,
+                        int width, int height) {
   int3 sums = 0;
-  for (int k = -2; k <= 2; ++k) {
-    const ulong code = left[clamp(x + k, 0, width - 1)];
-    const int at = x + k - d;
-    sums += (int3)(cost_of(code, code_at(right, at + 1, width)), cost_of(code, code_at(right, at, width)),
-                   cost_of(code, code_at(right, at - 1, width)));
+  if (min(x - 2, x - d - 3) >= 0 && max(x + 2, x - d + 3) < width) {
+    ulong any = 0;
+    UNROLL
+    for (int j = -2; j <= 2; ++j) {
+      const int middle = clamp(y + j, 0, height - 1) * width + x;
+      ulong codes[5], others[7];
+      UNROLL
+      for (int k = 0; k < 5; ++k) any |= codes[k] = (left + middle)[k - 2];
+      UNROLL
+      for (int k = 0; k < 7; ++k) any |= others[k] = (right + (middle - d))[k - 3];
+      sums += (int3)(cost_of_five(codes, others + 2), cost_of_five(codes, others + 1), cost_of_five(codes, others));
+    }
+    if (!(any & MISSING)) return sums;
+    sums = 0;
+  }
+#pragma unroll 1
+  for (int k = 0; k < 25; ++k) {
+    const int row = clamp(y + k / 5 - 2, 0, height - 1) * width, column = x + k % 5 - 2;
+    const ulong code = left[row + clamp(column, 0, width - 1)];
+    sums += (int3)(cost_of(code, code_at(right + row, column - d + 1, width)),
+                   cost_of(code, code_at(right + row, column - d, width)),
+                   cost_of(code, code_at(right + row, column - d - 1, width)));
   }
   return sums;
 }
@@ -126,11 +156,7 @@ kernel void check_winners(global const int* restrict winners, global const int* 
     confidence[i] = 0;
     return;
   }
-  int3 sums = 0;
-  for (int j = -2; j <= 2; ++j) {
-    const int row = clamp(y + j, 0, height - 1) * width;
-    sums += costs_about(left + row, right + row, x, d, width);
-  }
+  const int3 sums = costs_about(left, right, x, y, d, width, height);
   // In whole 256ths, which every device divides alike.
   const float fraction = clamp(128 * (sums.x - sums.z) / max(max(sums.x, sums.z) - sums.y, 1), -192, 192) * 0x1p-8f;
   disparity[i] = lowest + clamp(level + fraction, 0.0f, levels - 1.0f);

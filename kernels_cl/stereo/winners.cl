@@ -2,13 +2,16 @@
 #include "common/reduce.cl"
 #include "common/volume.cl"
 
+// A gap after every 16 keys puts those of a pixel's lanes into different banks of local memory.
+#define SLOT(i) ((i) + (GROUP > 1) * (i) / 16)
+
 // A group has SEGMENT pixels of a row of the core. A winner's upper half says how far it leads its rivals, up to 255.
 GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core, int width, int lowest,
                                global int* restrict winners, global int* right_keys) {
-  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SEGMENT + LEVELS];
+  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + LEVELS)];
   const int lane = get_local_id(0) % LANES, start = core.x + group_index(0) * SEGMENT, y = core.y + group_index(1);
   const int end = min(start + SEGMENT, core.x + core.width);
-  FOR_GROUP (i, SEGMENT + LEVELS) seen[i] = INT_MAX;
+  FOR_GROUP (i, SLOT(SEGMENT + LEVELS)) seen[i] = INT_MAX;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int first = start; first < end; first += GROUP_PIXELS) {
     const int x = min(first + (int)get_local_id(0) / LANES, end - 1);
@@ -17,14 +20,15 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
       keys[i] = keys_of(paths, (size_t)tile.width * tile.height * PIXEL_CHUNKS, (y - tile.y) * tile.width + x - tile.x,
                         lane * CHUNKS + i);
       lows = min(lows, keys[i]);
-      local int* slots = seen + end - 1 - x + 16 * (lane * CHUNKS + i);
+      const uint from = end - 1 - x;
+      local int* slots = seen + SLOT(16) * (lane * CHUNKS + i);
 #if GROUP == 1
-      vstore16(min(vload16(0, slots), keys[i]), 0, slots);
+      vstore16(min(vload16(0, slots + from), keys[i]), 0, slots + from);
 #else
       int each[16];
       vstore16(keys[i], 0, each);
       UNROLL
-      for (int k = 0; k < 16; ++k) atomic_min(slots + k, each[k]);
+      for (int k = 0; k < 16; ++k) atomic_min(slots + SLOT(from + k), each[k]);
 #endif
     }
     const int best = least_of_lanes(least_int(lows), shared[0]);
@@ -37,6 +41,6 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_GROUP (i, SEGMENT + LEVELS) {
     const int x = end - 1 - i - lowest;
-    if (x >= 0 && x < width && seen[i] < INT_MAX) atomic_min(right_keys + y * width + x, seen[i]);
+    if (x >= 0 && x < width && seen[SLOT(i)] < INT_MAX) atomic_min(right_keys + y * width + x, seen[SLOT(i)]);
   }
 }
