@@ -130,8 +130,7 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
   float totals[JOINED_ROWS] = {0}, weights[JOINED_ROWS] = {0};
   const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
   sums += first_row * field.row_values, counts += first_row;
-  // With no branch in the loop, the loads of several columns are under way together.
-#pragma unroll 4
+#pragma unroll 1
   for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.row_values, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;

@@ -45,6 +45,15 @@ TEST_CASE("shift-add follows the definition on any grid and type") {
   }
 }
 
+TEST_CASE("shift-add gives the same stack with a vendor's way of reading bytes, and a few planes at a time") {
+  const HostArray views = random_array(DType::uint8, {4, 5, 90, 128, 3});
+  const FocalStackOptions options{.disparities = Sweep{-2.25, 1.5, 7}};
+  const Device plain = device_with({.tuning = {{"vendor.dp4a", 1}, {"shift_add.mebibytes", 1}}}),
+               roomy = device_with({.tuning = {{"shift_add.mebibytes", 512}}});
+  CHECK(identical(FocalStack(plain, views.spec(), options).run({views})[0],
+                  FocalStack(roomy, views.spec(), options).run({views})[0]));
+}
+
 TEST_CASE("the aperture picks the views") {
   const HostArray views = random_array(DType::uint8, {7, 9, 12, 15});
   const Sweep sweep{0.75, -0.75, 3};

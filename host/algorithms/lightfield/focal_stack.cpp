@@ -85,7 +85,7 @@ struct FocalStack::Plan {
   std::vector<std::int64_t> scratch_bytes(int rows) const {
     const LightField part = field.with_height(rows);
     if (method == FocalMethod::fourier_slice) return FourierSlice::scratch_bytes(part, disparities, options.fft);
-    return shares_sums() ? Afst::scratch_bytes(device, part) : ShiftAdd::scratch_bytes(part, planes());
+    return shares_sums() ? Afst::scratch_bytes(device, part) : ShiftAdd::scratch_bytes(device, part, planes());
   }
 
   void use(const ViewMask& views) {

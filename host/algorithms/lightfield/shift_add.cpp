@@ -10,7 +10,7 @@ namespace opticl {
 namespace {
 
 /// What a work-item of add_rows has.
-constexpr int joined_rows = 4;
+constexpr int joined_rows = 8;
 
 struct Shift {
   int whole;
@@ -24,9 +24,14 @@ Shift shift_of(double offset, int pixels) {
   return {static_cast<int>(std::floor(offset)), static_cast<float>(offset - std::floor(offset))};
 }
 
-/// The sums of the columns of views for as many planes as take up to twice the views' own bytes.
-ArraySpec column_sums(const LightField& field, int planes) {
-  const int at_once = std::clamp(field.grid_rows * static_cast<int>(size_of(field.dtype)) / 2, 1, std::min(planes, 8));
+/// The sums of the columns of views, for as many planes as take up to 512 MiB, or else twice the views' own bytes.
+ArraySpec column_sums(const Device& device, const LightField& field, int planes) {
+  const std::int64_t plane_bytes = std::int64_t{4} * field.grid_columns * field.height * field.row_values(),
+                     room = std::min(std::int64_t{device.tuned("shift_add.mebibytes", 512)} << 20,
+                                     device.info().memory_bytes / 32);
+  const int least = std::clamp(field.grid_rows * static_cast<int>(size_of(field.dtype)) / 2, 1, 8);
+  const int at_once = static_cast<int>(std::min<std::int64_t>(
+      std::max<std::int64_t>(least, std::min(room, device.info().max_buffer_bytes) / plane_bytes), planes));
   return {DType::float32, {at_once, field.grid_columns, field.height, field.row_values()}};
 }
 
@@ -41,7 +46,7 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
              : field.row_values() < 4 ? 1
                                       : 4),
       used_(put_records(device, std::vector<int>(used.begin(), used.end()))),
-      sums_(device.allocate(column_sums(field, planes))),
+      sums_(device.allocate(column_sums(device, field, planes))),
       counts_(device.allocate(DType::int32, {sums_.shape()[0], field.grid_columns, field.height})) {
   std::vector<Shift> shifts;
   for (int plane = 0; plane < planes; ++plane) {
@@ -88,8 +93,8 @@ int ShiftAdd::halo(const LightField& field, const std::vector<double>& dispariti
   return static_cast<int>(std::min<double>(std::ceil(largest * (field.grid_rows - 1) / 2), field.height));
 }
 
-std::vector<std::int64_t> ShiftAdd::scratch_bytes(const LightField& field, int planes) {
-  const std::int64_t sums = column_sums(field, planes).bytes();
+std::vector<std::int64_t> ShiftAdd::scratch_bytes(const Device& device, const LightField& field, int planes) {
+  const std::int64_t sums = column_sums(device, field, planes).bytes();
   return {std::int64_t{sizeof(Shift)} * (planes + 1) * (field.grid_rows + field.grid_columns) +
               std::int64_t{4} * field.views(),
           sums, sums / field.row_values()};

@@ -15,7 +15,7 @@ class ShiftAdd final : public Refocuser {
   void enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const override;
 
   static int halo(const LightField& field, const std::vector<double>& disparities);
-  static std::vector<std::int64_t> scratch_bytes(const LightField& field, int planes);
+  static std::vector<std::int64_t> scratch_bytes(const Device& device, const LightField& field, int planes);
 
  private:
   LightField field_;
