@@ -12,6 +12,21 @@
 #define DETAIL_AT(i, values) (values)[i]
 #endif
 
+INLINE void add_rows(global const DETAIL* restrict frame, Slab slab, int2 corner, bool inside,
+                     global const float* restrict across, global const float* restrict down, float* sums) {
+  UNROLL
+  for (int i = 0; i < ROWS * BINNING; ++i) {
+    const int row = inside ? corner.y + i - slab.first_row
+                           : clamp(mirrored(corner.y + i, slab.height) - slab.first_row, 0, slab.rows - 1);
+    global const DETAIL* line = frame + (row * slab.width + (inside ? corner.x : 0));
+    float sum = 0;
+    UNROLL
+    for (int j = 0; j < BINNING; ++j)
+      sum += DETAIL_AT(inside ? j : mirrored(corner.x + j, slab.width), line) * across[j];
+    sums[i / BINNING] += sum * down[i];
+  }
+}
+
 // Slots beyond those in use are zero. A work-item does a few rows, to spread the cost of finding its place.
 kernel void cut_tiles(global const DETAIL* restrict detail, Slab slab, Tiling tiling, int first_tile, int pairs,
                       global const Selection* restrict selection, global const float2* restrict shifts,
@@ -25,17 +40,13 @@ kernel void cut_tiles(global const DETAIL* restrict detail, Slab slab, Tiling ti
   for (int part = 0; part < 2; ++part) {
     if (2 * pair + part >= selection->used) continue;
     global const DETAIL* frame = detail + (size_t)(2 * pair + part) * slab.rows * slab.width;
-    const int2 corner =
-        origin + convert_int2_rte(shifts[2 * (member * pairs + pair) + part]) + BINNING * (int2)(x, top);
-    UNROLL
-    for (int i = 0; i < ROWS * BINNING; ++i) {
-      const int row = clamp(mirrored(corner.y + i, slab.height) - slab.first_row, 0, slab.rows - 1);
-      float sum = 0;
-      UNROLL
-      for (int j = 0; j < BINNING; ++j)
-        sum += DETAIL_AT(row * slab.width + mirrored(corner.x + j, slab.width), frame) * window[BINNING * x + j];
-      sums[part][i / BINNING] += sum * window[BINNING * top + i];
-    }
+    const int2 start = origin + convert_int2_rte(shifts[2 * (member * pairs + pair) + part]),
+               corner = start + BINNING * (int2)(x, top);
+    // Most tiles need no mirroring, which would take longer than all the rest.
+    start.x >= 0 &&
+            start.x + SIDE <= slab.width&& start.y >= slab.first_row&& start.y + SIDE <= slab.first_row + slab.rows
+        ? add_rows(frame, slab, corner, true, window + BINNING * x, window + BINNING * top, sums[part])
+        : add_rows(frame, slab, corner, false, window + BINNING * x, window + BINNING * top, sums[part]);
   }
   packed += ((size_t)(member * pairs + pair) * n + top) * n + x;
   UNROLL
