@@ -56,6 +56,15 @@ void write_piece(GDALDataset& file, const HostArray& piece, std::array<int, 2> c
   if (status != CE_None) fail("{}", CPLGetLastErrorMsg());
 }
 
+/// Pieces come row by row, so a piece completes the blocks whose last pixel it has. They need not wait in the cache.
+void flush_blocks(GDALDataset& file, std::array<int, 2> corner, std::array<int, 2> end) {
+  for (int row = corner[0] / block_side; row < end[0] / block_side; ++row) {
+    for (int column = corner[1] / block_side; column < end[1] / block_side; ++column) {
+      for (GDALRasterBand* band : file.GetBands()) band->FlushBlock(column, row);
+    }
+  }
+}
+
 /// The means of 2 x 2 pixels, of those that have a value.
 HostArray halved(const HostArray& piece, double nodata) {
   const int height = piece.shape()[0], width = piece.shape()[1],
@@ -145,7 +154,9 @@ TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& head
     GDALRasterBand& first = *(*file)->GetRasterBand(1);
     for (int level = 0; level < first.GetOverviewCount(); ++level) {
       piece = halved(piece, *nodata), corner = {corner[0] / 2, corner[1] / 2};
-      write_piece(*first.GetOverview(level)->GetDataset(), piece, corner);
+      GDALDataset& overview = *first.GetOverview(level)->GetDataset();
+      write_piece(overview, piece, corner);
+      flush_blocks(overview, corner, {corner[0] + piece.shape()[0], corner[1] + piece.shape()[1]});
     }
   };
 }
