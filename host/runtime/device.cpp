@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <deque>
+#include <mutex>
 #include <opticl/device.hpp>
 #include <opticl/fail.hpp>
 #include <opticl/text.hpp>
@@ -52,6 +53,12 @@ std::shared_ptr<void> create_context(const DeviceInfo& info, const DeviceOptions
   return context;
 }
 
+/// By their file and macros. The parts of a divided device share them.
+struct Programs {
+  std::mutex mutex;
+  std::map<std::string, Program> built;
+};
+
 }  // namespace
 
 struct Device::State {
@@ -61,18 +68,18 @@ struct Device::State {
   std::shared_ptr<MemoryPool> pool;
   /// Tells the queues of a divided device's parts apart.
   std::string suffix;
-  /// By their file and macros.
-  std::map<std::string, Program> programs{};
+  std::shared_ptr<Programs> programs;
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
   Queue compute{info, context.get(), "compute" + suffix, options.timeline, options.cancelled};
   Queue uploads{info, context.get(), "upload" + suffix, options.timeline};
   Queue downloads{info, context.get(), "download" + suffix, options.timeline, options.cancelled};
 
-  State(const DeviceInfo& device, DeviceOptions chosen, std::shared_ptr<MemoryPool> whole = {}, std::string part = "")
+  State(const DeviceInfo& device, DeviceOptions chosen, const State* whole = nullptr, std::string part = "")
       : options(std::move(chosen)),
         info(limited(device, options)),
-        pool(std::make_shared<MemoryPool>(info, context, std::move(whole))),
-        suffix(std::move(part)) {
+        pool(std::make_shared<MemoryPool>(info, context, whole ? whole->pool : nullptr)),
+        suffix(std::move(part)),
+        programs(whole ? whole->programs : std::make_shared<Programs>()) {
     options.tuning.merge(load_tuning(info));
   }
 };
@@ -106,7 +113,7 @@ std::vector<Device> Device::divided(int parts) const {
   finish(), state_->pool->release_idle();
   std::vector<Device> devices;
   for (int part = 1; part <= parts; ++part)
-    devices.push_back(Device(std::make_shared<State>(info(), options, state_->pool, fmt::format(" {}", part))));
+    devices.push_back(Device(std::make_shared<State>(info(), options, state_.get(), fmt::format(" {}", part))));
   return devices;
 }
 
@@ -166,12 +173,15 @@ HostArray Device::pinned(const ArraySpec& spec) const {
 Program Device::program(const std::string& file, const Macros& macros) const {
   std::string key = file;
   for (const auto& [name, value] : macros) key += fmt::format("\n{} {}", name, value.text);
-  auto& programs = state_->programs;
+  std::unique_lock lock(state_->programs->mutex);
+  auto& programs = state_->programs->built;
   if (const auto found = programs.find(key); found != programs.end()) return found->second;
+  lock.unlock();
   const std::string source = assemble_source(file, macros);
   const bool rounded = macros.contains("ROUNDED_DIVISION") && info().rounds_division;
   auto built = build_program(*this, file, source,
                              rounded ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2");
+  lock.lock();
   if (programs.size() >= most_programs_in_memory) programs.clear();
   return programs.try_emplace(key, Program(info(), std::move(built), is_divisible(source))).first->second;
 }

@@ -108,8 +108,10 @@ class Tile {
     if (map.empty()) return {};
     const HostArray whole = queue_.fetch(map);
     HostArray core(map.dtype(), {size_[0], size_[1]});
-    for (int row = 0; row < size_[0]; ++row)
-      whole.slice(margin_ + row).slices(margin_, size_[1]).copy_to(core.slice(row));
+    const std::int64_t cell = size_of(map.dtype());
+    for (std::int64_t row = 0; row < size_[0]; ++row)
+      std::copy_n(&whole.bytes()[((margin_ + row) * grid_.columns + margin_) * cell], size_[1] * cell,
+                  &core.bytes()[row * size_[1] * cell]);
     return core;
   }
 
