@@ -18,7 +18,8 @@ HostArray radon(const HostArray& array, bool adjoint = false) {
 }  // namespace
 
 TEST_CASE("in 2D each value is the sum along its line, for any size") {
-  for (const auto& [height, width] : {std::pair(16, 16), {12, 12}, {7, 7}, {9, 30}, {15, 4}, {1, 1}, {131, 131}, {40, 2 * 137}}) {
+  for (const auto& [height, width] :
+       {std::pair(16, 16), {12, 12}, {7, 7}, {9, 30}, {15, 4}, {1, 1}, {131, 131}, {40, 2 * 137}}) {
     const HostArray picture = random_array(DType::uint8, {height, width});
     const int n = std::max(height, width);
     std::vector<double> sums(std::size_t{4} * (2 * n - 1) * n);

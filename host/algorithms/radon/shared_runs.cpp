@@ -63,10 +63,10 @@ void SharedRuns::enqueue(Queue& queue, const DeviceArray& from, bool adjoint, co
     const int count = std::min(runs_.shape()[0], blocks - first);
     queue.launch(sum_, {offsets - lowest, std::int64_t{run_count} * shape_count, count}, from, first, base_, offsets,
                  lowest, sign, shapes_, shape_count, runs_);
-    queue.launch(
-        join_,
-        costing(8.0 * offsets_each * run_count, {round_up(divide_up(offsets, offsets_each), offset_lanes), base_, count}),
-        runs_, first, base_, offsets, lowest, sign, lines_, shape_count, to);
+    queue.launch(join_,
+                 costing(8.0 * offsets_each * run_count,
+                         {round_up(divide_up(offsets, offsets_each), offset_lanes), base_, count}),
+                 runs_, first, base_, offsets, lowest, sign, lines_, shape_count, to);
   }
 }
 
