@@ -7,36 +7,21 @@
 constant int2 directions[8] = {(int2)(1, 1),   (int2)(1, 0),  (int2)(-1, 1), (int2)(0, 1),
                                (int2)(-1, -1), (int2)(-1, 0), (int2)(1, -1), (int2)(0, -1)};
 
-// A place on a path: its column, and its index in the tile and in the guide.
-typedef struct {
-  int x;
-  uint pixel, guide_pixel;
-  bool afresh;
-} Place;
-
-// What a step needs, which is loaded AHEAD steps before it is taken. With restrict, compilers would put that off.
-typedef struct {
-  uint4 cost;
-  uint pixel, grey;
-  bool afresh;
-} Step;
-
-// Diagonal paths wrap around the sides and start afresh there, so that all are equally long.
-INLINE Place next_place(Place place, int2 direction, int width, int pitch) {
-  place.afresh = (uint)(place.x + direction.x) >= (uint)width;
-  const int across = place.afresh ? direction.x * (1 - width) : direction.x;
-  place.x += across, place.pixel += across + direction.y * width, place.guide_pixel += across + direction.y * pitch;
-  return place;
+// A place on a path is its column, its index in the tile and in the guide, and whether the path starts afresh there.
+// Diagonal paths wrap around the sides and do that, so that all are equally long.
+INLINE int4 next_place(int4 place, int2 direction, int width, int pitch) {
+  const bool wraps = (uint)(place.x + direction.x) >= (uint)width;
+  const int across = wraps ? direction.x * (1 - width) : direction.x;
+  return (int4)(place.xyz + across + direction.y * (int3)(0, width, pitch), wraps);
 }
 
-// Beyond a path's end it loads the tile's last pixel.
-INLINE Step step_at(Place place, global const uint4* costs, global const uchar* guide, Rect tile, int pitch) {
-  Step step;
-  step.pixel = min(place.pixel, (uint)(tile.width * tile.height - 1)), step.afresh = place.afresh;
-  step.cost = costs[(size_t)step.pixel * PIXEL_CHUNKS];
-  step.grey = guide[min(place.guide_pixel, (uint)((tile.height - 1) * pitch + tile.width - 1))];
-  return step;
-}
+// What a step needs is loaded AHEAD steps before it is taken; with restrict, compilers would put that off. Beyond a
+// path's end it is that of the tile's last pixel.
+#define LOAD_STEP(k)                                               \
+  pixels[k] = min((uint)place.y, last_pixel), afresh[k] = place.w; \
+  fetched[k] = costs[(size_t)pixels[k] * PIXEL_CHUNKS];            \
+  greys[k] = guide[min((uint)place.z, last_grey)];                 \
+  place = next_place(place, direction, tile.width, pitch);
 
 // The penalty for a jump falls across an edge of `guide`, to half at `edge` grey levels.
 GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const uchar* guide, int pitch, int p1, int p2,
@@ -70,11 +55,14 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
   const int byte_below = lane > 0 ? 4 * self - 4 : 4 * self + 1,
             byte_above = lane < LANES - 1 ? 4 * self + 5 : 4 * self;
 
-  Place place = {x, y * tile.width + x, y * pitch + x, false};
-  Step coming[AHEAD];
+  const uint last_pixel = tile.width * tile.height - 1, last_grey = (tile.height - 1) * pitch + tile.width - 1;
+  int4 place = (int4)(x, y * tile.width + x, y * pitch + x, 0);
+  uint4 fetched[AHEAD];
+  uint pixels[AHEAD], greys[AHEAD], afresh[AHEAD];
   UNROLL
-  for (int k = 0; k < AHEAD; ++k)
-    coming[k] = step_at(place, costs, guide, tile, pitch), place = next_place(place, direction, tile.width, pitch);
+  for (int k = 0; k < AHEAD; ++k) {
+    LOAD_STEP(k)
+  }
   Run sums[CHUNKS];
   for (int i = 0; i < CHUNKS; ++i) sums[i] = 0;
   int low = 0;
@@ -82,25 +70,26 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
   for (int start = 0; start < steps; start += AHEAD) {
     UNROLL
     for (int k = 0; k < AHEAD; ++k) {
-      const Step step = coming[k];
-      coming[k] = step_at(place, costs, guide, tile, pitch), place = next_place(place, direction, tile.width, pitch);
-      const size_t here = (size_t)step.pixel * PIXEL_CHUNKS;
+      const uint4 cost = fetched[k];
+      const size_t here = (size_t)pixels[k] * PIXEL_CHUNKS;
+      const int jump = afresh[k] ? 0 : jumps[abs((int)(greys[k] - grey))];
+      grey = greys[k];
+      LOAD_STEP(k)
       local int* words = shared[(AHEAD % 2 ? start + k : k) & 1];
       const int least = least_of_lanes(low << 16 | first_of(sums[0]) << 8 | last_of(sums[CHUNKS - 1]), words) >> 16;
       int below = LANES > 1 ? ((local const uchar*)words)[byte_below] : 255;
       const int beyond = LANES > 1 ? ((local const uchar*)words)[byte_above] : 255;
-      const int jump = step.afresh ? 0 : jumps[abs_diff(step.grey, grey)];
       Run lows = 0;
 #pragma unroll 8
       for (int i = 0; i < CHUNKS; ++i) {
         const Run old = sums[i];
         const int above = i + 1 < CHUNKS ? first_of(sums[min(i + 1, CHUNKS - 1)]) : beyond;
-        sums[i] = advanced(old, below, above, i == 0 ? step.cost : costs[here + i], penalty, least, jump);
+        sums[i] = advanced(old, below, above, i == 0 ? cost : costs[here + i], penalty, least, jump);
         below = last_of(old);
         lows = i == 0 ? sums[i] : lesser(lows, sums[i]);
         if (start + k < kept_steps) paths[here + i] = bytes_of(sums[i]);
       }
-      low = least_of(lows), grey = step.grey;
+      low = least_of(lows);
     }
   }
 }
