@@ -29,14 +29,14 @@ def microseconds(step: opticl.Plan, frame: NDArray[np.uint8]) -> float:
 
 
 def main() -> int:
-    picture = opticl.simulate.pop_out().main
+    picture = np.random.default_rng(1).integers(0, 256, (480, 640, 3), np.uint8)
     pinned = opticl.pinned(picture.shape, picture.dtype)
     pinned[...] = picture
     step = opticl.plan("saliency", picture)
-    rounds = [(cpp_microseconds(), microseconds(step, pinned), microseconds(step, np.asarray(picture)))
+    rounds = [(cpp_microseconds(), microseconds(step, pinned), microseconds(step, picture))
               for _ in range(ROUNDS)]
     print("C++ {:.1f} us; Python {:.1f}, and {:.1f} from an ordinary array".format(*np.median(rounds, axis=0)))
-    return 0 if np.array_equal(step(pinned), opticl.saliency(picture)) else 1
+    return 0 if np.array_equal(step(pinned), opticl.run("saliency", picture)) else 1
 
 
 if __name__ == "__main__":
