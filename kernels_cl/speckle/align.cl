@@ -2,6 +2,11 @@
 #include "common/reduce.cl"
 #include "speckle/layout.cl"
 
+// The last bin of row `y` within a squared radius, or -1.
+INLINE int half_chord(int squared_radius, int y) {
+  return y * y > squared_radius ? -1 : (int)sqrt(squared_radius - y * y + 0.5f);
+}
+
 // Gives each bin a weight that undoes the scene's own fall of power, so that alignment and seeing come out the same for
 // any scene, and so the same as the tables'. It is that of its ring, except in an edge's few strong bins. A bin's own
 // power would not do, since that holds the chance of its coherent part.
@@ -10,9 +15,13 @@ GROUP_KERNEL void weigh_bins(global float4* moments, Band band) {
   moments += group_index(0) * band_size(band);
   FOR_GROUP (ring, 2 * band.reach) {
     float2 sums = 0;
-    for (int i = 0; i < band_size(band); ++i) {
-      if ((int)rint(sqrt((float)squared(band_bin(band, i)))) == ring)
-        sums += (float2)(log(fmax(moments[i].z, FLT_MIN)), 1);
+    for (int y = max(-ring, -band.below); y <= min(ring, band.reach); ++y) {
+      const int outer = min(half_chord(ring * (ring + 1), y), band.reach),
+                inner = ring > 0 ? half_chord(ring * (ring - 1), y) : -1;
+      for (int x = -outer; x <= outer; ++x) {
+        if (x >= -inner && x <= inner) x = inner + 1;
+        if (x <= outer) sums += (float2)(log(fmax(moments[band_index(band, (int2)(x, y))].z, FLT_MIN)), 1);
+      }
     }
     typical[ring] = exp(sums.x / fmax(sums.y, 1.0f));
   }

@@ -65,31 +65,44 @@ kernel void start_tiles(global const float* background, Tiling tiling, Lock lock
   tiles[index] = tile;
 }
 
-// Fills `rows` of the aligned frames' detail, slot by slot, from `first_row` on. A work-item does BLOCK rows of a
-// column.
+// Fills `rows` of the aligned frames' detail, slot by slot, from `first_row` on. A work-item does BLOCK rows of COLUMNS
+// columns that are `apart`, and share the spline's weights of each row.
 kernel void take_detail(global const SOURCE* restrict burst, global const float2* restrict correction, Slab slab,
                         global const float* restrict backgrounds, global const Selection* restrict selection,
-                        global const Slot* restrict slots, int first_row, int rows, global half* restrict detail) {
+                        global const Slot* restrict slots, int first_row, int rows, int apart,
+                        global half* restrict detail) {
   const int column = get_global_id(0), top = get_global_id(1) * BLOCK;
-  if (column >= slab.width || top >= rows || get_global_id(2) >= selection->used) return;
+  if (column >= apart || top >= rows || get_global_id(2) >= selection->used) return;
   const Slot slot = slots[get_global_id(2)];
   const Frame frame = frame_of(burst, correction, slab, slot.frame, slot.y);
   const int2 size = (int2)(slab.width, slab.height) / BLOCK;
   const int x = column + slot.x, first_block = (int)floor(in_blocks(first_row + top + slot.y)) - 1;
   const float factor = slot.gain / selection->scale;
-  float along[5];
+  backgrounds += (size_t)slot.frame * size.x * size.y, detail += get_global_id(2) * rows * slab.width;
+  float along[COLUMNS][5];
   UNROLL
-  for (int j = 0; j < 5; ++j)
-    along[j] = spline_along(backgrounds + (size_t)slot.frame * size.x * size.y, size, x, first_block + j);
+  for (int k = 0; k < COLUMNS; ++k) {
+    UNROLL
+    for (int j = 0; j < 5; ++j) along[k][j] = spline_along(backgrounds, size, x + k * apart, first_block + j);
+  }
   for (int row = top; row < min(top + BLOCK, rows); ++row) {
     const int y = first_row + row + slot.y;
-    // As offsets from one of them, so that the weights' rounding does not count on a bright level.
-    float background = 0;
+    float values[COLUMNS];
     UNROLL
-    for (int j = 0; j < 5; ++j) background += spline_weight(in_blocks(y) - (first_block + j)) * (along[j] - along[2]);
-    background += along[2];
-    const float value =
-        factor * (value_at(frame, mirrored(x, slab.width), mirrored(y, slab.height), background) - background);
-    vstore_half(clamp(value, -6e4f, 6e4f), (get_global_id(2) * rows + row) * slab.width + column, detail);
+    for (int k = 0; k < COLUMNS; ++k) {
+      // As offsets from one of them, so that the weights' rounding does not count on a bright level.
+      float background = 0;
+      UNROLL
+      for (int j = 0; j < 5; ++j)
+        background += spline_weight(in_blocks(y) - (first_block + j)) * (along[k][j] - along[k][2]);
+      background += along[k][2];
+      values[k] =
+          value_at(frame, mirrored(x + k * apart, slab.width), mirrored(y, slab.height), background) - background;
+    }
+    UNROLL
+    for (int k = 0; k < COLUMNS; ++k) {
+      if (column + k * apart < slab.width)
+        vstore_half(clamp(factor * values[k], -6e4f, 6e4f), row * slab.width + column + k * apart, detail);
+    }
   }
 }

@@ -10,6 +10,8 @@ namespace {
 /// In a smaller frame, a chance likeness is as good as the true one.
 constexpr int least_blocks_to_align = 12;
 constexpr int farthest_drift_in_blocks = 32;
+/// What a work-item of take_detail has.
+constexpr int detail_columns = 4;
 
 }  // namespace
 
@@ -61,6 +63,7 @@ Burst::Burst(const Device& device, Source source, const Tiling& tiling)
                       {"CORRECTED", !source_.correction.empty()},
                       {"CHANNELS", source_.pitch() / source_.spec.shape[2]},
                       {"CHANNEL", source_.channel},
+                      {"COLUMNS", detail_columns},
                       {"BAYER", source_.sites.has_value()},
                       {"FIRST_SITE", sites[0]},
                       {"SECOND_SITE", sites[1]}};
@@ -134,9 +137,10 @@ void Burst::copy_best(Queue& queue, const DeviceArray& frames, const Slab& slab,
 
 const Detail& Burst::take_detail(Queue& queue, const DeviceArray& frames, const Slab& slab, int first_row) {
   detail_.slab.first_row = first_row;
+  const int apart = round_up(divide_up(slab.width, detail_columns), 32);
   queue.launch(kernels_.at("take_detail"),
-               costing(2500, {slab.width, divide_up(detail_.slab.rows, block), source_.frames()}), frames,
-               source_.correction, slab, backgrounds_, selection(), slots_, first_row, detail_.slab.rows,
+               costing(2500 * detail_columns, {apart, divide_up(detail_.slab.rows, block), source_.frames()}), frames,
+               source_.correction, slab, backgrounds_, selection(), slots_, first_row, detail_.slab.rows, apart,
                detail_.values);
   return detail_;
 }
