@@ -111,6 +111,8 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
   const io::MpiModule::Place place = join_ranks();
   std::shared_ptr<void> meeting(nullptr, [&](void*) { meet_ranks(place); });
   if (place.ranks == 1 && launched_place().rank > 0) return {};
+  // Made first so that it ends last, and covers giving the devices back.
+  std::optional<Timeline::Scope> closing;
   DeviceOptions quiet = options.device_options;
   quiet.on_progress = nullptr;
   auto opening = std::async(std::launch::async, [&] {
@@ -187,6 +189,7 @@ std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Batc
   store.clear();
   leaving.wait();
   for (const Device& each : devices) each.finish();
+  closing.emplace(device.timeline(), "close devices", "setup");
   return result;
 }
 
