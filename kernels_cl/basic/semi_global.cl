@@ -87,7 +87,7 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
         sums[i] = advanced(old, below, above, i == 0 ? cost : costs[here + i], penalty, least, jump);
         below = last_of(old);
         lows = i == 0 ? sums[i] : lesser(lows, sums[i]);
-        if (start + k < kept_steps) paths[here + i] = bytes_of(sums[i]);
+        if (start + k < kept_steps) store_streaming(paths + here + i, bytes_of(sums[i]));
       }
       low = least_of(lows);
     }

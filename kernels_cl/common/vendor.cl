@@ -25,6 +25,18 @@ INLINE uint min_halves(uint a, uint b) {
 #endif
 }
 
+// Stores what will not be read again before the cache has forgotten it anyway.
+INLINE void store_streaming(global uint4* place, uint4 words) {
+#if NVIDIA_DP4A
+  asm volatile("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(place), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+#else
+  *place = words;
+#endif
+}
+
 // The upper halves of `low` below the lower halves of `high`.
 INLINE uint4 straddling(uint4 low, uint4 high) { return low >> 16 | high << 16; }
 

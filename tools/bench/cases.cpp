@@ -48,7 +48,7 @@ std::vector<Case> cases() {
        std::bind_front(match, MatchMethod::sgm),
        {{"sgm.group", {1, 32, 64, 128, 256}}, {"sgm.lanes", {1, 2, 4, 32}}, {"sgm.levels_per_word", {1, 2}}},
        Bits::same_where_division_is_rounded},
-      {"match-road", {"match"}, road, {{"sgm.ahead", {1, 4, 8, 16}}}, Bits::same_where_division_is_rounded},
+      {"match-road", {"match"}, road, {{"sgm.ahead", {1, 2, 4, 8, 16}}}, Bits::same_where_division_is_rounded},
       {"match-grow",
        {"match", "dem"},
        std::bind_front(match, MatchMethod::grow),

@@ -89,10 +89,13 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = with_vendor_macros(device, macros_);
   const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
-  // A device that four paths fill takes those that go down, and then those that go up.
-  paths_at_once_ = 4 * tiles_[0].whole.width * lanes_ > 512 * device.info().compute_units ? 4 : paths;
+  // Where four paths just fill the device, those that go down run before those that go up. Loading further ahead takes
+  // registers, which a fuller device cannot spare. The bounds are measured ones, in work-items to a compute unit.
+  const int crowd = 4 * tiles_[0].whole.width * lanes_ / device.info().compute_units;
+  paths_at_once_ = crowd > 512 && crowd <= 1200 ? 4 : paths;
+  const int running = crowd * paths_at_once_ / 4, ahead = running <= 640 ? 8 : running <= 1024 ? 4 : 2;
   one_path.emplace("PAIRED", int{paired});
-  one_path.emplace("AHEAD", device.tuned("sgm.ahead", 4));
+  one_path.emplace("AHEAD", device.tuned("sgm.ahead", ahead));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
   aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
