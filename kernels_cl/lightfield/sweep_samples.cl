@@ -28,6 +28,10 @@ typedef uint16 Packed;
 #endif
 typedef WIDE(float) Floats;
 
+// Only these products are fused. Left to itself, a compiler fuses other ones for one column than for eight.
+INLINE Floats plus_product(Floats sum, float weight, Floats value) { return sum + weight * value; }
+#pragma OPENCL FP_CONTRACT OFF
+
 // A view repeats its outermost pixels MARGIN times all round, at least two more than ROWS and COLUMNS.
 INLINE int padded(int length) { return length + 2 * MARGIN; }
 INLINE size_t packed_index(uint view, int width, int height, int2 at) {
@@ -80,9 +84,9 @@ INLINE void add_samples(global const uint2* restrict packed, View view, int widt
     filter_three(packed, 1, at.before.x, at.after.x, lines[i]);
     UNROLL
     for (int c = 0; c < FIELDS; ++c) {
-      if (i >= 2)
-        fields[i - 2][c] =
-            fields[i - 2][c] + at.before.y * lines[i - 2][c] + own * lines[i - 1][c] + at.after.y * lines[i][c];
+      if (i < 2) continue;
+      const Floats upper = plus_product(fields[i - 2][c], at.before.y, lines[i - 2][c]);
+      fields[i - 2][c] = plus_product(plus_product(upper, own, lines[i - 1][c]), at.after.y, lines[i][c]);
     }
   }
 }
