@@ -2,10 +2,10 @@
 #include "basic/path_step.cl"
 #include "common/reduce.cl"
 
-// Those that go down the picture together come together, so that they find each other's costs in the cache. Every
-// second one is along an axis.
-constant int2 directions[8] = {(int2)(1, 1),   (int2)(1, 0),  (int2)(-1, 1), (int2)(0, 1),
-                               (int2)(-1, -1), (int2)(-1, 0), (int2)(1, -1), (int2)(0, -1)};
+// The three that go down the picture come together, as do those that go up, so that they find each other's costs in the
+// cache. The middle four are along the axes.
+constant int2 directions[8] = {(int2)(1, 1),  (int2)(-1, 1), (int2)(0, 1),   (int2)(1, 0),
+                               (int2)(-1, 0), (int2)(0, -1), (int2)(-1, -1), (int2)(1, -1)};
 
 // A place on a path is its column, its index in the tile and in the guide, and whether the path starts afresh there.
 // Diagonal paths wrap around the sides and do that, so that all are equally long.
@@ -31,7 +31,7 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
   barrier(CLK_LOCAL_MEM_FENCE);
   const int self = get_local_id(0), lane = self % LANES, first = group_index(0) * GROUP_PIXELS;
   const int which = first_path + group_index(1);
-  const int2 direction = directions[PATHS == 4 ? 2 * which + 1 : which];
+  const int2 direction = directions[PATHS == 4 ? which + 2 : which];
   const int count = direction.y ? tile.width : tile.height, length = direction.y ? tile.height : tile.width;
   const int steps = first < count ? length : 0, kept_steps = first + self / LANES < count ? length : 0;
   const int path = min(first + self / LANES, count - 1);

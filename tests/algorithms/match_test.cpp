@@ -44,8 +44,11 @@ TEST_CASE("aggregation equals its recurrence, however the levels are shared out"
   const HostArray guide = random_array(DType::uint8, {height, width}, 2);
   for (const auto& [levels, lanes, paths, per_word, ahead] :
        {std::tuple(48, 1, 8, 1, 1), {48, 32, 8, 1, 1}, {96, 2, 4, 1, 2}, {96, 2, 8, 2, 3}, {128, 32, 8, 2, 4}}) {
-    const Device on = device_with(
-        {.tuning = {{"sgm.lanes", lanes}, {"sgm.group", 32}, {"sgm.levels_per_word", per_word}, {"sgm.ahead", ahead}}});
+    const Device on = device_with({.tuning = {{"sgm.lanes", lanes},
+                                              {"sgm.group", 32},
+                                              {"sgm.levels_per_word", per_word},
+                                              {"sgm.ahead", ahead},
+                                              {"sgm.crowd", ahead == 4 ? 1 : 300}}});
     const SemiGlobal volume(on, width, height, levels, paths);
     const HostArray costs = random_array(DType::uint8, volume.costs().shape());
     for (auto& cost : costs.values<std::uint8_t>()) cost %= 65;

@@ -89,11 +89,16 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = with_vendor_macros(device, macros_);
   const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
-  // Where four paths just fill the device, those that go down run before those that go up. Loading further ahead takes
-  // registers, which a fuller device cannot spare. The bounds are measured ones, in work-items to a compute unit.
-  const int crowd = 4 * tiles_[0].whole.width * lanes_ / device.info().compute_units;
-  paths_at_once_ = crowd > 512 && crowd <= 1200 ? 4 : paths;
-  const int running = crowd * paths_at_once_ / 4, ahead = running <= 640 ? 8 : running <= 1024 ? 4 : 2;
+  // Paths that run at the same time stay in step, and share their costs in the cache. So a launch has no more of them
+  // than the device holds: all, four and four, or those down, along and up. Loading further ahead takes registers,
+  // which a fuller device cannot spare. The bounds are measured ones, in work-items to a compute unit.
+  const int crowd = tiles_[0].whole.width * lanes_ / device.info().compute_units, room = device.tuned("sgm.crowd", 640);
+  launches_ = paths == 4 || 8 * crowd <= room ? std::vector{paths}
+              : 4 * crowd <= room             ? std::vector{4, 4}
+                                              : std::vector{3, 2, 3};
+  const int running = crowd * launches_[0], ahead = launches_.size() == 1 && running <= 640 ? 8
+                                                    : running <= 750                        ? 4
+                                                                                            : 2;
   one_path.emplace("PAIRED", int{paired});
   one_path.emplace("AHEAD", device.tuned("sgm.ahead", ahead));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
@@ -103,12 +108,15 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
 const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
                                        Penalties penalties) const {
   const std::int64_t longest = std::max(tile.width, tile.height);
-  for (int first = 0; first < path_count_; first += paths_at_once_)
+  int first = 0;
+  for (const int paths : launches_) {
     queue.launch(aggregate_,
                  costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
-                         {longest * lanes_, paths_at_once_}),
+                         {longest * lanes_, paths}),
                  volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
                  int{penalties.upright}, first, volumes_.paths);
+    first += paths;
+  }
   return volumes_.paths;
 }
 

@@ -51,7 +51,9 @@ class SemiGlobal {
   const DeviceArray& enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide, Penalties penalties) const;
 
  private:
-  int path_count_, paths_at_once_, lanes_, chunks_, group_;
+  int path_count_, lanes_, chunks_, group_;
+  /// How many paths each takes.
+  std::vector<int> launches_;
   Macros macros_;
   std::vector<Tile> tiles_;
   Volumes volumes_;
