@@ -29,7 +29,7 @@ static void unite(global int* parents, int a, int b) {
   }
 }
 
-// Joins short runs along the rows. A run's length is kept at its last pixel.
+// Joins short runs along the rows. Each pixel also gets the length of its run so far.
 kernel void start_regions(global const float* restrict values, int width, int height, float tolerance,
                           global int* restrict parents, global int* restrict lengths) {
   const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
@@ -37,7 +37,7 @@ kernel void start_regions(global const float* restrict values, int width, int he
   int start = i;
   while (start > i - x % RUN && joins(values, start, start - 1, tolerance)) --start;
   parents[i] = start;
-  lengths[i] = x + 1 < width && (x + 1) % RUN > 0 && joins(values, i, i + 1, tolerance) ? 0 : i + 1 - start;
+  lengths[i] = i + 1 - start;
 }
 
 kernel void join_regions(global const float* restrict values, int width, int height, float tolerance,
@@ -51,14 +51,17 @@ kernel void join_regions(global const float* restrict values, int width, int hei
     unite(parents, i, up);
 }
 
-// Counting stops at `least`, which spares the large regions' counters.
-kernel void count_regions(global int* parents, global const int* restrict lengths, int count, int least,
+// A work-item has the runs of RUN pixels, so that few groups ask for a large region's root. Counting stops at `least`,
+// which spares such a region's counter.
+kernel void count_regions(global int* parents, global const int* restrict lengths, int width, int height, int least,
                           global int* sizes) {
-  const int i = get_global_id(0);
-  if (i >= count || lengths[i] == 0) return;
-  const int start = i + 1 - lengths[i], root = root_of(parents, start);
-  atomic_min(parents + start, root);
-  if (load_shared(sizes + root) < least) atomic_add(sizes + root, lengths[i]);
+  const int x = get_global_id(0) * RUN, y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  for (int start = y * width + min(x + RUN, width); start > y * width + x;) {
+    const int length = lengths[start - 1], root = root_of(parents, start -= length);
+    atomic_min(parents + start, root);
+    if (load_shared(sizes + root) < least) atomic_add(sizes + root, length);
+  }
 }
 
 kernel void drop_small_regions(global const int* restrict parents, global const int* restrict sizes, int count,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opticl/integers.hpp>
+
 #include "algorithms/basic/vendor.hpp"
 
 namespace opticl::stereo {
@@ -13,7 +15,7 @@ class SpeckleFilter {
     const Program program = device.program("stereo/speckles.cl", with_vendor_macros(device, {}));
     start_ = program.kernel("start_regions", {64, 4});
     join_ = program.kernel("join_regions", {64, 4});
-    count_ = program.kernel("count_regions", {256});
+    count_ = program.kernel("count_regions", {32, 4});
     drop_ = program.kernel("drop_small_regions", {256});
   }
 
@@ -23,7 +25,8 @@ class SpeckleFilter {
     queue.fill(sizes_);
     queue.launch(start_, costing(200, {width_, height_}), values, width_, height_, tolerance_, parents_, lengths_);
     queue.launch(join_, {width_, height_}, values, width_, height_, tolerance_, parents_);
-    queue.launch(count_, {count}, parents_, lengths_, count, least_, sizes_);
+    queue.launch(count_, costing(1000, {divide_up(width_, 16), height_}), parents_, lengths_, width_, height_, least_,
+                 sizes_);
     queue.launch(drop_, {count}, parents_, sizes_, count, least_, values);
   }
 
