@@ -1,9 +1,6 @@
-// Matching costs: how many of 62 comparisons with a pixel's 9 x 7 neighbours differ between the pictures.
+// Census codes, and the cost volume of a pair of them.
 #include "common/sample.cl"
-
-#define MISSING (1UL << 63)
-// What a match outside the picture costs: more than most true ones, and less than chance.
-#define UNSEEN_COST 20
+#include "stereo/codes.cl"
 
 // Comparisons of single pixels are mostly noise where texture is weak. The weights keep integer pictures exact.
 kernel void soften(global const float* restrict grey, int width, int height, global float* restrict soft) {
@@ -52,8 +49,8 @@ kernel void census(global const float* restrict grey, int width, int height, glo
       UNROLL
       for (int j = 0; j < CENSUS_ROWS; ++j) {
         const int i = 9 * (row - j) + k;
-        if (i >= 0 && i < 31 && value < centres[j]) bits[j].x |= 1u << i;
-        if (i > 31 && i < 63 && value < centres[j]) bits[j].y |= 1u << (62 - i);
+        if (i >= 0 && i < 31) bits[j].x |= (uint)(value < centres[j]) << i;
+        if (i > 31 && i < 63) bits[j].y |= (uint)(value < centres[j]) << (62 - i);
       }
     }
   }
@@ -61,10 +58,6 @@ kernel void census(global const float* restrict grey, int width, int height, glo
   for (int j = 0; j < CENSUS_ROWS; ++j) {
     if (top + j < height) codes[(top + j) * width + x] = isnan(centres[j]) ? MISSING : upsample(bits[j].y, bits[j].x);
   }
-}
-
-INLINE ulong code_at(global const ulong* restrict row, int x, int width) {
-  return x >= 0 && x < width ? row[x] : MISSING;
 }
 
 // All ones in the bytes whose bit is set.
@@ -96,69 +89,4 @@ kernel void census_costs(global const ulong* restrict left, global const ulong* 
     if (spare) bytes = bitselect(bytes, (uint4)(64 * 0x1010101), byte_masks(spare));
     if (first + k < tile.z) costs[k * chunks] = bytes;
   }
-}
-
-INLINE int cost_of(ulong code, ulong other) { return (code | other) & MISSING ? UNSEEN_COST : popcount(code ^ other); }
-
-// The costs of five pairs of codes, none of them missing. Two full adders spare two of the slow counts.
-INLINE int cost_of_five(const ulong* codes, const ulong* others) {
-  ulong ones = codes[0] ^ others[0];
-  int twos = 0;
-  UNROLL
-  for (int k = 1; k < 5; k += 2) {
-    const ulong a = codes[k] ^ others[k], b = codes[k + 1] ^ others[k + 1];
-    twos += popcount((a & b) | (ones & (a ^ b))), ones ^= a ^ b;
-  }
-  return popcount(ones) + 2 * twos;
-}
-
-// The costs of the 5 x 5 pixels about (x, y), at the disparities d - 1, d and d + 1.
-INLINE int3 costs_about(global const ulong* restrict left, global const ulong* restrict right, int x, int y, int d,
-                        int width, int height) {
-  int3 sums = 0;
-  if (min(x - 2, x - d - 3) >= 0 && max(x + 2, x - d + 3) < width) {
-    ulong any = 0;
-    UNROLL
-    for (int j = -2; j <= 2; ++j) {
-      const int middle = clamp(y + j, 0, height - 1) * width + x;
-      ulong codes[5], others[7];
-      UNROLL
-      for (int k = 0; k < 5; ++k) any |= codes[k] = (left + middle)[k - 2];
-      UNROLL
-      for (int k = 0; k < 7; ++k) any |= others[k] = (right + (middle - d))[k - 3];
-      sums += (int3)(cost_of_five(codes, others + 2), cost_of_five(codes, others + 1), cost_of_five(codes, others));
-    }
-    if (!(any & MISSING)) return sums;
-    sums = 0;
-  }
-#pragma unroll 1
-  for (int k = 0; k < 25; ++k) {
-    const int row = clamp(y + k / 5 - 2, 0, height - 1) * width, column = x + k % 5 - 2;
-    const ulong code = left[row + clamp(column, 0, width - 1)];
-    sums += (int3)(cost_of(code, code_at(right + row, column - d + 1, width)),
-                   cost_of(code, code_at(right + row, column - d, width)),
-                   cost_of(code, code_at(right + row, column - d - 1, width)));
-  }
-  return sums;
-}
-
-// Keeps the winners that the right picture agrees with. Path costs lean towards whole pixels, so the fraction comes
-// from the plain costs of 5 x 5 pixels.
-kernel void check_winners(global const int* restrict winners, global const int* restrict right_keys,
-                          global const ulong* restrict left, global const ulong* restrict right, int width, int height,
-                          int lowest, int levels, global float* restrict disparity, global float* restrict confidence) {
-  const int x = get_global_id(0), y = get_global_id(1), i = y * width + x;
-  if (x >= width || y >= height) return;
-  const int level = winners[i] & 0xffff, margin = winners[i] >> 16, d = lowest + level;
-  if (x - d < 0 || x - d >= width || level >= levels || margin == 0 || ((left[i] | right[i - d]) & MISSING) ||
-      abs((right_keys[i - d] & 0xffff) - level) > 1) {
-    disparity[i] = NAN;
-    confidence[i] = 0;
-    return;
-  }
-  const int3 sums = costs_about(left, right, x, y, d, width, height);
-  // In whole 256ths, which every device divides alike.
-  const float fraction = clamp(128 * (sums.x - sums.z) / max(max(sums.x, sums.z) - sums.y, 1), -192, 192) * 0x1p-8f;
-  disparity[i] = lowest + clamp(level + fraction, 0.0f, levels - 1.0f);
-  confidence[i] = sqrt(margin / 255.0f * fmax(1 - sums.y / (25 * 26.0f), 0.0f));
 }

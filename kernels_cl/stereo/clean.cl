@@ -41,8 +41,9 @@ INLINE void follow_colours(global const float* restrict values, global const uin
   // Most pixels have at most one stray neighbour, which cannot outweigh the pixel itself.
   int strays = 0;
   for (int j = -reach; j <= reach; ++j) {
-    global const float* row = values + clamp(y + j * stride, 0, height - 1) * width;
-    for (int k = -reach; k <= reach; ++k) strays += fabs(row[clamp(x + k * stride, 0, width - 1)] - own) > tolerance;
+    const uint row = clamp(y + j * stride, 0, height - 1) * width;
+    for (int k = -reach; k <= reach; ++k)
+      strays += fabs(values[row + clamp(x + k * stride, 0, width - 1)] - own) > tolerance;
   }
   if (strays < 2) return;
   const uint colour = colours[i];

@@ -1,14 +1,19 @@
 // The best level of each left pixel, and from the same sums that of each right one.
 #include "common/reduce.cl"
 #include "common/volume.cl"
+#include "stereo/fraction.cl"
 
 // A gap after every 16 keys puts those of a pixel's lanes into different banks of local memory.
 #define SLOT(i) ((i) + (GROUP > 1) * (i) / 16)
 
 // A group has SEGMENT pixels of a row of the core. A winner's upper half says how far it leads its rivals, up to 255.
-GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core, int width, int lowest,
-                               global int* restrict winners, global int* right_keys) {
-  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + LEVELS)];
+// The fractions are found here too, while other groups wait for their sums to load.
+GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core,
+                               global const ulong* restrict left, global const ulong* restrict right, int width,
+                               int height, int lowest, int levels, global int* restrict best_levels,
+                               global int* right_keys, global float* restrict disparity,
+                               global float* restrict confidence) {
+  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + LEVELS)], winners[SEGMENT];
   const int lane = get_local_id(0) % LANES, start = core.x + group_index(0) * SEGMENT, y = core.y + group_index(1);
   const int end = min(start + SEGMENT, core.x + core.width);
   FOR_GROUP (i, SLOT(SEGMENT + LEVELS)) seen[i] = INT_MAX;
@@ -34,7 +39,7 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
     const int best = least_of_lanes(least_int(lows), shared[0]);
     const int rival = rival_sum(keys, best & 0xffff, 1, shared[1]);
     if (lane == 0 && first + get_local_id(0) / LANES < end) {
-      winners[y * width + x] =
+      winners[x - start] =
           (255 * (rival - (best >> 16)) + rival - 1) / max(rival, 1) * (rival > 0) << 16 | (best & 0xffff);
     }
   }
@@ -43,4 +48,23 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
     const int x = end - 1 - i - lowest;
     if (x >= 0 && x < width && seen[SLOT(i)] < INT_MAX) atomic_min(right_keys + y * width + x, seen[SLOT(i)]);
   }
+  FOR_GROUP (k, end - start) {
+    const int x = start + k, i = y * width + x, level = winners[k] & 0xffff, margin = winners[k] >> 16,
+              d = lowest + level;
+    const bool found =
+        x - d >= 0 && x - d < width && level < levels && margin > 0 && !((left[i] | right[i - d]) & MISSING);
+    const float2 fit = found ? fraction_at(left, right, x, y, d, width, height) : 0;
+    best_levels[i] = found ? level : -1;
+    disparity[i] = lowest + clamp(level + fit.x, 0.0f, levels - 1.0f);
+    confidence[i] = sqrt(margin / 255.0f * fit.y);
+  }
+}
+
+// Keeps the winners that the right picture agrees with.
+kernel void check_winners(global const int* restrict best_levels, global const int* restrict right_keys, int count,
+                          int lowest, global float* restrict disparity, global float* restrict confidence) {
+  const int i = get_global_id(0);
+  if (i >= count) return;
+  const int level = best_levels[i];
+  if (level < 0 || abs((right_keys[i - lowest - level] & 0xffff) - level) > 1) disparity[i] = NAN, confidence[i] = 0;
 }

@@ -28,10 +28,10 @@ class Sgm : public Matcher {
     soften_ = program.kernel("soften", {32, 8});
     census_ = program.kernel("census", {32, 4});
     costs_ = program.kernel("census_costs", {64});
-    check_ = program.kernel("check_winners", {32, 8});
     Macros macros = volume_.macros();
     macros.emplace("SEGMENT", segment);
-    find_ = device.program("stereo/winners.cl", macros).kernel("find_winners");
+    const Program winners = device.program("stereo/winners.cl", macros);
+    find_ = winners.kernel("find_winners"), check_ = winners.kernel("check_winners", {256});
     const Program clean = device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}});
     median_ = clean.kernel("median", {32, 8});
     near_ = clean.kernel("follow_near_colours", {32, 8});
@@ -50,20 +50,21 @@ class Sgm : public Matcher {
                    height, codes);
     }
     queue.fill(right_keys_, 0x7f);
+    // The grey pictures have served, and lend their memory. So do the winners, further on.
+    const DeviceArray& confidence = matches.confidence.empty() ? right_.grey() : matches.confidence;
     for (const auto& [tile, core] : volume_.tiles()) {
       queue.launch(costs_,
                    costing(200 * cost_pixels,
                            {std::int64_t{divide_up(tile.width, cost_pixels)} * volume_.chunks(), tile.height}),
                    left_codes_, right_codes_, width, tile, lowest_, levels_, volume_.chunks(), volume_.costs());
       const DeviceArray& paths = volume_.enqueue(queue, tile, left_.bytes(), penalties_);
-      queue.launch(find_,
-                   find_.groups({divide_up(core.width, segment), core.height}, 2 * segment * volume_.search_cost()),
-                   paths, tile, core, width, lowest_, winners_, right_keys_);
+      queue.launch(
+          find_,
+          find_.groups({divide_up(core.width, segment), core.height}, segment * (2 * volume_.search_cost() + 2000)),
+          paths, tile, core, left_codes_, right_codes_, width, height, lowest_, levels_, winners_, right_keys_,
+          left_.grey(), confidence);
     }
-    // The grey pictures and the winners have served, and lend their memory.
-    queue.launch(check_, costing(2000, {width, height}), winners_, right_keys_, left_codes_, right_codes_, width,
-                 height, lowest_, levels_, left_.grey(),
-                 matches.confidence.empty() ? right_.grey() : matches.confidence);
+    queue.launch(check_, {shape_.pixels()}, winners_, right_keys_, shape_.pixels(), lowest_, left_.grey(), confidence);
     queue.launch(median_, {width, height}, left_.grey(), width, height, right_.grey());
     speckles_.enqueue(queue, right_.grey());
     left_.make_colours(queue, left, winners_);
