@@ -9,12 +9,41 @@
 
 namespace opticl::cli {
 
+namespace {
+
+/// Prints when the program ends. It is made before any driver is loaded, and so outlives them and can time their end.
+struct Profile {
+  Profile() = default;
+  Profile(const Profile&) = delete;
+  Profile& operator=(const Profile&) = delete;
+  ~Profile() {  // NOLINT(bugprone-exception-escape)
+    if (!finished_us) return;
+    const double now_us = timeline->now_us();
+    timeline->add({"end the program", "setup", "host", *finished_us, now_us - *finished_us});
+    fmt::print(stderr, "{}These rows, some of which overlap, cover {:.0f} of the {:.0f} ms until now.\n",
+               timeline->table(), timeline->covered_us() / 1e3, (start_us + now_us) / 1e3);
+  }
+
+  std::shared_ptr<Timeline> timeline;
+  /// How long the program ran before the timeline began, and when on that the work was done.
+  double start_us = 0;
+  std::optional<double> finished_us;
+};
+
+Profile& profile() {
+  static Profile only;
+  return only;
+}
+
+}  // namespace
+
 Session::Session(CommonFlags flags) : flags_(std::move(flags)) {
   if (flags_.profile || !flags_.trace.empty()) {
     options_.timeline = std::make_shared<Timeline>();
     // Until now one thread has been loading libraries, so its processor time is about the time since the start.
-    start_us_ = 1e6 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
-    timeline()->add({"start the program", "setup", "host", -start_us_, start_us_});
+    const double start_us = 1e6 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+    timeline()->add({"start the program", "setup", "host", -start_us, start_us});
+    profile().timeline = options_.timeline, profile().start_us = start_us;
   }
   if (!flags_.trace.empty()) io::Writer::check_place(flags_.trace);
   if (!flags_.memory.empty())
@@ -91,10 +120,7 @@ void Session::finish(io::Writer& writer) {
     const Timeline::Scope scope(timeline(), "rename", "files");
     writer.commit();
   }
-  if (!flags_.profile) return;
-  const double elapsed_us = start_us_ + timeline()->now_us();
-  fmt::print(stderr, "{}These rows, some of which overlap, cover {:.0f} of the {:.0f} ms until now.\n",
-             timeline()->table(), timeline()->covered_us() / 1e3, elapsed_us / 1e3);
+  if (flags_.profile) profile().finished_us = timeline()->now_us();
 }
 
 }  // namespace opticl::cli

@@ -54,7 +54,6 @@ class Session {
   std::mutex mutex_;
   std::set<std::string> said_;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
-  double start_us_ = 0;
   bool bar_shown_ = false;
 };
 
