@@ -14,6 +14,14 @@ kernel void soften(global const float* restrict grey, int width, int height, glo
   soft[y * width + x] = isnan(sum) ? 36 * grey[y * width + x] : sum;
 }
 
+// A GPU makes one predicated instruction of the first form, which a CPU would branch for.
+#if PREDICATED
+#define SET_BIT(word, bit, condition) \
+  if (condition) word |= 1u << (bit)
+#else
+#define SET_BIT(word, bit, condition) word |= (uint)(condition) << (bit)
+#endif
+
 // Beyond its edge, the picture repeats the nearest pixel.
 INLINE ulong code_near_edge(Picture picture, int x, int y) {
   const float centre = pixel_at(picture, x, y);
@@ -49,8 +57,8 @@ kernel void census(global const float* restrict grey, int width, int height, glo
       UNROLL
       for (int j = 0; j < CENSUS_ROWS; ++j) {
         const int i = 9 * (row - j) + k;
-        if (i >= 0 && i < 31) bits[j].x |= (uint)(value < centres[j]) << i;
-        if (i > 31 && i < 63) bits[j].y |= (uint)(value < centres[j]) << (62 - i);
+        if (i >= 0 && i < 31) SET_BIT(bits[j].x, i, value < centres[j]);
+        if (i > 31 && i < 63) SET_BIT(bits[j].y, 62 - i, value < centres[j]);
       }
     }
   }

@@ -23,8 +23,9 @@ class Sgm : public Matcher {
         right_keys_(device.allocate(winners_.spec())),
         speckles_(device, shape_.width, shape_.height, options.speckle, 1),
         volume_(device, shape_.width, shape_.height, levels_, options.paths, job.kept_volumes) {
-    const Program program =
-        device.program("stereo/census.cl", {{"CENSUS_ROWS", census_rows}, {"COST_PIXELS", cost_pixels}});
+    const Program program = device.program(
+        "stereo/census.cl",
+        {{"CENSUS_ROWS", census_rows}, {"COST_PIXELS", cost_pixels}, {"PREDICATED", volume_.group() > 1}});
     soften_ = program.kernel("soften", {32, 8});
     census_ = program.kernel("census", {32, 4});
     costs_ = program.kernel("census_costs", {64});
