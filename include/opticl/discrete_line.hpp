@@ -4,6 +4,9 @@
 
 namespace opticl {
 
+/// `discrete_line` for a prime number of samples: the straight line, rounded.
+constexpr int prime_line(int prime, int rise, int u) { return (2 * u * rise + prime - 1) / (2 * (prime - 1)); }
+
 /// The height at sample `u` of the line that rises by `rise` over `n` samples. Lines of neighbouring rises share
 /// their pieces, which is what lets a multiscale transform share sums.
 constexpr int discrete_line(int n, int rise, int u) {
@@ -12,7 +15,7 @@ constexpr int discrete_line(int n, int rise, int u) {
     const int base = smallest_prime_factor(n);
     n /= base;
     const int piece = u / n;
-    height += rise / base * piece + (2 * piece * (rise % base) + base - 1) / (2 * (base - 1));
+    height += rise / base * piece + prime_line(base, rise % base, piece);
     rise /= base;
     u %= n;
   }

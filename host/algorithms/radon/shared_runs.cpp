@@ -1,5 +1,6 @@
 #include "algorithms/radon/shared_runs.hpp"
 
+#include <opticl/discrete_line.hpp>
 #include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
@@ -37,7 +38,7 @@ SharedRuns::SharedRuns(const Device& device, const ArraySpec& sums, int base)
     : base_(base), runs_(device.allocate(runs_spec(sums, base))) {
   std::vector<int> shapes, lines;
   for (int rise = 0; rise < base; ++rise) {
-    const auto shift = [&](int row) { return (2 * rise * row + base - 1) / (2 * (base - 1)); };
+    const auto shift = [&](int row) { return prime_line(base, rise, row); };
     for (int first = 0; first < base; first += run_rows) {
       int steps = 0;
       for (int k = 0; k + 1 < run_rows; ++k) steps |= (shift(first + k + 1) - shift(first + k)) << k;
