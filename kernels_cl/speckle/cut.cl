@@ -43,10 +43,13 @@ kernel void cut_tiles(global const DETAIL* restrict detail, Slab slab, Tiling ti
     const int2 start = origin + convert_int2_rte(shifts[2 * (member * pairs + pair) + part]),
                corner = start + BINNING * (int2)(x, top);
     // Most tiles need no mirroring, which would take longer than all the rest.
-    start.x >= 0 &&
-            start.x + SIDE <= slab.width&& start.y >= slab.first_row&& start.y + SIDE <= slab.first_row + slab.rows
-        ? add_rows(frame, slab, corner, true, window + BINNING * x, window + BINNING * top, sums[part])
-        : add_rows(frame, slab, corner, false, window + BINNING * x, window + BINNING * top, sums[part]);
+    const bool inside = start.x >= 0 && start.x + SIDE <= slab.width && start.y >= slab.first_row &&
+                        start.y + SIDE <= slab.first_row + slab.rows;
+    if (inside) {
+      add_rows(frame, slab, corner, true, window + BINNING * x, window + BINNING * top, sums[part]);
+    } else {
+      add_rows(frame, slab, corner, false, window + BINNING * x, window + BINNING * top, sums[part]);
+    }
   }
   packed += ((size_t)(member * pairs + pair) * n + top) * n + x;
   UNROLL
