@@ -96,11 +96,10 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   launches_ = paths == 4 || 8 * crowd <= room ? std::vector{paths}
               : 4 * crowd <= room             ? std::vector{4, 4}
                                               : std::vector{3, 2, 3};
-  const int running = crowd * launches_[0], ahead = launches_.size() == 1 && running <= 640 ? 8
-                                                    : running <= 750                        ? 4
-                                                                                            : 2;
+  const int running = crowd * launches_[0];
+  const int most_ahead = launches_.size() == 1 && running <= 640 ? 16 : running <= 750 ? 4 : 2;
   one_path.emplace("PAIRED", int{paired});
-  one_path.emplace("AHEAD", device.tuned("sgm.ahead", ahead));
+  one_path.emplace("AHEAD", std::min(device.tuned("sgm.ahead", 8), most_ahead));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
   aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
