@@ -35,21 +35,9 @@ std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
   return tiles;
 }
 
-std::int64_t most_volume_bytes(const Device& device) {
-  return std::int64_t{device.tuned("sgm.mebibytes", 16384)} << 20;
-}
-
-/// The least of `most`, its half, its quarter and so on that has so many pixels.
-int room_for(int pixels, std::int64_t most) {
-  while (most / 2 >= pixels) most /= 2;
-  return static_cast<int>(most);
-}
-
 }  // namespace
 
-std::int64_t SemiGlobal::ample_memory(const Device& device) { return most_volume_bytes(device) / 2 * 3; }
-
-SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths, Volumes* kept)
+SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared)
     : path_count_(paths) {
   // A CPU does best with one work-item to a path, and narrow vectors.
   const int most_lanes = device.group_size("sgm.lanes", 32), each = divide_up(divide_up(levels, 16), most_lanes);
@@ -62,30 +50,17 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
              {"PATHS", paths},
              {"LEVEL", most_lanes == 1 ? "short" : "int"}};
 
-  const std::int64_t left = device.free_memory() + (kept ? kept->costs.spec().bytes() + kept->paths.spec().bytes() : 0),
-                     memory = std::min(left, most_volume_bytes(device));
-  const std::int64_t bytes = std::min(memory / (paths + 1), device.info().max_buffer_bytes / paths);
-  tiles_ = cut(width, height, bytes / 16 / chunks_);
+  const SharedVolumes none, &budget = shared ? *shared : none;
+  tiles_ = cut(width, height, budget.most_pixels(device, 16 * chunks_, paths));
   if (tiles_.empty())
     fail(
         "{}: the {} of memory that are left are too little for {} disparities; raise `memory`, or choose a larger "
         "device",
-        device.info().name, format_bytes(memory), levels);
+        device.info().name, format_bytes(budget.memory(device)), levels);
   int pixels = 0;
   for (const Tile& tile : tiles_) pixels = std::max(pixels, tile.whole.width * tile.whole.height);
-  const bool keeps = kept && device.info().memory_bytes >= ample_memory(device) && left > memory;
-  const ArraySpec costs{DType::uint8, {pixels, 16 * chunks_}};
-  if (kept &&
-      (!keeps || kept->costs.spec().bytes() < costs.bytes() || kept->paths.spec().bytes() < paths * costs.bytes()))
-    *kept = {};
-  Volumes own;
-  Volumes& held = keeps ? *kept : own;
-  if (held.costs.empty()) {
-    const int room = keeps ? room_for(pixels, bytes / 16 / chunks_) : pixels;
-    held = {device.allocate(DType::uint8, {room, 16 * chunks_}),
-            device.allocate(DType::uint8, {paths, room, 16 * chunks_})};
-  }
-  volumes_ = {held.costs.viewed_as(costs), held.paths.viewed_as({DType::uint8, {paths, pixels, 16 * chunks_}})};
+  volumes_ = shared ? shared->lend(device, pixels, 16 * chunks_, paths)
+                    : CostVolumes::allocate(device, pixels, 16 * chunks_, paths);
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = with_vendor_macros(device, macros_);
   const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;

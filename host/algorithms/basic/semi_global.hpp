@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opticl/device.hpp>
+#include "algorithms/basic/cost_volumes.hpp"
 
 namespace opticl {
 
@@ -25,16 +25,8 @@ class SemiGlobal {
     Rect whole, core;
   };
 
-  struct Volumes {
-    DeviceArray costs, paths;
-  };
-
-  /// With this much, a device holds the largest volumes that are ever made, and all that goes with them.
-  static std::int64_t ample_memory(const Device& device);
-
-  /// Takes what memory is left, so make it last. Gigabytes are slow to allocate, so where memory is ample, volumes of
-  /// changing shapes that are used one after another can share those that are `kept`.
-  SemiGlobal(const Device& device, int width, int height, int levels, int paths, Volumes* kept = nullptr);
+  /// Takes what memory is left, so make it last.
+  SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared = nullptr);
 
   /// What common/volume.cl needs, and GROUP.
   const Macros& macros() const { return macros_; }
@@ -56,7 +48,7 @@ class SemiGlobal {
   std::vector<int> launches_;
   Macros macros_;
   std::vector<Tile> tiles_;
-  Volumes volumes_;
+  CostVolumes volumes_;
   Kernel aggregate_;
 };
 

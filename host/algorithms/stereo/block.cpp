@@ -42,12 +42,12 @@ Block::Block(const Device& device, const DemOptions& options)
                             views_.begin());
   };
   for (Indices& pair : chosen_) pair = {index_of(pair.first), index_of(pair.second)};
-  Pictures pictures(device, cache_);
-  if (!named) chosen_ = satellites ? satellite_pairs() : frame_pairs(ground_height(pictures));
+  Workspace workspace(device, cache_);
+  if (!named) chosen_ = satellites ? satellite_pairs() : frame_pairs(ground_height(workspace));
   std::set<int> matched, unmatched;
   int done = 0;
   for (const Indices& indices : chosen_) {
-    const auto& pair = examined(pictures, indices);
+    const auto& pair = examined(workspace, indices);
     if (pair) pairs_.push_back(*pair);
     if (!pair && (named || chosen_.size() == 1))
       refuse("nothing matched between {} and {}: they do not overlap, lack texture, or are wrongly oriented",
@@ -94,7 +94,7 @@ std::optional<Pair> Block::described(const Epipolar& coarse, const std::vector<T
   return pair.ground_pixel > 0 ? std::optional(pair) : std::nullopt;
 }
 
-const std::optional<Pair>& Block::examined(Pictures& pictures, Indices indices) {
+const std::optional<Pair>& Block::examined(Workspace& workspace, Indices indices) {
   const auto [entry, is_new] = examined_.try_emplace(indices);
   const auto whole =
       is_new ? Epipolar::whole(views_[indices.first], views_[indices.second], ground_, coarse_pixels, options_.heights)
@@ -107,13 +107,13 @@ const std::optional<Pair>& Block::examined(Pictures& pictures, Indices indices) 
     return std::pair(
         pair, pair ? static_cast<double>(matches.size()) * std::pow(whole->reduction(), 2) / pair->shared_pixels : 0);
   };
-  Rectified coarse(pictures, *whole, options_.border);
+  Rectified coarse(workspace, *whole, options_.border);
   auto best = attempt(coarse);
   if (best.second < doubtful_matched_share) {
     // Patches are sought everywhere, and the rows that most of them agree on are taken.
     constexpr int across = 10;
     const Interval range = whole->search_range();
-    Rectified moved(pictures, *whole, options_.border);
+    Rectified moved(workspace, *whole, options_.border);
     std::vector<Tie> ties = moved.ties(even_guesses(whole->width(), whole->height(), 11, (range.low + range.high) / 2),
                                        static_cast<int>(range.high - range.low) / 2, across);
     std::erase_if(ties, [](const Tie& tie) { return tie.correlation < 0.8; });
@@ -126,7 +126,7 @@ const std::optional<Pair>& Block::examined(Pictures& pictures, Indices indices) 
 }
 
 /// From the first of the nearest pairs that matches.
-double Block::ground_height(Pictures& pictures) {
+double Block::ground_height(Workspace& workspace) {
   std::set<Indices> nearest;
   for (int i = 0; i < std::ssize(views_); ++i) {
     const auto apart = [&](const View& other) {
@@ -140,7 +140,7 @@ double Block::ground_height(Pictures& pictures) {
     refuse("all photographs were taken from one place, which gives no heights");
   bool overlap = false;
   for (const Indices& indices : nearest) {
-    if (const auto& pair = examined(pictures, indices)) return pair->typical_height;
+    if (const auto& pair = examined(workspace, indices)) return pair->typical_height;
     constexpr double lowest_land = -450;
     overlap |= Overlap(views_[indices.first], views_[indices.second], ground_, lowest_land).share > 0;
   }

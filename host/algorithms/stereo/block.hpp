@@ -38,9 +38,9 @@ class Block {
   using Indices = std::pair<int, int>;
 
   /// Empty if a coarse match shows nothing in common.
-  const std::optional<Pair>& examined(Pictures& pictures, Indices indices);
+  const std::optional<Pair>& examined(Workspace& workspace, Indices indices);
   std::optional<Pair> described(const Epipolar& coarse, const std::vector<Tie>& matches) const;
-  double ground_height(Pictures& pictures);
+  double ground_height(Workspace& workspace);
   std::vector<Indices> frame_pairs(double height) const;
   std::vector<Indices> satellite_pairs() const;
 

@@ -155,15 +155,15 @@ std::string Dem::signature() const {
 }
 
 std::function<TileResult(int)> Dem::worker(const Device& device) const {
-  return [&plan = *plan_, pictures = std::make_shared<Pictures>(device, plan_->block.cache())](int tile) {
-    return make_tile(plan.block, plan.terrain, plan.options, *pictures, tile);
+  return [&plan = *plan_, workspace = std::make_shared<Workspace>(device, plan_->block.cache())](int tile) {
+    return make_tile(plan.block, plan.terrain, plan.options, *workspace, tile);
   };
 }
 
 int Dem::workers(const Device& device) const {
   // With less memory each, they would cut the cost volumes in other ways, and give other heights than one worker.
   const std::int64_t room =
-      (device.info().memory_bytes - device.memory_use().in_use) / SemiGlobal::ample_memory(device);
+      (device.info().memory_bytes - device.memory_use().in_use) / CostVolumes::ample_memory(device);
   return static_cast<int>(std::clamp<std::int64_t>(room, 1, std::min(device.tuned("dem.workers", 1), tile_count())));
 }
 

@@ -2,8 +2,8 @@
 
 #include <opticl/stereo.hpp>
 
+#include "algorithms/basic/cost_volumes.hpp"
 #include "algorithms/basic/picture.hpp"
-#include "algorithms/basic/semi_global.hpp"
 
 namespace opticl::stereo {
 
@@ -26,7 +26,7 @@ struct MatchJob {
   std::vector<Seed> seeds;
   /// For sgm: the ground comes nearer towards the bottom.
   bool upright = false;
-  SemiGlobal::Volumes* kept_volumes = nullptr;
+  SharedVolumes* shared_volumes = nullptr;
 };
 
 class Matcher {

@@ -4,7 +4,6 @@
 #include <list>
 #include <mutex>
 
-#include "algorithms/basic/semi_global.hpp"
 #include "algorithms/stereo/lookup.hpp"
 #include "algorithms/stereo/views.hpp"
 
@@ -42,8 +41,6 @@ class Pictures {
   Pictures(Device device, PictureCache& cache) : device_(std::move(device)), cache_(cache) {}
 
   const Device& device() const { return device_; }
-  /// For matching one pair of them after another.
-  SemiGlobal::Volumes& volumes() { return volumes_; }
   /// At least these pixels, to be sampled `span` apart. Empty if they lie outside it.
   std::optional<Held> hold(const View& view, const Box& pixels, double span);
   /// (height, width[, 3]) float32: the photograph at the places that the nodes give, as the sum of its colours or all
@@ -54,7 +51,6 @@ class Pictures {
  private:
   Device device_;
   PictureCache& cache_;
-  SemiGlobal::Volumes volumes_;
   /// Whole photographs, the latest first.
   std::list<std::pair<const View*, Held>> whole_;
 };

@@ -13,8 +13,13 @@ int usual_levels(int levels) { return round_up(levels, std::max<int>(std::bit_fl
 
 }  // namespace
 
-Rectified::Rectified(Pictures& pictures, Epipolar epipolar, int border)
-    : pictures_(pictures), epipolar_(std::move(epipolar)), border_(border), left_(resampled(0)), right_(resampled(1)) {}
+Rectified::Rectified(Workspace& workspace, Epipolar epipolar, int border)
+    : pictures_(workspace.pictures),
+      volumes_(workspace.volumes),
+      epipolar_(std::move(epipolar)),
+      border_(border),
+      left_(resampled(0)),
+      right_(resampled(1)) {}
 
 DeviceArray Rectified::resampled(int side, int channels) const {
   const double reduction = epipolar_.reduction();
@@ -29,7 +34,7 @@ DeviceArray Rectified::resampled(int side, int channels) const {
 
 Matches Rectified::match(const MatcherOptions& options, MatchJob job) const {
   const Device& device = pictures_.device();
-  job.left = job.right = left_.spec(), job.kept_volumes = &pictures_.volumes();
+  job.left = job.right = left_.spec(), job.shared_volumes = &volumes_;
   job.lowest = static_cast<int>(std::floor(epipolar_.search_range().low));
   const int levels = static_cast<int>(std::ceil(epipolar_.search_range().high)) - job.lowest + 1;
   job.highest =

@@ -12,10 +12,18 @@ struct Parallax {
   double ties = 0, whole = 0, left = 0;
 };
 
+/// What stays on a device from one pair to the next.
+struct Workspace {
+  Workspace(const Device& device, PictureCache& cache) : pictures(device, cache) {}
+
+  Pictures pictures;
+  SharedVolumes volumes;
+};
+
 /// A pair, or a part of one, resampled on the device. All but `match` wait for it.
 class Rectified {
  public:
-  Rectified(Pictures& pictures, Epipolar epipolar, int border);
+  Rectified(Workspace& workspace, Epipolar epipolar, int border);
 
   const Epipolar& epipolar() const { return epipolar_; }
   Matches match(const MatcherOptions& options, MatchJob job = {}) const;
@@ -35,6 +43,7 @@ class Rectified {
                           int each) const;
 
   Pictures& pictures_;
+  SharedVolumes& volumes_;
   Epipolar epipolar_;
   int border_;
   DeviceArray left_, right_;

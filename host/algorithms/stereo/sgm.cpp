@@ -22,7 +22,7 @@ class Sgm : public Matcher {
         winners_(device.allocate(DType::int32, {shape_.pixels()})),
         right_keys_(device.allocate(winners_.spec())),
         speckles_(device, shape_.width, shape_.height, options.speckle, 1),
-        volume_(device, shape_.width, shape_.height, levels_, options.paths, job.kept_volumes) {
+        volume_(device, shape_.width, shape_.height, levels_, options.paths, job.shared_volumes) {
     const Program program = device.program(
         "stereo/census.cl",
         {{"CENSUS_ROWS", census_rows}, {"COST_PIXELS", cost_pixels}, {"PREDICATED", volume_.group() > 1}});

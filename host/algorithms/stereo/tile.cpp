@@ -32,13 +32,13 @@ MatchJob seeds_for(const Epipolar& epipolar, const DemOptions& options) {
 
 class Tile {
  public:
-  Tile(const Block& block, const Terrain& terrain, const DemOptions& options, Pictures& pictures, int index)
+  Tile(const Block& block, const Terrain& terrain, const DemOptions& options, Workspace& workspace, int index)
       : block_(block),
         ground_(block.ground()),
         terrain_(terrain),
         options_(options),
-        pictures_(pictures),
-        device_(pictures.device()),
+        workspace_(workspace),
+        device_(workspace.pictures.device()),
         queue_(device_.compute()),
         corner_{index / terrain.tiles_across() * terrain.side, index % terrain.tiles_across() * terrain.side},
         size_{std::min(terrain.side, terrain.rows - corner_[0]), std::min(terrain.side, terrain.columns - corner_[1])},
@@ -130,7 +130,7 @@ class Tile {
         Interval{pair.heights.low - slack - tallest / 8, pair.heights.high + std::min(slack + tallest, above / 2)});
     const auto epipolar = pair.epipolar.over(part, wide, reduction);
     if (!epipolar) return {};
-    const Rectified coarse(pictures_, *epipolar, options_.border);
+    const Rectified coarse(workspace_, *epipolar, options_.border);
     const Matches matches = coarse.match({.speckle = scouting_speckle});
     // A cheap stand-in for the heights of all: those of the extremes of each small square.
     constexpr int square = 24;
@@ -163,7 +163,7 @@ class Tile {
     const auto scouted = scout(pair, part);
     const auto epipolar = scouted ? pair.epipolar.over(part, scouted->first, 1) : std::nullopt;
     if (!epipolar) return;
-    Rectified fine(pictures_, *epipolar, options_.border);
+    Rectified fine(workspace_, *epipolar, options_.border);
     std::vector<Tie> guesses;
     Numbers heights{pair.typical_height};
     for (const Vector3d& point : scouted->second) {
@@ -282,7 +282,7 @@ class Tile {
     queue_.fill(sums);
     for (const auto& [view, places] : projections_) {
       const double span = std::min(grid_.run / terrain_.zoom / used_[0].first->ground_pixel, 256.0);
-      const auto held = pictures_.hold(*view, places.reach, span);
+      const auto held = workspace_.pictures.hold(*view, places.reach, span);
       if (!held) continue;
       // A far viewpoint is brought nearer along its ray, to where the map still holds.
       const Vector3d middle = point_at({grid_.columns / 2.0, grid_.rows / 2.0}, heights_.low),
@@ -307,7 +307,7 @@ class Tile {
   const Ground& ground_;
   const Terrain& terrain_;
   const DemOptions& options_;
-  Pictures& pictures_;
+  Workspace& workspace_;
   const Device& device_;
   Queue& queue_;
   /// In rows and columns, without the margin.
@@ -328,9 +328,9 @@ class Tile {
 
 }  // namespace
 
-TileResult make_tile(const Block& block, const Terrain& terrain, const DemOptions& options, Pictures& pictures,
+TileResult make_tile(const Block& block, const Terrain& terrain, const DemOptions& options, Workspace& workspace,
                      int index) {
-  return Tile(block, terrain, options, pictures, index).make();
+  return Tile(block, terrain, options, workspace, index).make();
 }
 
 }  // namespace opticl::stereo

@@ -37,7 +37,7 @@ inline int pixels_per_match(const DemOptions& options) {
 }
 
 /// Matches all pairs over one tile of ground, and fuses them. The pieces are in the order of Dem's outputs.
-TileResult make_tile(const Block& block, const Terrain& terrain, const DemOptions& options, Pictures& pictures,
+TileResult make_tile(const Block& block, const Terrain& terrain, const DemOptions& options, Workspace& workspace,
                      int index);
 
 }  // namespace opticl::stereo

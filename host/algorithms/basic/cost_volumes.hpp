@@ -1,0 +1,31 @@
+#pragma once
+
+#include <opticl/device.hpp>
+
+namespace opticl {
+
+/// Bytes: (pixels, levels) costs, and (paths, pixels, levels) sums.
+struct CostVolumes {
+  DeviceArray costs, paths;
+
+  /// With this much, a device holds the largest volumes that are ever made, and all that goes with them.
+  static std::int64_t ample_memory(const Device& device);
+  static CostVolumes allocate(const Device& device, int pixels, int levels, int paths);
+};
+
+/// Gigabytes are slow to allocate, so where memory is ample, volumes of changing shapes that are used one after another
+/// share the same.
+class SharedVolumes {
+ public:
+  /// What volumes may take of the device's memory, with that which is already held here.
+  std::int64_t memory(const Device& device) const;
+  std::int64_t most_pixels(const Device& device, int levels, int paths) const;
+  CostVolumes lend(const Device& device, int pixels, int levels, int paths);
+
+ private:
+  std::int64_t available(const Device& device) const;
+
+  CostVolumes held_;
+};
+
+}  // namespace opticl
