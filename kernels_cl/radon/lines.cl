@@ -1,6 +1,6 @@
 // The 2D transform, on sums (quadrant, rise, offset). A stage joins `base` neighbouring blocks of `block` samples, each
 // of which has one sum for every rise, into one block with `base` times the rises.
-#include "common/base.cl"
+#include "radon/row_sums.cl"
 
 INLINE size_t row_start(size_t quadrant, int n, int row) { return (quadrant * n + row) * (2 * n - 1); }
 
@@ -28,7 +28,7 @@ kernel void join_quadrants(global const float* restrict sums, int n, global floa
 kernel void join_lines(global const float* restrict from, int n, int block, int base, int adjoint,
                        global float* restrict to) {
   const int row = get_global_id(1), offsets = 2 * n - 1;
-  const int first = get_global_id(0) / LANES * LANES * EACH + get_global_id(0) % LANES;
+  const int first = first_offset();
   if (row >= n || first >= offsets) return;
   const int place = row % (block * base), sign = adjoint ? -1 : 1;
   const int slope = adjoint ? 0 : place / base, rise = 2 * (adjoint ? place / block : place % base),
@@ -37,25 +37,15 @@ kernel void join_lines(global const float* restrict from, int n, int block, int 
   int at = first - (adjoint ? place % block * (place / block) : 0), remainder = base - 1;
   float sums[EACH] = {0};
   // No line reaches the picture from the offsets below this.
-  const int lowest = adjoint ? 0 : n - block, span = (EACH - 1) * LANES;
-  for (int k = 0; k < (adjoint || first + span + place >= lowest ? base : 0) && at < offsets && at + span >= 0; ++k) {
-    if (at >= lowest && at + span < offsets) {
-      UNROLL
-      for (int i = 0; i < EACH; ++i) sums[i] += from[at + i * LANES];
-    } else if (at + span >= lowest) {
-      UNROLL
-      for (int i = 0; i < EACH; ++i) sums[i] += (uint)(at + i * LANES) < offsets ? from[at + i * LANES] : 0;
-    }
+  const int lowest = adjoint ? 0 : n - block;
+  for (int k = 0; k < (adjoint || first + SPAN + place >= lowest ? base : 0) && at < offsets && at + SPAN >= 0; ++k) {
+    add_row(sums, from, at, lowest, offsets);
     from += (adjoint ? 1 : block) * offsets;
     remainder += rise;
     const int carry = remainder >= run;
     at += sign * (slope + carry), remainder -= carry * run;
   }
-  to += row_start(get_global_id(2), n, row);
-  UNROLL
-  for (int i = 0; i < EACH; ++i) {
-    if (first + i * LANES < offsets) to[first + i * LANES] = sums[i];
-  }
+  store_row(sums, to + row_start(get_global_id(2), n, row), first, offsets);
 }
 
 // Our quadrant and offset for those of the stored layout.

@@ -1,6 +1,6 @@
 // The stage that joins a large prime number `base` of single rows, or its adjoint (`sign` -1). Over RUN rows a discrete
 // line can take few shapes, so each run is summed once for each shape, and the lines add up those sums.
-#include "common/base.cl"
+#include "radon/row_sums.cl"
 
 // `shapes` has a bit for each row after which the line steps. `runs` is (blocks, runs in a block, shapes, offsets).
 kernel void sum_runs(global const float* restrict rows, int first_block, int base, int offsets, int lowest, int sign,
@@ -22,8 +22,8 @@ kernel void sum_runs(global const float* restrict rows, int first_block, int bas
 // `lines` has, for each line and run, the shift at the run's start above the 8 bits of its shape's number.
 kernel void join_runs(global const float* restrict runs, int first_block, int base, int offsets, int lowest, int sign,
                       global const int* restrict lines, int shape_count, global float* restrict rows) {
-  const int line = get_global_id(1), run_count = (base + RUN - 1) / RUN, span = (EACH - 1) * LANES;
-  const int first = get_global_id(0) / LANES * LANES * EACH + get_global_id(0) % LANES;
+  const int line = get_global_id(1), run_count = (base + RUN - 1) / RUN;
+  const int first = first_offset();
   if (line >= base || first >= offsets) return;
   runs += get_global_id(2) * run_count * shape_count * offsets, lines += line * run_count;
   float sums[EACH] = {0};
@@ -31,18 +31,7 @@ kernel void join_runs(global const float* restrict runs, int first_block, int ba
     const int at = first + sign * (next >> 8);
     global const float* from = runs + (next & 255) * offsets;
     next = lines[min(run + 1, run_count - 1)];
-    if (at >= lowest && at + span < offsets) {
-      UNROLL
-      for (int i = 0; i < EACH; ++i) sums[i] += from[at + i * LANES];
-    } else if (at + span >= lowest && at < offsets) {
-      UNROLL
-      for (int i = 0; i < EACH; ++i)
-        sums[i] += (uint)(at + i * LANES - lowest) < offsets - lowest ? from[at + i * LANES] : 0;
-    }
+    add_row(sums, from, at, lowest, offsets);
   }
-  rows += ((first_block + get_global_id(2)) * base + line) * offsets;
-  UNROLL
-  for (int i = 0; i < EACH; ++i) {
-    if (first + i * LANES < offsets) rows[first + i * LANES] = sums[i];
-  }
+  store_row(sums, rows + ((first_block + get_global_id(2)) * base + line) * offsets, first, offsets);
 }
