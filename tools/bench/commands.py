@@ -7,6 +7,7 @@ It runs the opticl on the PATH, and needs NumPy and OpenCV. The files take 3 GB 
 import argparse
 import json
 import os
+import re
 import shlex
 import statistics
 import subprocess
@@ -101,6 +102,14 @@ def seconds(command: str) -> float:
     return time.perf_counter() - start
 
 
+def profiled_share(command: str) -> float:
+    """The part of the wall clock, from before the process starts to after it is gone, that --profile has rows for."""
+    start = time.perf_counter()
+    table = subprocess.run(["opticl", *shlex.split(command), "--profile"], capture_output=True, text=True, check=True)
+    milliseconds = 1e3 * (time.perf_counter() - start)
+    return float(re.findall(r"cover (\d+) of", table.stderr)[-1]) / milliseconds
+
+
 def main() -> int:
     makers = {make.__name__: make for make in (pictures, hull, classify, dem, speckle)}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -117,9 +126,11 @@ def main() -> int:
         case.make_files()
         seconds(case.command)
         times = [seconds(case.command) for _ in range(arguments.runs)]
+        profiled = statistics.median(profiled_share(case.command) for _ in range(arguments.runs))
         error = case.error_of()
         failures += not error <= case.tolerance
-        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  error {error:.2g}, "
+        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  "
+              f"{profiled:.0%} in the profile  error {error:.2g}, "
               f"{'within' if error <= case.tolerance else 'OVER'} {case.tolerance:g}  opticl {case.command}")
     return 1 if failures else 0
 
