@@ -39,7 +39,7 @@ kernel void join_lines(global const float* restrict from, int n, int block, int 
   // No line reaches the picture from the offsets below this.
   const int lowest = adjoint ? 0 : n - block;
   for (int k = 0; k < (adjoint || first + SPAN + place >= lowest ? base : 0) && at < offsets && at + SPAN >= 0; ++k) {
-    add_row(sums, from, at, lowest, offsets);
+    add_row(sums, from, at, 0, lowest, offsets);
     from += (adjoint ? 1 : block) * offsets;
     remainder += rise;
     const int carry = remainder >= run;

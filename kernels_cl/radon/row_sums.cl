@@ -5,15 +5,15 @@
 
 INLINE int first_offset(void) { return get_global_id(0) / LANES * LANES * EACH + get_global_id(0) % LANES; }
 
-// Adds the row's values from `at` on. Those outside [lowest, offsets) count as zero.
-INLINE void add_row(float* sums, global const float* restrict row, int at, int lowest, int offsets) {
+// Adds the row's values from `at` on. It holds values in [written, offsets), and those below `lowest` are zero.
+INLINE void add_row(float* sums, global const float* restrict row, int at, int written, int lowest, int offsets) {
   if (at >= lowest && at + SPAN < offsets) {
     UNROLL
     for (int i = 0; i < EACH; ++i) sums[i] += row[at + i * LANES];
   } else if (at + SPAN >= lowest && at < offsets) {
     UNROLL
     for (int i = 0; i < EACH; ++i)
-      sums[i] += (uint)(at + i * LANES - lowest) < offsets - lowest ? row[at + i * LANES] : 0;
+      sums[i] += (uint)(at + i * LANES - written) < offsets - written ? row[at + i * LANES] : 0;
   }
 }
 

@@ -31,7 +31,7 @@ kernel void join_runs(global const float* restrict runs, int first_block, int ba
     const int at = first + sign * (next >> 8);
     global const float* from = runs + (next & 255) * offsets;
     next = lines[min(run + 1, run_count - 1)];
-    add_row(sums, from, at, lowest, offsets);
+    add_row(sums, from, at, lowest, lowest, offsets);
   }
   store_row(sums, rows + ((first_block + get_global_id(2)) * base + line) * offsets, first, offsets);
 }
