@@ -123,11 +123,12 @@ class Grow : public Matcher {
   double place_cost() const { return 50 + 3 * template_pixels(); }
   double cell_cost() const { return 1e5 + place_cost() * options_.window * (options_.window + 16); }
 
-  /// Enough to fill the device, and to fill it with each piece if a wave through every cell had to be divided.
+  /// Enough to fill the device, and to fill it with each piece if a wave through every cell had to be divided. Groups
+  /// beyond one for each cell would be idle.
   int wave_groups(const Device& device) const {
     const double pieces = std::ceil(cell_cost() * grid_.count() / device.info().max_launch_operations);
-    return device.info().compute_units * device.tuned("grow.groups_per_unit", 8) *
-           static_cast<int>(std::min(pieces, 1e4));
+    const double filling = pieces * device.info().compute_units * device.tuned("grow.groups_per_unit", 8);
+    return static_cast<int>(std::min<double>(filling, grid_.count()));
   }
 
   void prepare(Queue& queue, const DeviceArray& picture, const Levels& levels, const DeviceArray& patches) {
