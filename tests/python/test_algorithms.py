@@ -118,12 +118,21 @@ def test_mypy_sees_the_stubs():
     assert re.findall(r"^\S+:(\d+): error", said, re.MULTILINE) == ["3", "4"], said
 
 
-@pytest.mark.parametrize("page", sorted(path.name for path in (Path(__file__).parents[2] / "docs").glob("*.md")
-                                        if "```python" in path.read_text("utf-8")))
-def test_the_examples_in_the_docs_run(page):
-    pytest.importorskip("rasterio"), pytest.importorskip("pyopencl")
-    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
+def examples_of_pages():
+    """Those of today's docs, and of each release's where they differ."""
+    project = Path(__file__).parents[2]
+    pages = {}
+    for page in [*sorted(project.glob("docs/*.md")), *sorted(project.glob("tests/released/*/docs/*.md"))]:
+        examples = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+        pages.setdefault(tuple(examples), str(page.relative_to(project)))
+    return [pytest.param(examples, id=page) for examples, page in pages.items() if examples]
+
+
+@pytest.mark.parametrize("examples", examples_of_pages())
+def test_the_examples_in_the_docs_run(examples):
+    pytest.importorskip("rasterio")
+    pytest.importorskip("pyopencl")
     names = {}
-    for example in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+    for example in examples:
         exec(example, names)
     assert "opticl" in names

@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# Runs the `sh` examples of each page of the docs, in a folder of its own.
+# Runs the `sh` examples of each page of the docs, today's and each release's, in a folder of its own.
 set -euo pipefail
 PATH=$(realpath "$1"):$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-ran=0
-for page in "$(dirname "$0")"/../../docs/*.md; do
+project=$(dirname "$0")/../..
+declare -A ran=()
+for page in "$project"/docs/*.md "$project"/tests/released/*/docs/*.md; do
   # shellcheck disable=SC2016
   examples=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$page")
-  [[ -n $examples ]] || continue
-  mkdir "$work/$((++ran))"
-  (cd "$work/$ran" && bash -euxc "$examples" >/dev/null)
+  [[ -n $examples && -z ${ran[$examples]:-} ]] || continue
+  ran[$examples]=$page
+  mkdir "$work/${#ran[@]}"
+  (cd "$work/${#ran[@]}" && bash -euxc "$examples" >/dev/null)
 done
-((ran > 0))
+((${#ran[@]} > 0))

@@ -26,7 +26,7 @@ for release in "$tests"/released/*/; do
   rm -rf released
   cmake -S "$release" -B released -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" >/dev/null
   cmake --build released >/dev/null
-  released/interface
+  if [[ -e $release/manual.cpp ]]; then released/manual; fi
   released/refocus/refocus views released.npy
   cmp command.npy released.npy
   opticl threshold views/view_0_0.png --plugin released/plugin/libthreshold.so -q

@@ -5,9 +5,6 @@ find_package(opticl 0.1 REQUIRED)
 add_subdirectory(examples/refocus refocus)
 add_subdirectory(examples/plugin plugin)
 
-add_executable(interface interface.cpp)
-target_link_libraries(interface PRIVATE opticl::io)
-
 find_path(OPENCV_INCLUDE_DIR opencv2/videoio.hpp PATH_SUFFIXES opencv4)
 if(OPENCV_INCLUDE_DIR)
   add_library(camera OBJECT examples/camera.cpp)

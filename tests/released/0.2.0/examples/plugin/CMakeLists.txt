@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(threshold CXX)
+
+find_package(opticl REQUIRED)
+
+add_library(threshold MODULE threshold.cpp)
+target_link_libraries(threshold PRIVATE opticl::opticl)
+opticl_embed(threshold kernels *.cl)
