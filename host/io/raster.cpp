@@ -120,10 +120,6 @@ Raster without_alpha(const Raster& raster) {
   return result;
 }
 
-Raster open_raster(const std::vector<Path>& paths, bool colours) {
-  return open_raster(paths, ReadOptions{.palette = colours ? Palette::colours : Palette::indices});
-}
-
 Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options) {
   std::vector<Raster> parts;
   for (const Path& path : paths) parts.push_back(open_one(path, options));

@@ -38,7 +38,7 @@ std::shared_ptr<std::FILE> nameless_file_near(const Path& path) {
 
 }  // namespace
 
-Recorder::Recorder(double frames_per_second, Writer& writer, Destination destination)
+Recorder::Recorder(Writer& writer, Destination destination, double frames_per_second)
     : writer_(writer), destination_(std::move(destination)), frames_per_second_(frames_per_second) {}
 
 void Recorder::check(const Path& path, Kind kind) {
@@ -116,13 +116,6 @@ Key show_picture(const HostArray& picture, const std::string& title, bool wait) 
   if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
     refuse("`show` needs a display, and there is none");
   return picture.empty() ? Key::none : screen().show(picture, title, wait);
-}
-
-bool show(const Output& output, bool wait) {
-  const HostArray picture = output.array.empty() ? HostArray() : video_picture(output);
-  Key key = show_picture(picture, "opticl", wait);
-  while (wait && key != Key::close && !picture.empty()) key = show_picture(picture, "opticl", wait);
-  return key != Key::close;
 }
 
 }  // namespace opticl::io

@@ -154,6 +154,4 @@ Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder) {
   return survey;
 }
 
-Survey read_survey(const Path& path) { return read_survey({path}, {}); }
-
 }  // namespace opticl::io

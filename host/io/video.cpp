@@ -158,7 +158,6 @@ Video open_video(const std::vector<Path>& paths, const ReadOptions& options) {
   Video opened = open_source(paths, options);
   const auto shared = std::make_shared<std::function<Frame()>>(std::move(opened.next_frame));
   opened.next_frame = [shared] { return (*shared)(); };
-  opened.next = [shared] { return (*shared)().data.array; };
   return opened;
 }
 

@@ -71,9 +71,7 @@ void FrameFeed::read(const Job& job, const std::vector<io::Video>& videos, bool 
     std::vector<std::string> warnings;
     for (const io::Video& video : videos) {
       const Timeline::Scope scope(timeline, "read", "files");
-      const io::Frame one = video.next_frame
-                                ? video.next_frame()
-                                : io::Frame{{video.next()}, static_cast<double>(number) / video.frames_per_second};
+      const io::Frame one = video.next_frame();
       if (inputs.empty()) frame.seconds = one.seconds;
       if (!one.data.array.empty()) inputs.emplace_back(one.data);
       std::ranges::copy(video.warnings(), std::back_inserter(warnings));

@@ -175,7 +175,7 @@ void save(const Job& job, const std::vector<Target>& targets, const Result& resu
   for (const io::Path& source : result.sources) writer.protect(source);
   for (const Target& target : targets) {
     const io::Output output = output_for(job, target, result);
-    target.destination.path() == "-" ? io::Recorder(writer, "-", 1).add(output)
+    target.destination.path() == "-" ? io::Recorder(writer, target.destination, 1).add(output)
                                      : writer.add_to(target.destination, output);
   }
 }

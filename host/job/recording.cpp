@@ -13,7 +13,7 @@ bool is_video_target(const Target& target) { return io::has_video_extension(targ
 Recording::Recording(Job job, std::vector<Target> targets, const io::Path& reports, double frames_per_second,
                      io::Writer& writer, Timeline* timeline)
     : job_(std::move(job)), targets_(std::move(targets)), reports_(reports), timeline_(timeline) {
-  for (const Target& target : targets_) recorders_.emplace_back(frames_per_second, writer, target.destination);
+  for (const Target& target : targets_) recorders_.emplace_back(writer, target.destination, frames_per_second);
   if (!reports.empty() && reports != "-")
     writer.stage(reports, [&](const io::Path& temporary) { io::write_file(staged_reports_ = temporary, {}); });
 }

@@ -94,16 +94,13 @@ Dataset read_table(const Path& path);
 
 /// Reads an e-foto project, a camera table, a COLMAP model or an OpenSfM reconstruction; or takes several pictures with
 /// RPCs. The pictures are read when they are asked for, from beside the project unless there is a folder for them.
-Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder);
-Survey read_survey(const Path& path);
+Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder = {});
 
 /// Reads OpenCV's stereo calibration, as YAML, XML or JSON, or Middlebury's calib.txt.
 StereoRig read_stereo_rig(const Path& path);
 
 /// Opens whatever `read` does, with alpha or a mask as a last band. Several files of one size become bands.
-Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options);
-/// A picture with a palette gives its indices, unless `colours` are asked for.
-Raster open_raster(const std::vector<Path>& paths, bool colours = false);
+Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options = {.palette = Palette::indices});
 /// The same raster in another type. Its warnings tell of values that this has changed.
 Raster converted(const Raster& raster, DType dtype);
 /// All of it, as (H, W, bands).

@@ -14,8 +14,6 @@ struct Frame {
 };
 
 struct Video {
-  /// The array of `next_frame`.
-  std::function<HostArray()> next;
   /// 0 if unknown.
   std::int64_t frames = 0;
   double frames_per_second = 25;
@@ -40,8 +38,7 @@ Video open_video(const std::vector<Path>& paths, const ReadOptions& options = {}
 /// Its memory does not grow: a stack waits in a temporary file.
 class Recorder {
  public:
-  Recorder(Writer& writer, const Path& path, double frames_per_second) : Recorder(frames_per_second, writer, path) {}
-  Recorder(double frames_per_second, Writer& writer, Destination destination);
+  Recorder(Writer& writer, Destination destination, double frames_per_second);
   static void check(const Path& path, Kind kind);
 
   void add(const Output& frame) { prepare(frame, count_)(); }
@@ -70,7 +67,5 @@ enum class Key { none, close, next, previous };
 /// Shows a picture in a window, and gives the key that was pressed: n or space, p, or q or Escape. With `wait` it
 /// waits for one. An empty picture only checks that there is a display.
 Key show_picture(const HostArray& picture, const std::string& title, bool wait);
-/// False once the user has closed the window. With `wait`, until then.
-bool show(const Output& output, bool wait);
 
 }  // namespace opticl::io

@@ -87,7 +87,7 @@ SAMPLE_CASE("the real pair agrees with its reference terrain") {
     return std::lerp(std::lerp(values[i], values[i + 1], u - std::floor(u)),
                      std::lerp(values[i + columns], values[i + columns + 1], u - std::floor(u)), v - std::floor(v));
   };
-  const Survey survey = io::read_survey(folder / "ngi.epp");
+  const Survey survey = io::read_survey({folder / "ngi.epp"});
   const Errors sgm = errors_of(options_for(survey), truth),
                grown = errors_of(options_for(survey, MatchMethod::grow), truth);
   CHECK(std::abs(sgm.median) < 1);
