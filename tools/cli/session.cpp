@@ -11,14 +11,6 @@ namespace opticl::cli {
 
 namespace {
 
-/// NVIDIA's driver leaves this file open, and closing it takes 45 ms that would pass untimed after the exit.
-void close_unified_memory() {
-  std::error_code ignored;
-  for (const auto& file : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
-    if (std::filesystem::read_symlink(file, ignored) == "/dev/nvidia-uvm") close(std::stoi(file.path().filename()));
-  }
-}
-
 /// Prints when the program ends. It is made before any driver is loaded, and so outlives them and can time their end.
 struct Profile {
   Profile() = default;
@@ -26,7 +18,6 @@ struct Profile {
   Profile& operator=(const Profile&) = delete;
   ~Profile() {  // NOLINT(bugprone-exception-escape)
     if (!finished_us) return;
-    close_unified_memory();
     const double now_us = timeline->now_us();
     timeline->add({"end the program", "setup", "host", *finished_us, now_us - *finished_us});
     fmt::print(stderr, "{}These rows, some of which overlap, cover {:.0f} of the {:.0f} ms until now.\n",
