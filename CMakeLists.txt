@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(opticl VERSION 0.2.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
+project(opticl VERSION 0.3.0 DESCRIPTION "Optical imaging on any OpenCL device" LANGUAGES C CXX)
 
 option(OPTICL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPTICL_WITH_PYTHON "Build the Python package" OFF)

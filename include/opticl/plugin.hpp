@@ -8,7 +8,7 @@
 namespace opticl {
 
 /// Rises whenever the public classes change so that compiled plugins no longer fit.
-constexpr int plugin_interface = 2;
+constexpr int plugin_interface = 3;
 
 /// Adds a shared library's algorithms to `algorithms()`, once. Refuses one that was built for another interface.
 void load_plugin(const std::filesystem::path& library);
