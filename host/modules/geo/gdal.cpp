@@ -63,9 +63,7 @@ GDALDataType type_of(DType dtype) {
   return types.at(static_cast<int>(dtype));
 }
 
-}  // namespace opticl::io::gdal
+extern "C" const GeoModule opticl_geo{resolve_crs,    create_tiff, open,    describe, open_training,
+                                      write_polygons, rpc_of,      geodesy, plain_wkt};
 
-namespace gdal = opticl::io::gdal;
-extern "C" const opticl::io::GeoModule opticl_geo{gdal::resolve_crs, gdal::create_tiff,   gdal::open,
-                                                  gdal::describe,    gdal::open_training, gdal::write_polygons,
-                                                  gdal::rpc_of,      gdal::geodesy,       gdal::plain_wkt};
+}  // namespace opticl::io::gdal
