@@ -16,7 +16,10 @@ target_link_libraries(opticl-tests PRIVATE opticl-job doctest::doctest nlohmann_
 
 add_library(opticl-faulty-driver MODULE)
 opticl_sources(opticl-faulty-driver faulty_driver)
-add_dependencies(opticl-tests opticl-cli opticl-faulty-driver)
+add_library(opticl-meddler MODULE)
+opticl_sources(opticl-meddler meddler)
+target_link_libraries(opticl-meddler PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+add_dependencies(opticl-tests opticl-cli opticl-faulty-driver opticl-meddler)
 
 if(OPTICL_WITH_SCREEN)
   add_executable(opticl-camera-example ../examples/camera.cpp)

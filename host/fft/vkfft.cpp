@@ -15,7 +15,7 @@ thread_local std::exception_ptr build_failure;
 /// VkFFT's own way of saving binaries takes them for text, which only NVIDIA's are. So it builds through opticl's
 /// cache.
 cl_program cached_program(const char* source, cl_int* status) try {
-  const auto owner = opticl::build_program(*planning_for, "VkFFT", source, "");
+  const auto owner = opticl::build_source(*planning_for, "VkFFT", source, "");
   *status = clRetainProgram(static_cast<cl_program>(owner.get()));
   return static_cast<cl_program>(owner.get());
 } catch (const opticl::Error&) {

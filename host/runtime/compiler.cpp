@@ -8,6 +8,7 @@
 
 #include "runtime/disk_cache.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/fast_paths.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
@@ -45,10 +46,20 @@ std::string binary_of(cl_program program) {
   return binary;
 }
 
+/// The driver's compiler turned the source down.
+struct CompileError : Error {
+  using Error::Error;
+};
+
+Macros together(Macros macros, const Macros& more) {
+  macros.insert(more.begin(), more.end());
+  return macros;
+}
+
 }  // namespace
 
-std::shared_ptr<void> build_program(const Device& device, const std::string& name, const std::string& source,
-                                    const std::string& options) {
+std::shared_ptr<void> build_source(const Device& device, const std::string& name, const std::string& source,
+                                   const std::string& options) {
   const DeviceInfo& info = device.info();
   auto* const context = static_cast<cl_context>(device.context());
   auto* const id = static_cast<cl_device_id>(info.handle);
@@ -69,13 +80,38 @@ std::shared_ptr<void> build_program(const Device& device, const std::string& nam
   auto owner = owned(program, clReleaseProgram);
   check(status, info.name, "loading " + name);
   if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
-    fail("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
-         with_true_lines(build_log(program, id), source));
+    throw CompileError(fmt::format("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
+                                   with_true_lines(build_log(program, id), source)));
   }
   // To give a binary, PoCL compiles every kernel once more than a run needs.
   if (environment("OPTICL_KEEP_BINARIES") == "off") return owner;
   if (const std::string binary = binary_of(program); !binary.empty()) cache.store(key, binary);
   return owner;
+}
+
+Program build_program(const Device& device, const std::string& file, const Macros& macros) {
+  const DeviceInfo& info = device.info();
+  std::string options = "-cl-std=CL1.2";
+  if (macros.contains("ROUNDED_DIVISION") && info.rounds_division) options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  const auto build = [&](const std::string& source) {
+    return Program(info, build_source(device, file, source, options), is_divisible(source));
+  };
+  if (!includes_file(file, fast_path_file)) return build(assemble_source(file, macros));
+
+  const std::string fast = assemble_source(file, together(macros, fast_paths(device)));
+  const std::string portable = assemble_source(file, together(macros, portable_twins(device)));
+  // The failure is remembered, so that only one run waits for it.
+  const DiskCache cache = DiskCache::standard();
+  const std::string failure_key = "does not compile\n" + driver_key(info) + fast;
+  if (fast == portable || cache.load(failure_key)) return build(portable);
+  try {
+    return build(fast);
+  } catch (const CompileError&) {
+    Program twin = build(portable);
+    device.note(fmt::format("the driver of {} cannot compile a fast path, so portable kernels stand in", info.name));
+    cache.store(failure_key, "");
+    return twin;
+  }
 }
 
 Kernel Program::kernel(const std::string& name, Extent group) const {

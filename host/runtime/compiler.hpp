@@ -4,8 +4,11 @@
 
 namespace opticl {
 
-/// Turns source into a cl_program, through the disk cache. `name` is for messages.
-std::shared_ptr<void> build_program(const Device& device, const std::string& name, const std::string& source,
-                                    const std::string& options);
+/// The cl_program, from the disk cache or else compiled.
+std::shared_ptr<void> build_source(const Device& device, const std::string& name, const std::string& source,
+                                   const std::string& options);
+
+/// An embedded file. If the device's fast paths do not compile, it has their portable twins.
+Program build_program(const Device& device, const std::string& file, const Macros& macros);
 
 }  // namespace opticl

@@ -14,7 +14,6 @@
 #include "runtime/host_memory.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
-#include "runtime/source.hpp"
 #include "runtime/workarounds.hpp"
 
 namespace opticl {
@@ -22,6 +21,9 @@ namespace {
 
 constexpr std::size_t most_programs_in_memory = 256;
 constexpr std::size_t most_remembered = 16;
+constexpr std::uint8_t all_bits = 0xff;
+/// CL_MEM_FORCE_HOST_MEMORY_INTEL, which older headers lack.
+constexpr cl_mem_flags force_host_memory_intel = 1 << 20;
 
 DeviceInfo limited(DeviceInfo info, const DeviceOptions& options) {
   std::int64_t memory = info.memory_bytes;
@@ -140,6 +142,10 @@ DeviceArray Device::allocate(const ArraySpec& spec) const {
   DeviceArray array = state_->pool->allocate(spec, [this] { finish(); });
   // PoCL takes the memory at a buffer's first use, and aborts if there is none by then.
   if (scarce) uploads().fill(array.viewed_as({DType::uint8, {1}})), uploads().finish();
+  if (state_->options.poison && !array.empty()) {
+    uploads().fill(array, all_bits);
+    uploads().finish();
+  }
   return array;
 }
 
@@ -158,7 +164,9 @@ HostArray Device::pinned(const ArraySpec& spec) const {
   auto* const cl_context_handle = static_cast<cl_context>(context());
   cl_command_queue queue =
       clCreateCommandQueue(cl_context_handle, static_cast<cl_device_id>(info().handle), 0, nullptr);
-  cl_mem buffer = clCreateBuffer(cl_context_handle, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr);
+  cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR;
+  if (info().forces_host_memory) flags |= force_host_memory_intel;
+  cl_mem buffer = clCreateBuffer(cl_context_handle, flags, bytes, nullptr, nullptr);
   const auto owners = std::pair(owned(queue, clReleaseCommandQueue), owned(buffer, clReleaseMemObject));
   if (!queue || !buffer) return HostArray(spec);
   void* memory = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, nullptr,
@@ -177,13 +185,10 @@ Program Device::program(const std::string& file, const Macros& macros) const {
   auto& programs = state_->programs->built;
   if (const auto found = programs.find(key); found != programs.end()) return found->second;
   lock.unlock();
-  const std::string source = assemble_source(file, macros);
-  const bool rounded = macros.contains("ROUNDED_DIVISION") && info().rounds_division;
-  auto built = build_program(*this, file, source,
-                             rounded ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2");
+  const Program built = build_program(*this, file, macros);
   lock.lock();
   if (programs.size() >= most_programs_in_memory) programs.clear();
-  return programs.try_emplace(key, Program(info(), std::move(built), is_divisible(source))).first->second;
+  return programs.try_emplace(key, built).first->second;
 }
 
 std::shared_ptr<const void> Device::remembered(const std::string& key,

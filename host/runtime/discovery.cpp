@@ -11,6 +11,7 @@
 #include <opticl/text.hpp>
 
 #include "runtime/opencl.hpp"
+#include "runtime/vendors.hpp"
 #include "runtime/workarounds.hpp"
 
 namespace opticl {
@@ -34,6 +35,7 @@ DeviceInfo describe(const cl::Platform& platform, const std::string& platform_na
   if (version < "OpenCL 1.2") fail("{}: it has {}, and 1.2 is needed; install a newer driver", name, version);
 
   const auto type = query<CL_DEVICE_TYPE>(device, name);
+  const std::string extensions = query<CL_DEVICE_EXTENSIONS>(device, name);
   DeviceInfo info{
       .type = type & CL_DEVICE_TYPE_CPU   ? DeviceType::cpu
               : type & CL_DEVICE_TYPE_GPU ? DeviceType::gpu
@@ -50,11 +52,12 @@ DeviceInfo describe(const cl::Platform& platform, const std::string& platform_na
       .max_buffer_bytes = static_cast<std::int64_t>(query<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(device, name)),
       .local_memory_bytes = static_cast<std::int64_t>(query<CL_DEVICE_LOCAL_MEM_SIZE>(device, name)),
       .max_group_size = static_cast<int>(query<CL_DEVICE_MAX_WORK_GROUP_SIZE>(device, name)),
-      .fp64 = query<CL_DEVICE_EXTENSIONS>(device, name).find("cl_khr_fp64") != std::string::npos,
+      .fp64 = extensions.find("cl_khr_fp64") != std::string::npos,
       .shares_host_memory = query<CL_DEVICE_HOST_UNIFIED_MEMORY>(device, name) != 0,
       .rounds_division = (query<CL_DEVICE_SINGLE_FP_CONFIG>(device, name) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .handle = device(),
   };
+  add_vendor_facts(info, extensions);
   // Kernels reach about a quarter of the peak, and Intel's driver, the least patient, waits 0.64 s.
   constexpr double launch_seconds = 0.1;
   info.max_launch_operations = launch_seconds * operations_per_second(info);

@@ -33,9 +33,10 @@ bool matches(const DeviceInfo& device, const std::string& word) {
 }  // namespace
 
 double operations_per_second(const DeviceInfo& device) {
-  // Intel counts each execution unit, and the others each multiprocessor. Simulators state no real clock.
-  const bool narrow = device.vendor.find("Intel") != std::string::npos && device.type == DeviceType::gpu;
-  return 1e6 * device.compute_units * (narrow ? 8 : 64) * std::max(device.clock_mhz, 300);
+  constexpr int lanes_per_unit = 64;
+  // Simulators state no real clock.
+  constexpr int slowest_clock_mhz = 300;
+  return 1e6 * device.compute_units * lanes_per_unit * std::max(device.clock_mhz, slowest_clock_mhz);
 }
 
 void Discovery::require_device() const {

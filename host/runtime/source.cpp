@@ -108,6 +108,13 @@ std::string assemble_source(const std::string& file, const Macros& macros) {
   return source;
 }
 
+bool includes_file(const std::string& file, std::string_view included) {
+  std::set<std::string_view> seen;
+  std::string source;
+  append_file(file, seen, source);
+  return seen.contains(included);
+}
+
 bool is_divisible(const std::string& source) {
   bool in_base = false;
   return std::ranges::none_of(split(source, "\n"), [&](std::string_view line) {

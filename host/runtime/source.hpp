@@ -15,4 +15,7 @@ bool is_divisible(const std::string& source);
 /// Turns the places in a build log into real files and lines, for compilers that ignore `#line`, as NVIDIA's does.
 std::string with_true_lines(std::string log, const std::string& source);
 
+/// At any depth.
+bool includes_file(const std::string& file, std::string_view included);
+
 }  // namespace opticl

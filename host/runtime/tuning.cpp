@@ -36,9 +36,11 @@ Tuning tuning_from(std::string_view table, const DeviceInfo& device) try {
   if (const int version = document.at("version"); version > newest_version) {
     refuse("the table has version {}, and this opticl reads up to {}; upgrade opticl", version, newest_version);
   }
-  std::multimap<int, const nlohmann::json*> matches;
+  // Of two names that match, the longer is the narrower: a board's before its architecture's.
+  std::multimap<std::pair<int, std::size_t>, const nlohmann::json*> matches;
   for (const auto& entry : document.at("devices")) {
-    if (const int score = specificity(entry, device); score >= 0) matches.emplace(score, &entry.at("values"));
+    const int score = specificity(entry, device);
+    if (score >= 0) matches.emplace(std::pair(score, entry.value("name", "").size()), &entry.at("values"));
   }
   Tuning tuning;
   for (const auto& [score, values] : matches) {

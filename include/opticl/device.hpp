@@ -25,6 +25,8 @@ struct DeviceOptions {
   std::function<bool()> cancelled;
   /// Another library's cl_context to work in, so that the two can share buffers.
   void* context = nullptr;
+  /// Sets every bit of each new array, so that no value that a kernel failed to write can pass for a right one.
+  bool poison = false;
 };
 
 struct MemoryUse {

@@ -21,6 +21,7 @@ struct DeviceInfo {
   std::string platform_version;
   std::string driver_version;
   std::string opencl_version;
+  /// On a GPU each has at least 64 lanes, whatever its driver counts.
   int compute_units = 0;
   int clock_mhz = 0;
   std::int64_t memory_bytes = 0;
@@ -31,6 +32,10 @@ struct DeviceInfo {
   bool fp64 = false;
   bool shares_host_memory = false;
   bool rounds_division = false;
+  /// NVIDIA's, as 61 for 6.1; 0 for other devices.
+  int compute_capability = 0;
+  /// Pinned memory has to be asked to stay on the host, as on Intel's Arc.
+  bool forces_host_memory = false;
   /// The cl_device_id.
   void* handle = nullptr;
   /// Longer launches run in pieces, so that no watchdog stops them.

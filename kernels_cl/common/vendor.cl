@@ -1,4 +1,4 @@
-// Fast paths, each beside its portable twin. The host's vendor_macros chooses.
+// Fast paths, each beside its portable twin. host/runtime/fast_paths.cpp chooses.
 #include "common/base.cl"
 
 // `sum` plus the products of four pairs of bytes.
@@ -15,10 +15,14 @@ INLINE uint dot_bytes(uint a, uint b, uint sum) {
 // A word that other work-items may be changing by atomic functions. An older value may come back.
 INLINE int load_shared(volatile global int* word) { return WHOLE_WORD_LOADS ? *word : atomic_or(word, 0); }
 
-// The lesser of each pair of 16-bit halves.
+// The lesser of each pair of 16-bit halves, which must be below 0x7c00. Such numbers have the same order as the
+// half-precision floats with their bits.
 INLINE uint min_halves(uint a, uint b) {
-#if NVIDIA_HALVES
+#if NVIDIA_HALVES >= 90
   asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#elif NVIDIA_HALVES
+  asm("min.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
   return a;
 #else
   return as_uint(min(as_ushort2(a), as_ushort2(b)));

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <opticl/tuning.hpp>
+
 #include "support/support.hpp"
 
 using namespace opticl;
@@ -75,4 +77,56 @@ TEST_CASE("a file-size limit is a plain error, even under a driver that takes it
   CHECK(run.status == 1);
   CHECK(run.err.has("a.npy: it could not be written"));
   CHECK(folder.names() == std::vector<std::string>{"v"});
+}
+
+namespace {
+
+/// The start of a command whose devices pose as that card.
+std::string posing_as(const std::string& card) {
+  return "OPTICL_CACHE_DIR=cache LD_PRELOAD=$(dirname $(command -v opticl))/libopticl-meddler.so MEDDLER_POSE=" + card +
+         " opticl ";
+}
+
+}  // namespace
+
+TEST_CASE("fast paths follow the compute capability, and give way to their twins where they do not compile") {
+  if (device().info().type != DeviceType::cpu) return;
+  const Scratch folder;
+  const std::string match = "match left.png right.png --disparities 0:15 -o ";
+  REQUIRE(shell(folder, "opticl simulate stereo --size 32x48 --disparities 0:15 -o left.png --save right=right.png")
+              .status == 0);
+  REQUIRE(shell(folder, "opticl " + match + "plain.npy").status == 0);
+
+  const Outcome old_card = shell(folder, posing_as("p100") + match + "old.npy && cmp plain.npy old.npy");
+  CHECK((old_card.status == 0 && !old_card.err.has("fast path")));
+
+  // A CPU's compiler cannot build NVIDIA's instructions.
+  const std::string on_new_card = posing_as("rtx3060") + match + "new.npy && cmp plain.npy new.npy";
+  const Outcome first = shell(folder, on_new_card);
+  CHECK((first.status == 0 && first.err.has("cannot compile a fast path")));
+  const Outcome second = shell(folder, on_new_card);
+  CHECK((second.status == 0 && !second.err.has("fast path")));
+}
+
+TEST_CASE("an AMD card is known by its board and by its architecture") {
+  const Scratch folder;
+  const Outcome listed = shell(folder, posing_as("radeon") + "devices");
+  CHECK((listed.out.has("Radeon RX 7900 XTX (gfx1100)") && listed.out.has("96 compute units")));
+  for (const char* choice : {"radeon", "7900", "gfx1100"})
+    CHECK(shell(folder, posing_as("radeon") + "verify stages --device " + choice).out.has("7900 XTX"));
+
+  const std::string table = R"json({"format": "opticl-tuning", "version": 1, "devices": [
+      {"name": "Radeon RX 7900 XTX (gfx1100)", "values": {"a": 2}},
+      {"name": "gfx1100", "values": {"a": 1, "b": 1}}]})json";
+  CHECK(tuning_from(table, {.name = "Radeon RX 7900 XTX (gfx1100)"}) == Tuning{{"a", 2}, {"b", 1}});
+  CHECK(tuning_from(table, {.name = "Radeon RX 7900 GRE (gfx1100)"}) == Tuning{{"a", 1}, {"b", 1}});
+}
+
+TEST_CASE("an Arc counts its compute units as others do, and keeps pinned memory on the host") {
+  const Scratch folder;
+  CHECK(shell(folder, posing_as("arc") + "devices").out.has("64 compute units"));
+  put(folder / "a.pgm", "P2 2 2 255 1 2 3 4\n");
+  const std::string batch = "crop --each a.pgm -o 'out/{name}.npy' -q && grep pinned log | sort -u && rm log";
+  CHECK(shell(folder, "MEDDLER_LOG=log " + posing_as("arc") + batch).out == "pinned on the host\n");
+  CHECK(shell(folder, "MEDDLER_LOG=log " + posing_as("radeon") + batch).out == "pinned\n");
 }

@@ -61,8 +61,7 @@ bool has_room() {
 }  // namespace
 
 TEST_CASE("the bound on a launch follows the device's size") {
-  const DeviceInfo uhd_620{
-      .type = DeviceType::gpu, .vendor = "Intel(R) Corporation", .compute_units = 24, .clock_mhz = 1100};
+  const DeviceInfo uhd_620{.type = DeviceType::gpu, .compute_units = 3, .clock_mhz = 1100};
   CHECK(operations_per_second(uhd_620) / 10 == doctest::Approx(small_gpu_bound).epsilon(0.01));
   CHECK(device().info().max_launch_operations == doctest::Approx(operations_per_second(device().info()) / 10));
 }

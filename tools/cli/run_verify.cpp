@@ -72,7 +72,9 @@ void run_verify(const BenchRequest& request, Session& session) {
     devices.push_back(to_json(info));
     if (table) fmt::print("{}, driver {}\n", info.name, info.driver_version);
     try {
-      const Device device(info, session.worker_options());
+      DeviceOptions options = session.worker_options();
+      options.poison = true;
+      const Device device(info, options);
       for (std::size_t i = 0; i < cases.size(); ++i) {
         rows.push_back(check(cases[i], trials[i], device));
         remember_check(info, cases[i].name, cases[i].algorithms, rows.back()["passed"]);

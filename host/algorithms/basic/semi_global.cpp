@@ -4,7 +4,7 @@
 #include <opticl/integers.hpp>
 #include <opticl/text.hpp>
 
-#include "algorithms/basic/vendor.hpp"
+#include "runtime/fast_paths.hpp"
 
 namespace opticl {
 namespace {
@@ -62,8 +62,8 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
   volumes_ = shared ? shared->lend(device, pixels, 16 * chunks_, paths)
                     : CostVolumes::allocate(device, pixels, 16 * chunks_, paths);
   // One path's sums fit in bytes, though those of all paths do not.
-  Macros one_path = with_vendor_macros(device, macros_);
-  const bool paired = device.tuned("sgm.levels_per_word", 1) == 2;
+  Macros one_path = macros_;
+  const bool paired = device.tuned("sgm.levels_per_word", has_paired_minimum(device) ? 2 : 1) == 2;
   // Paths that run at the same time stay in step, and share their costs in the cache. So a launch has no more of them
   // than the device holds: all, four and four, or those down, along and up. Loading further ahead takes registers,
   // which a fuller device cannot spare. The bounds are measured ones, in work-items to a compute unit.

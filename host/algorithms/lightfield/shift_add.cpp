@@ -4,7 +4,6 @@
 #include <opticl/integers.hpp>
 
 #include "algorithms/basic/records.hpp"
-#include "algorithms/basic/vendor.hpp"
 
 namespace opticl {
 namespace {
@@ -58,15 +57,14 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
   }
   shifts_ = put_records(device, shifts);
   const Program program =
-      device.program("lightfield/shift_add.cl",
-                     with_vendor_macros(device, {{"SOURCE", field.dtype},
+      device.program("lightfield/shift_add.cl", {{"SOURCE", field.dtype},
                                                  {"IS_FLOAT", !is_integer(field.dtype)},
                                                  {"ROWS", rows_per_item_},
                                                  {"JOINED_ROWS", joined_rows},
                                                  {"LANES", lanes_},
                                                  {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
                                                  {"WEIGHTS", options.weights},
-                                                 {"ROUNDED_DIVISION", 1}}));
+                                                 {"ROUNDED_DIVISION", 1}});
   // A group has several planes, which read nearly the same rows.
   add_columns_ = program.kernel("add_columns", {32, device.tuned("shift_add.group", 128) / 32});
   add_rows_ = program.kernel("add_rows", {128});

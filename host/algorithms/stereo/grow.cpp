@@ -78,10 +78,10 @@ class Grow : public Matcher {
     for (HostArray& look : looks_) look = device.pinned(counts_.spec());
 
     const auto program = [&](const char* file, const char* group) {
-      return device.program(file, with_vendor_macros(device, {{"SIDE", options.template_size},
-                                                              {"GROUP", device.group_size(group)},
-                                                              {"RUN", device.tuned("grow.run", 4) < 16 ? 4 : 16},
-                                                              {"LEAST_SQUARES", int{options.least_squares}}}));
+      return device.program(file, {{"SIDE", options.template_size},
+                                   {"GROUP", device.group_size(group)},
+                                   {"RUN", device.tuned("grow.run", 4) < 16 ? 4 : 16},
+                                   {"LEAST_SQUARES", int{options.least_squares}}});
     };
     const Program grow = program("stereo/grow.cl", "grow.group"), refine = program("stereo/refine.cl", "grow.group");
     for (const char* name : {"sum_rows", "measure_patches"}) kernels_[name] = grow.kernel(name, {64, 4});

@@ -2,8 +2,6 @@
 
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/vendor.hpp"
-
 namespace opticl::stereo {
 
 /// Turns regions of fewer than `least` values into NaN. Neighbours within `tolerance` belong together.
@@ -12,7 +10,7 @@ class SpeckleFilter {
   SpeckleFilter(const Device& device, int width, int height, int least, float tolerance)
       : width_(width), height_(height), least_(least), tolerance_(tolerance) {
     for (DeviceArray* array : {&parents_, &lengths_, &sizes_}) *array = device.allocate(DType::int32, {height, width});
-    const Program program = device.program("stereo/speckles.cl", with_vendor_macros(device, {}));
+    const Program program = device.program("stereo/speckles.cl");
     start_ = program.kernel("start_regions", {64, 4});
     join_ = program.kernel("join_regions", {64, 4});
     count_ = program.kernel("count_regions", {32, 4});
