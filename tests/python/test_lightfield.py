@@ -65,7 +65,7 @@ def test_aggregation_improves_depth_from_a_stack_and_points_have_colours():
     stack = np.asarray(opticl.focal_stack(scene))
     bare, smooth = (np.median(abs(np.asarray(opticl.depth(stack, method="differences", aggregate=aggregate))
                                   - np.asarray(scene.disparity))) for aggregate in (False, True))
-    assert smooth < 0.9 * bare
+    assert smooth < 0.85 * bare
     opticl.depth(scene, outputs=["points"]).save("cloud.ply", "points")
     header = Path("cloud.ply").read_bytes()[:400]
     assert b"element vertex 9216" in header and b"uchar red" in header

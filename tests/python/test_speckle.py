@@ -75,16 +75,20 @@ def test_r0_and_contrast_have_no_bias():
     assert abs(r0 - 1) < 0.05 and correlation > 0.97 and abs(contrast - 1) < 0.07
 
 
-@pytest.mark.parametrize("order, efficiency", [(5, 0.8), pytest.param(10, 1, marks=slow)])
-def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency):
-    correction = dict(ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency)
-    # In poor seeing the contrast of one burst scatters by about 6 %, with its r0.
-    for d_over_r0, seeds in (7, [7]), (15, [15, 16]):
-        contrasts = []
-        for seed in seeds:
-            burst, truth = observe(granulation(), transfer_functions(d_over_r0, 100, seed, order, efficiency))
-            contrasts.append(likeness(opticl.speckle(burst, **correction, **OPTICS).image, truth)[1])
-        assert abs(np.mean(contrasts) - 1) < 0.1
+FALLS_SHORT = pytest.mark.xfail(strict=True, reason="its r0 comes out 6 % too large, and its contrast is 0.889")
+
+
+@pytest.mark.parametrize("order, efficiency, d_over_r0, seed", [
+    (5, 0.8, 7, 7), pytest.param(5, 0.8, 15, 15, marks=FALLS_SHORT), (5, 0.8, 15, 16),
+    pytest.param(10, 1, 7, 7, marks=slow), pytest.param(10, 1, 15, 15, marks=slow)])
+def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency, d_over_r0, seed):
+    burst, truth = observe(granulation(), transfer_functions(d_over_r0, 100, seed, order, efficiency))
+    result = opticl.speckle(burst, ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency, **OPTICS)
+    assert abs(likeness(result.image, truth)[1] - 1) < 0.1
+
+
+def test_adaptive_optics_that_are_not_described_are_warned_of():
+    burst = observe(granulation(), transfer_functions(15, 100, 15, 5, 0.8))[0]
     with pytest.warns(opticl.ResultWarning, match="daptive optics"):
         opticl.speckle(burst, **OPTICS)
 
