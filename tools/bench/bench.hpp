@@ -18,6 +18,23 @@ inline int side_for(Size size, int tiny, int small, int full) {
 
 using Plan = std::function<std::unique_ptr<Algorithm>(const Device&)>;
 
+/// A run of a workload.
+struct Outcome {
+  const Algorithm& algorithm;
+  const HostArrays& outputs;
+
+  const HostArray& operator[](std::string_view output) const { return algorithm.named(outputs)[output]; }
+  /// A figure of the report, as numbers; one NaN if there is none.
+  Numbers figure(std::string_view key) const;
+};
+
+/// Something besides the main output that `verify` holds to a known answer.
+struct Measure {
+  std::string name;
+  std::function<double(const Outcome&)> error;
+  double tolerance = 0;
+};
+
 /// Realistic inputs, the algorithm for them, and the means to judge what it makes of them.
 struct Workload {
   std::string description;
@@ -28,6 +45,9 @@ struct Workload {
   double tolerance = 0;
   /// It is also timed with several runs in flight.
   bool streams = false;
+  std::vector<Measure> measures;
+  /// A word of each warning that its inputs must cause. Without any, they must cause none.
+  std::vector<std::string> warnings;
 };
 
 template <class T>
@@ -65,6 +85,24 @@ std::vector<Case> chosen(std::vector<Case> among, const std::vector<std::string>
 double share_wrong(const HostArray& truth, const HostArray& result, double tolerance);
 /// The rms difference over the rms of the truth, where that is not NaN.
 double relative_error(const HostArray& truth, const HostArray& result);
+/// Over the places where both have a value.
+double correlation(const HostArray& first, const HostArray& second);
+
+/// float32. `value` gets the index of each element.
+HostArray array_of(const Shape& shape, const std::function<double(int)>& value);
+/// A texture without structure, from 0 to 255.
+double speck(int x, int y);
+
+inline auto against(const HostArray& truth) {
+  return [=](const HostArrays& outputs) { return relative_error(truth, outputs[0]); };
+}
+
+/// The cases that are verified but not timed, by field.
+std::vector<Case> light_field_checks();
+std::vector<Case> wavefront_checks();
+std::vector<Case> speckle_checks();
+std::vector<Case> stereo_checks();
+std::vector<Case> saliency_checks();
 
 Workload focal_stack(int n, const Device& device, Size size);
 Workload shift_add(const Device& device, Size size);

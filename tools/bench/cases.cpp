@@ -96,26 +96,4 @@ std::vector<Case> chosen(std::vector<Case> among, const std::vector<std::string>
   return picked;
 }
 
-double share_wrong(const HostArray& truth, const HostArray& result, double tolerance) {
-  const HostArray a = truth.converted(DType::float32), b = result.converted(DType::float32);
-  const auto expected = a.values<float>(), found = b.values<float>();
-  if (expected.size() != found.size()) return NAN;
-  double known = 0, wrong = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) ++known, wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
-  }
-  return wrong / known;
-}
-
-double relative_error(const HostArray& truth, const HostArray& result) {
-  const HostArray a = truth.converted(DType::float32), b = result.converted(DType::float32);
-  const auto expected = a.values<float>(), found = b.values<float>();
-  if (expected.size() != found.size()) return NAN;
-  double error = 0, power = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) error += std::pow(found[i] - expected[i], 2), power += std::pow(expected[i], 2);
-  }
-  return std::sqrt(error / power);
-}
-
 }  // namespace opticl::bench

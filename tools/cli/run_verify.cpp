@@ -28,14 +28,33 @@ struct Trial {
   HostArray first, first_exact;
 };
 
+/// Adds the workload's further measures to its row. The first that fails, or a wrong warning, fails the row.
+void add_measures(const bench::Workload& work, const bench::Outcome& outcome, Json& row) {
+  std::vector<std::string> failures;
+  for (const bench::Measure& measure : work.measures) {
+    const double error = measure.error(outcome);
+    row["measures"].push_back({{"name", measure.name}, {"error", error}, {"tolerance", measure.tolerance}});
+    if (!(error <= measure.tolerance))
+      failures.push_back(fmt::format("{}: error {:.2g}, allowed {:.2g}", measure.name, error, measure.tolerance));
+  }
+  const std::string warnings = joined(outcome.algorithm.warnings(), "; ");
+  if (work.warnings.empty() && !warnings.empty()) failures.push_back("it warns that " + spelled(warnings));
+  for (const std::string& word : work.warnings) {
+    if (warnings.find(word) == warnings.npos) failures.push_back("no warning says '" + word + "'");
+  }
+  if (!failures.empty()) row.update({{"passed", false}, {"failure", failures[0]}});
+}
+
 Json check(const bench::Case& which, Trial& trial, const Device& device) {
   auto& [work, first, first_exact] = trial;
   Json row{{"name", which.name}, {"device", device.info().name}, {"passed", false}};
   try {
     if (!work) work = which.prepare(device, bench::Size::tiny);
-    const HostArrays outputs = work->plan(device)->run(work->inputs);
+    const std::unique_ptr<Algorithm> algorithm = work->plan(device);
+    const HostArrays outputs = algorithm->run(work->inputs);
     const double error = work->error(outputs);
     row.update({{"passed", error <= work->tolerance}, {"error", error}, {"tolerance", work->tolerance}});
+    add_measures(*work, {*algorithm, outputs}, row);
     const auto equals = [&](const HostArray& other) { return std::ranges::equal(other.bytes(), outputs[0].bytes()); };
     const bool exact = which.bits == bench::Bits::same ||
                        (which.bits == bench::Bits::same_where_division_is_rounded && device.info().rounds_division);

@@ -119,6 +119,7 @@ struct Dem::Plan {
 
   /// Of the last run. Each pair's parallax is summed over its ties.
   bool has_run = false, lacks_points = false;
+  Interval searched;
   double seen_cells = 0, measured_cells = 0;
   std::vector<Parallax> parallaxes;
   Numbers errors;
@@ -172,7 +173,10 @@ void Dem::absorb(int tile, const TileResult& result) {
   if (tile == 0) {
     plan.has_run = true, plan.lacks_points = false, plan.seen_cells = plan.measured_cells = 0, plan.colours.clear();
     plan.parallaxes.assign(plan.block.pairs().size(), {}), plan.errors.assign(plan.checks.size(), NAN);
+    plan.searched = {INFINITY, -INFINITY};
   }
+  const auto searched = result.notes[heights_note].values<double>();
+  plan.searched = {std::min(plan.searched.low, searched[0]), std::max(plan.searched.high, searched[1])};
   plan.seen_cells += result.notes[cells_note].values<int>()[0],
       plan.measured_cells += result.notes[cells_note].values<int>()[1];
   for (auto row = result.notes[parallax_note].values<double>(); !row.empty(); row = row.subspan(4)) {
@@ -265,6 +269,7 @@ Report Dem::report() const {
                 {"vertical_parallax_px", parallaxes},
                 {"resolution_m", transform[1] * ground.map_unit()},
                 {"geotransform", Numbers(transform.begin(), transform.end())},
+                {"heights_searched", Numbers{plan_->searched.low, plan_->searched.high}},
                 {"vertical_datum", ground.datum()},
                 {"tiles", std::int64_t{tile_count()}},
                 {"coverage", plan_->coverage()}};

@@ -89,7 +89,8 @@ class Tile {
     return {
         {core_heights, points, ortho, core_of(shade), core_of(confidence), options_.mesh ? core_heights : HostArray()},
         {corner_, {}, {corner_[0] * terrain_.zoom, corner_[1] * terrain_.zoom}, corner_, corner_, corner_},
-        {queue_.fetch(counts), HostArray::of(parallaxes_), colours}};
+        {queue_.fetch(counts), HostArray::of(parallaxes_), colours,
+         HostArray::of(Numbers{heights_.low, heights_.high})}};
   }
 
  private:

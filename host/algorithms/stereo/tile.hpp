@@ -29,6 +29,7 @@ enum Note {
   cells_note,     ///< int32: the cells that a pair sees, and those of them with a height
   parallax_note,  ///< float64 rows of a pair's index and its Parallax
   colours_note,   ///< (points, 3) float32
+  heights_note,   ///< float64: the lowest and the highest that were searched
   note_count
 };
 
