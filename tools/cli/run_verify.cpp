@@ -64,7 +64,7 @@ Json check(const bench::Case& which, Trial& trial, const Device& device) {
     if (row["passed"] == true && first.empty()) first = outputs[0];
     if (row["passed"] == true && exact && first_exact.empty()) first_exact = outputs[0];
   } catch (const Error& error) {
-    row["failure"] = error.what();
+    row.update({{"passed", false}, {"failure", error.what()}});
   }
   return row;
 }
