@@ -165,7 +165,7 @@ std::vector<Photograph> colmap_binary(const Path& folder) {
     const auto key = camera_file.next<std::uint32_t>(), number = camera_file.next<std::uint32_t>();
     const auto width = static_cast<double>(camera_file.next<std::uint64_t>()),
                height = static_cast<double>(camera_file.next<std::uint64_t>());
-    const ColmapModel& model = colmap_model(number, std::to_string(number));
+    const ColmapModel model = colmap_model(number, std::to_string(number));
     cameras[key] = colmap_camera(model, width, height, camera_file.doubles(model.parameters()));
   }
   std::vector<Photograph> photographs;

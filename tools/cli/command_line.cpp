@@ -3,9 +3,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/kinds.hpp>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
 

@@ -35,7 +35,8 @@ class FlatNoise {
     }
     const double level = std::accumulate(levels.begin(), levels.end(), 0.0) / count;
     for (int frame = 0; frame < count; ++frame) {
-      for (float& value : middle.slice(frame).values<float>())
+      const HostArray picture = middle.slice(frame);
+      for (float& value : picture.values<float>())
         value = std::isfinite(value) ? static_cast<float>(value * level / levels[frame] - level) : 0;
     }
 

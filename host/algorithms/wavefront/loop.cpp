@@ -317,8 +317,8 @@ Report Loop::report() const {
 Header Loop::header(int output, const Header& /*input*/) const {
   if (output_name(output) == "slopes") return wavefront::slope_cards(plan_->sensor.calibration);
   const bool physical = plan_->scale && plan_->options.matrix.empty() && plan_->options.pokes.empty();
-  return output_name(output) == "result" && physical ? Header{{"BUNIT", std::string("nm"), "optical path difference"}}
-                                                     : Header();
+  if (output_name(output) != "result" || !physical) return {};
+  return {{"BUNIT", std::string("nm"), "optical path difference"}};
 }
 
 }  // namespace opticl

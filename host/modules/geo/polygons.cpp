@@ -66,7 +66,7 @@ void write_polygons(const Path& path, const std::string& format, const std::vect
   for (const auto& [name, type] :
        {std::pair("class", OFTInteger), {"count", OFTInteger64}, {"area_px", OFTReal}, {"area", OFTReal}}) {
     OGRFieldDefn field(name, type);
-    layer->CreateField(&field);
+    if (layer->CreateField(&field) != OGRERR_NONE) fail("{}", CPLGetLastErrorMsg());
   }
   const auto t = place.value_or(Georeference()).transform;
   for (const Polygon& polygon : polygons) {
