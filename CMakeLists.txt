@@ -51,7 +51,7 @@ endfunction()
 # The compute library links to no file-format library.
 add_library(opticl SHARED)
 add_library(opticl::opticl ALIAS opticl)
-opticl_sources(opticl host/runtime host/fft host/algorithms host/pipeline)
+opticl_sources(opticl host/platform host/data host/geometry host/runtime host/fft host/algorithms host/pipeline)
 opticl_embed(opticl kernels_cl *.cl)
 opticl_embed(opticl data tuning/*.json)
 target_include_directories(opticl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

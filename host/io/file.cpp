@@ -11,7 +11,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 

@@ -7,7 +7,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 namespace {

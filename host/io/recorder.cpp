@@ -8,7 +8,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl::io {
 namespace {

@@ -8,7 +8,7 @@
 #include <opticl/fail.hpp>
 
 #include "io/formats.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 namespace {

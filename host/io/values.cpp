@@ -7,7 +7,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/io.hpp>
 
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 namespace {

@@ -12,7 +12,7 @@
 #include "io/formats.hpp"
 #include "io/modules.hpp"
 #include "io/series.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 namespace {

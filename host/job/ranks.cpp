@@ -5,7 +5,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 // A message is a letter, and for `finish` a verdict's digit, the item, a space and the text.
 namespace opticl::job {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/formats.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::job {
 

@@ -6,7 +6,7 @@
 #include "io/formats.hpp"
 #include "job/frame_feed.hpp"
 #include "job/recording.hpp"
-#include "runtime/host_memory.hpp"
+#include "platform/host_memory.hpp"
 
 namespace opticl::job {
 namespace {

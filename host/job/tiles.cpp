@@ -8,7 +8,7 @@
 #include "job/ranks.hpp"
 #include "job/state.hpp"
 #include "job/tile_store.hpp"
-#include "runtime/tile_crew.hpp"
+#include "algorithms/interface/tile_crew.hpp"
 
 namespace opticl::job {
 namespace {

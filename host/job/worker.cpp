@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "job/state.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::job {
 namespace {

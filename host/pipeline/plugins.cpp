@@ -4,7 +4,7 @@
 #include <opticl/plugin.hpp>
 #include <set>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl {
 

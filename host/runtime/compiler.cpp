@@ -7,9 +7,9 @@
 #include <opticl/timeline.hpp>
 
 #include "runtime/disk_cache.hpp"
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 #include "runtime/fast_paths.hpp"
-#include "runtime/host_memory.hpp"
+#include "platform/host_memory.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
 #include "runtime/workarounds.hpp"

@@ -10,8 +10,8 @@
 #include <opticl/tuning.hpp>
 
 #include "runtime/compiler.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/host_memory.hpp"
+#include "platform/environment.hpp"
+#include "platform/host_memory.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/workarounds.hpp"

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <random>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl {
 namespace fs = std::filesystem;

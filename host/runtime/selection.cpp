@@ -6,7 +6,7 @@
 #include <opticl/text.hpp>
 #include <tuple>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl {
 namespace {

@@ -11,7 +11,7 @@
 #include <opticl/text.hpp>
 #include <set>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl {
 namespace {

@@ -7,7 +7,7 @@
 #include <opticl/tuning.hpp>
 #include <sstream>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl {
 namespace {

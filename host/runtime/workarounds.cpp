@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "runtime/disk_cache.hpp"
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl::workarounds {
 namespace {

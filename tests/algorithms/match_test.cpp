@@ -3,7 +3,7 @@
 #include <cmath>
 #include <opticl/io.hpp>
 
-#include "algorithms/basic/semi_global.hpp"
+#include "algorithms/common/semi_global.hpp"
 #include "algorithms/stereo/matcher.hpp"
 #include "algorithms/stereo/speckles.hpp"
 #include "reference/sgm.hpp"

@@ -7,7 +7,7 @@
 #include <random>
 #include <sstream>
 
-#include "runtime/environment.hpp"
+#include "platform/environment.hpp"
 
 namespace opticl::test {
 namespace fs = std::filesystem;

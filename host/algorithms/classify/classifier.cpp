@@ -2,7 +2,7 @@
 
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::classify {
 namespace {

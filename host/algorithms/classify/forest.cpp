@@ -5,7 +5,7 @@
 #include <random>
 
 #include "algorithms/classify/methods.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::classify {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "algorithms/classify/facets.hpp"
 #include "algorithms/classify/methods.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::classify {
 namespace {

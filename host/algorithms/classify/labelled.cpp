@@ -4,7 +4,7 @@
 #include <opticl/fail.hpp>
 #include <utility>
 
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::classify {
 namespace {

@@ -1,7 +1,7 @@
 #include <Eigen/Cholesky>
 
 #include "algorithms/classify/methods.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::classify {
 

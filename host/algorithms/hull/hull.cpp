@@ -3,7 +3,7 @@
 #include <opticl/integers.hpp>
 #include <utility>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/hull/bands.hpp"
 #include "algorithms/hull/expression.hpp"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <opticl/fail.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/lightfield/light_meter.hpp"
 #include "algorithms/lightfield/rays.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/basic/semi_global.hpp"
+#include "algorithms/common/semi_global.hpp"
 #include "algorithms/lightfield/light_field.hpp"
 
 namespace opticl {

@@ -1,4 +1,4 @@
-#include "algorithms/basic/picture.hpp"
+#include "algorithms/common/picture.hpp"
 #include "algorithms/lightfield/depth_estimator.hpp"
 
 namespace opticl {

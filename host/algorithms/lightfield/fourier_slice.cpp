@@ -5,7 +5,7 @@
 #include <numbers>
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
 
 namespace opticl {

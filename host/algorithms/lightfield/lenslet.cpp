@@ -4,8 +4,8 @@
 #include <numbers>
 #include <opticl/lightfield.hpp>
 
-#include "algorithms/basic/frames.hpp"
-#include "algorithms/basic/picture.hpp"
+#include "algorithms/common/frames.hpp"
+#include "algorithms/common/picture.hpp"
 #include "algorithms/lightfield/lenslet_lattice.hpp"
 
 namespace opticl {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <numbers>
 
-#include "algorithms/basic/picture.hpp"
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/picture.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl {
 namespace {

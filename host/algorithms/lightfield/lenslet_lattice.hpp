@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/basic/lattice.hpp"
+#include "algorithms/common/lattice.hpp"
 
 namespace opticl {
 

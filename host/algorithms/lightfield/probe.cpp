@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl {
 namespace {

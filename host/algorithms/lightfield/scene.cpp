@@ -2,7 +2,7 @@
 #include <opticl/lightfield.hpp>
 #include <random>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/lightfield/light_field.hpp"
 
 namespace opticl {

@@ -3,7 +3,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/lightfield/depth_estimator.hpp"
 
 namespace opticl {

@@ -3,7 +3,7 @@
 #include <opticl/discrete_line.hpp>
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl {
 namespace {

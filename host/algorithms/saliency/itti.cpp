@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/saliency/model.hpp"
 
 namespace opticl::saliency {

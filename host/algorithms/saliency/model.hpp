@@ -3,7 +3,7 @@
 #include <opticl/integers.hpp>
 #include <opticl/saliency.hpp>
 
-#include "algorithms/basic/picture.hpp"
+#include "algorithms/common/picture.hpp"
 
 namespace opticl::saliency {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/saliency/model.hpp"
 
 namespace opticl {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/speckle/telescope.hpp"
 
 namespace opticl::speckle {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::speckle {
 namespace {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/speckle/seeing.hpp"
 
 namespace opticl::speckle {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/common/frames.hpp"
 
 namespace opticl::speckle {
 namespace {

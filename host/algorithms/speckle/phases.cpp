@@ -1,6 +1,6 @@
 #include "algorithms/speckle/phases.hpp"
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::speckle {
 namespace {

@@ -1,6 +1,6 @@
 #include "algorithms/speckle/reconstructor.hpp"
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::speckle {
 

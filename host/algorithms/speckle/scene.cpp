@@ -2,7 +2,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/speckle.hpp>
 
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/common/frames.hpp"
 #include "algorithms/speckle/optics.hpp"
 #include "algorithms/speckle/telescope.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <opticl/speckle.hpp>
 
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/common/frames.hpp"
 #include "algorithms/speckle/spectra.hpp"
 #include "algorithms/speckle/tables.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/speckle/channel.hpp"
 #include "algorithms/speckle/optics.hpp"
 #include "algorithms/speckle/telescope.hpp"

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::speckle {
 

@@ -6,7 +6,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/speckle/spectra.hpp"
 #include "algorithms/speckle/telescope.hpp"
 #include "runtime/disk_cache.hpp"

@@ -2,7 +2,7 @@
 
 #include <opticl/fail.hpp>
 
-#include "algorithms/basic/turbulence.hpp"
+#include "algorithms/common/turbulence.hpp"
 #include "algorithms/speckle/layout.hpp"
 
 namespace opticl::speckle {

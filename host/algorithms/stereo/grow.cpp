@@ -3,7 +3,7 @@
 #include <opticl/integers.hpp>
 #include <utility>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/stereo/levels.hpp"
 #include "algorithms/stereo/speckles.hpp"
 

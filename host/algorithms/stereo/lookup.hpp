@@ -1,7 +1,9 @@
 #pragma once
 
-#include "algorithms/basic/records.hpp"
-#include "algorithms/stereo/ground.hpp"
+#include <opticl/stereo.hpp>
+
+#include "algorithms/common/records.hpp"
+#include "geometry/ground.hpp"
 
 namespace opticl::stereo {
 

@@ -2,8 +2,8 @@
 
 #include <opticl/stereo.hpp>
 
-#include "algorithms/basic/cost_volumes.hpp"
-#include "algorithms/basic/picture.hpp"
+#include "algorithms/common/cost_volumes.hpp"
+#include "algorithms/common/picture.hpp"
 
 namespace opticl::stereo {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "algorithms/stereo/lookup.hpp"
-#include "algorithms/stereo/views.hpp"
+#include "geometry/view.hpp"
 
 namespace opticl::stereo {
 

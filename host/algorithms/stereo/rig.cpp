@@ -2,7 +2,7 @@
 
 #include <Eigen/Geometry>
 
-#include "algorithms/basic/picture.hpp"
+#include "algorithms/common/picture.hpp"
 #include "algorithms/stereo/pictures.hpp"
 
 namespace opticl::stereo {

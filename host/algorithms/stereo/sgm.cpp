@@ -1,4 +1,4 @@
-#include "algorithms/basic/semi_global.hpp"
+#include "algorithms/common/semi_global.hpp"
 #include "algorithms/stereo/levels.hpp"
 #include "algorithms/stereo/speckles.hpp"
 

@@ -6,7 +6,7 @@
 #include <opticl/fail.hpp>
 
 #include "algorithms/wavefront/zernike.hpp"
-#include "runtime/parallel.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::wavefront {
 namespace {

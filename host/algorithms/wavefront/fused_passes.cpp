@@ -4,7 +4,7 @@
 #include <numeric>
 #include <opticl/integers.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 #include "algorithms/wavefront/passes.hpp"
 
 namespace opticl::wavefront {

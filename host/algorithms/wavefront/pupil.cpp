@@ -4,7 +4,7 @@
 #include <numbers>
 #include <random>
 
-#include "algorithms/basic/lattice.hpp"
+#include "algorithms/common/lattice.hpp"
 
 namespace opticl::wavefront {
 namespace {

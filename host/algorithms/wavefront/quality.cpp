@@ -3,7 +3,7 @@
 #include <bit>
 #include <opticl/fail.hpp>
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl {
 namespace {

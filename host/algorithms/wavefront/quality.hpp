@@ -2,7 +2,7 @@
 
 #include <opticl/fft.hpp>
 
-#include "algorithms/basic/frames.hpp"
+#include "algorithms/common/frames.hpp"
 
 namespace opticl {
 

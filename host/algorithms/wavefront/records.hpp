@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/basic/records.hpp"
+#include "algorithms/common/records.hpp"
 
 namespace opticl::wavefront {
 #include "wavefront/records.cl"

@@ -3,8 +3,8 @@
 #include <opticl/fail.hpp>
 #include <opticl/wavefront.hpp>
 
-#include "algorithms/basic/lattice.hpp"
-#include "algorithms/basic/turbulence.hpp"
+#include "algorithms/common/lattice.hpp"
+#include "algorithms/common/turbulence.hpp"
 
 namespace opticl {
 namespace {

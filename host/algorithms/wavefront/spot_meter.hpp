@@ -2,8 +2,8 @@
 
 #include <opticl/wavefront.hpp>
 
-#include "algorithms/basic/frames.hpp"
-#include "algorithms/basic/lattice.hpp"
+#include "algorithms/common/frames.hpp"
+#include "algorithms/common/lattice.hpp"
 #include "algorithms/wavefront/records.hpp"
 
 namespace opticl::wavefront {

@@ -1,0 +1,311 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "algorithms/terrain/tile.hpp"
+#include "algorithms/interface/tile_crew.hpp"
+
+namespace opticl {
+namespace {
+
+using namespace stereo;
+
+/// Structure from motion leaves up to about a tenth of a degree, and satellites point to about ten metres.
+constexpr double worst_pose_angle = 0.00175, worst_pointing_pixels = 40;
+
+/// Bilinear among the cells that have a height, if the nearest has.
+double height_at(const HostArray& heights, double x, double y) {
+  const auto at = [&](double column, double row) -> double {
+    const bool inside = column >= 0 && row >= 0 && column < heights.shape()[1] && row < heights.shape()[0];
+    return inside ? heights.values<float>()[static_cast<std::size_t>(row * heights.shape()[1] + column)] : NAN;
+  };
+  if (std::isnan(at(std::round(x), std::round(y)))) return NAN;
+  double sum = 0, weights = 0;
+  for (const double row : {std::floor(y), std::floor(y) + 1}) {
+    for (const double column : {std::floor(x), std::floor(x) + 1}) {
+      const double weight = (1 - std::abs(x - column)) * (1 - std::abs(y - row));
+      if (!std::isnan(at(column, row))) sum += weight * at(column, row), weights += weight;
+    }
+  }
+  return sum / weights;
+}
+
+}  // namespace
+
+const Declaration<DemOptions>& Dem::declaration() {
+  static const Declaration<Options> declaration(
+      {.name = "dem",
+       .summary = "Make a georeferenced elevation model from satellite, drone or aerial pictures",
+       .example = "a.tif b.tif -o dsm.tif --save hillshade=shade.png",
+       .outputs = {{"heights", Kind::map, "a north-up grid in m, NaN where unknown; .tif is a GeoTIFF"},
+                   {"points", Kind::points,
+                    "the matched points, as .las or .ply with their colours, or .xyz, .csv or .npy"},
+                   {"ortho", Kind::image, "the photographs on the same grid"},
+                   {"hillshade", Kind::image, "the grid lit from the north-west"},
+                   {"confidence", Kind::map, "of each height, 0 to 1"},
+                   {"mesh", Kind::mesh, "the grid as triangles, in .ply"}},
+       .works_in_tiles = true},
+      with_matcher_parameters<Options>(
+          {with_role(Role::subject,
+                     attached(&Options::project,
+                              {"project",
+                               "two or more pictures with RPCs, a COLMAP folder, a reconstruction.json, an e-foto "
+                               "project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
+                              Kind::survey)),
+           parameter(
+               &Options::resolution,
+               {"resolution", "of the grid; by default about two pixels, or one of a satellite", "m", {1e-4, 1e5}}),
+           with_role(
+               Role::crs,
+               parameter(&Options::crs,
+                         {"crs", "of the camera positions and the result: an EPSG code, PROJ string, WKT or file"})),
+           with_role(Role::picture_folder,
+                     parameter(&Options::images, {"images", "the folder of the project's pictures"})),
+           parameter(&Options::heights,
+                     {"heights", "search only between these; otherwise they are found", "", {-1e7, 1e7}}),
+           parameter(&Options::bounds,
+                     {"bounds", "WEST,SOUTH,EAST,NORTH of the grid, in its coordinate system", "", {-1e9, 1e9}}),
+           parameter(&Options::geoid, {.name = "geoid",
+                                       .help = "turn ellipsoidal heights into orthometric ones: egm96 if no value is "
+                                               "given, egm2008, or a grid's file",
+                                       .may_stand_alone = true}),
+           parameter(&Options::ortho_resolution, {"ortho-resolution",
+                                                  "the nearest whole part of a cell is taken; 0 for the pictures' own",
+                                                  "m",
+                                                  {0, 1e5}}),
+           parameter(&Options::topocentric,
+                     {"topocentric", "a reconstruction.json is plain OpenSfM's, not OpenDroneMap's"}),
+           parameter(&Options::pairs, {"pairs", "match only these, by number or name, such as 1-2,2-3"}),
+           parameter(&Options::focal_length, {"focal-length", "needed with a camera table", "mm", {0.1, 1e5}}),
+           parameter(&Options::pixel_size, {"pixel-size", "needed with a camera table", "um", {0.1, 1e4}}),
+           parameter(&Options::principal_point, {"principal-point", "x,y from the picture's middle, y up", "mm"}),
+           parameter(&Options::radial,
+                     {"radial", "k0,k1,k2,k3: k0 r + k1 r^3 + ... is added to a measured radius in mm"}),
+           parameter(&Options::min_confidence, {"min-confidence", "drop weaker matches", "", {0, 1}})}),
+      {{"points", &Options::points},
+       {"ortho", &Options::ortho},
+       {"hillshade", &Options::hillshade},
+       {"confidence", &Options::confidence},
+       {"mesh", &Options::mesh}});
+  return declaration;
+}
+
+struct Dem::Plan {
+  Plan(const Device& device, Options chosen)
+      : options(std::move(chosen)), block(device, options), terrain(device, block, options) {
+    for (const GroundPoint& point : options.project.points) {
+      if (point.surveyed && point.position) checks.push_back(&point);
+    }
+  }
+
+  /// Rectifying enlarges the pictures towards their corners, and a tall building adds to what they share.
+  std::int64_t most_points() const {
+    double pixels = 0;
+    for (const Pair& pair : block.pairs()) pixels += 1.5 * pair.shared_pixels + 1e4;
+    return static_cast<std::int64_t>(pixels / std::pow(pixels_per_match(options), 2));
+  }
+
+  /// Refuses a grid without any height.
+  double coverage() const {
+    if (measured_cells == 0) refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+    return measured_cells / seen_cells;
+  }
+
+  Options options;
+  Block block;
+  Terrain terrain;
+  std::vector<const GroundPoint*> checks;
+
+  /// Of the last run. Each pair's parallax is summed over its ties.
+  bool has_run = false, lacks_points = false;
+  Interval searched;
+  double seen_cells = 0, measured_cells = 0;
+  std::vector<Parallax> parallaxes;
+  Numbers errors;
+  std::vector<float> colours;
+};
+
+Dem::Dem(const Device& device, const Options& options)
+    : Algorithm(device, declaration().info(), {}),
+      plan_(std::make_unique<Plan>(device, declaration().checked(options))) {
+  const Terrain& terrain = plan_->terrain;
+  if (terrain.place.crs.empty())
+    device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
+  if (options.points && plan_->most_points() > 1 << 29) refuse("the limit is 2^29 points; choose fewer `pairs`");
+  const ArraySpec map{DType::float32, {terrain.rows, terrain.columns}};
+  plan_outputs({{"heights", map},
+                {"points", if_wanted(options.points,
+                                     {DType::float32,
+                                      {static_cast<int>(std::min<std::int64_t>(plan_->most_points(), 1 << 29)), 3}})},
+                {"ortho", if_wanted(options.ortho, terrain.ortho)},
+                {"hillshade", if_wanted(options.hillshade, {DType::uint8, map.shape})},
+                {"confidence", if_wanted(options.confidence, map)},
+                {"mesh", if_wanted(options.mesh, map)}});
+}
+
+Dem::~Dem() = default;
+
+int Dem::tile_count() const { return plan_->terrain.tile_count(); }
+
+std::string Dem::signature() const {
+  const Terrain& terrain = plan_->terrain;
+  return fmt::format("{} {} {} {} {} {}",
+                     to_string(Numbers(terrain.place.transform.begin(), terrain.place.transform.end())), terrain.rows,
+                     terrain.columns, terrain.side, terrain.zoom, plan_->block.pairs().size());
+}
+
+std::function<TileResult(int)> Dem::worker(const Device& device) const {
+  return [&plan = *plan_, workspace = std::make_shared<Workspace>(device, plan_->block.cache())](int tile) {
+    return make_tile(plan.block, plan.terrain, plan.options, *workspace, tile);
+  };
+}
+
+int Dem::workers(const Device& device) const {
+  // With less memory each, they would cut the cost volumes in other ways, and give other heights than one worker.
+  const std::int64_t room =
+      (device.info().memory_bytes - device.memory_use().in_use) / CostVolumes::ample_memory(device);
+  return static_cast<int>(std::clamp<std::int64_t>(room, 1, std::min(device.tuned("dem.workers", 1), tile_count())));
+}
+
+void Dem::absorb(int tile, const TileResult& result) {
+  Plan& plan = *plan_;
+  if (tile == 0) {
+    plan.has_run = true, plan.lacks_points = false, plan.seen_cells = plan.measured_cells = 0, plan.colours.clear();
+    plan.parallaxes.assign(plan.block.pairs().size(), {}), plan.errors.assign(plan.checks.size(), NAN);
+    plan.searched = {INFINITY, -INFINITY};
+  }
+  const auto searched = result.notes[heights_note].values<double>();
+  plan.searched = {std::min(plan.searched.low, searched[0]), std::max(plan.searched.high, searched[1])};
+  plan.seen_cells += result.notes[cells_note].values<int>()[0],
+      plan.measured_cells += result.notes[cells_note].values<int>()[1];
+  for (auto row = result.notes[parallax_note].values<double>(); !row.empty(); row = row.subspan(4)) {
+    Parallax& sum = plan.parallaxes.at(static_cast<std::size_t>(row[0]));
+    sum = {sum.ties + row[1], sum.whole + row[1] * row[2], sum.left + row[1] * row[3]};
+  }
+  if (plan.options.points)
+    std::ranges::copy(result.notes[colours_note].values<float>(), std::back_inserter(plan.colours));
+  const auto& transform = plan.terrain.place.transform;
+  for (std::size_t i = 0; i < plan.checks.size(); ++i) {
+    const Vector3d point = plan.block.ground().map(plan.block.ground().placed(*plan.checks[i]->position));
+    const double height =
+        height_at(result.pieces[0], (point.x() - transform[0]) / transform[1] - 0.5 - result.corners[0][1],
+                  (point.y() - transform[3]) / transform[5] - 0.5 - result.corners[0][0]);
+    if (!std::isnan(height)) plan.errors[i] = height - point.z();
+  }
+}
+
+void Dem::stream(const HostArrays& /*inputs*/, const HostArrays& outputs) {
+  const HostArray& list = named(outputs)["points"];
+  auto room = list.empty() ? std::span<float>() : list.values<float>();
+  std::vector<int> tiles(tile_count());
+  std::iota(tiles.begin(), tiles.end(), 0);
+  // A lone worker stays on the caller's thread, the only one on which Python hears of Ctrl-C.
+  const auto crew = workers(device()) > 1 ? std::make_unique<TileCrew>(*this, std::vector{device()}, tiles) : nullptr;
+  const auto make = worker(device());
+  for (const int tile : tiles) {
+    const TileResult result = crew ? crew->next() : make(tile);
+    absorb(tile, result);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].empty()) continue;
+      if (&outputs[i] != &list) {
+        paste(result.pieces[i], result.corners[i], outputs[i]);
+        continue;
+      }
+      const auto points = result.pieces[i].values<float>();
+      plan_->lacks_points |= points.size() > room.size();
+      room = room.subspan(std::ranges::copy(points.first(std::min(points.size(), room.size())), room.begin()).out -
+                          room.begin());
+    }
+    device().progress("tiles", tile + 1, tile_count());
+  }
+  std::ranges::fill(room, NAN);
+}
+
+void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
+  HostArrays arrays;
+  for (const ArraySpec& spec : this->outputs()) arrays.emplace_back(spec);
+  stream({}, arrays);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].empty()) queue.upload(arrays[i], outputs[i]);
+  }
+}
+
+std::vector<std::string> Dem::inspect() const {
+  std::vector<std::string> warnings = plan_->block.warnings(), doubtful;
+  if (!plan_->has_run) return warnings;
+  plan_->coverage();
+  if (plan_->lacks_points)
+    warnings.emplace_back("there are more points than were planned for, so the last are left out");
+  for (std::size_t i = 0; i < plan_->parallaxes.size(); ++i) {
+    const Pair& pair = plan_->block.pairs()[i];
+    const Parallax& sum = plan_->parallaxes[i];
+    const bool central = pair.epipolar.is_central();
+    const double allowed = std::max(1.0, central ? worst_pose_angle * pair.epipolar.own_focal_length() : 0),
+                 whole = std::sqrt(sum.whole / sum.ties);
+    if (whole > (central ? allowed : worst_pointing_pixels) || std::sqrt(sum.left / sum.ties) > std::max(1.5, allowed))
+      doubtful.push_back(fmt::format("{} ({:.1f} pixels)", pair.name(), whole));
+  }
+  constexpr std::size_t most_named = 5;
+  if (doubtful.size() > most_named)
+    doubtful[most_named - 1] = fmt::format("{} more", doubtful.size() - most_named + 1), doubtful.resize(most_named);
+  if (!doubtful.empty())
+    warnings.push_back(
+        fmt::format("the poses or the lens cannot be right: there is vertical parallax in {}. It was removed, but a "
+                    "like error along the base bends the heights",
+                    joined(doubtful)));
+  return warnings;
+}
+
+Report Dem::report() const {
+  if (!plan_->has_run) return {};
+  const Ground& ground = plan_->block.ground();
+  std::vector<std::string> pairs, names;
+  Numbers parallaxes, errors;
+  for (const Pair& pair : plan_->block.pairs()) pairs.push_back(pair.name());
+  for (const Parallax& sum : plan_->parallaxes) parallaxes.push_back(std::sqrt(sum.whole / sum.ties));
+  const auto& transform = plan_->terrain.place.transform;
+  Report report{{"pairs", pairs},
+                {"vertical_parallax_px", parallaxes},
+                {"resolution_m", transform[1] * ground.map_unit()},
+                {"geotransform", Numbers(transform.begin(), transform.end())},
+                {"heights_searched", Numbers{plan_->searched.low, plan_->searched.high}},
+                {"vertical_datum", ground.datum()},
+                {"tiles", std::int64_t{tile_count()}},
+                {"coverage", plan_->coverage()}};
+  if (plan_->checks.empty()) return report;
+  for (std::size_t i = 0; i < plan_->checks.size(); ++i) {
+    if (!std::isnan(plan_->errors[i])) names.push_back(plan_->checks[i]->name), errors.push_back(plan_->errors[i]);
+  }
+  const auto count = static_cast<double>(errors.size());
+  const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;
+  const double scatter = std::accumulate(errors.begin(), errors.end(), 0.0, [&](double sum, double error) {
+    return sum + (error - mean) * (error - mean);
+  });
+  report.insert(report.end(), {{"check_points", names},
+                               {"check_errors_m", errors},
+                               {"check_mean_m", mean},
+                               {"check_std_m", count > 1 ? std::sqrt(scatter / (count - 1)) : NAN},
+                               {"check_points_without_height", std::ssize(plan_->checks) - std::ssize(errors)}});
+  return report;
+}
+
+Header Dem::header(int output, const Header& /*input*/) const {
+  const Ground& ground = plan_->block.ground();
+  if (output_name(output) == "points")
+    return {{"ORIGINX", ground.origin()[0]}, {"ORIGINY", ground.origin()[1]}, {"CRS", ground.crs()}};
+  const double step = output_name(output) == "ortho" ? 1.0 / plan_->terrain.zoom : 1;
+  Header header = regridded(plan_->terrain.place.cards(), {.step = {step, step}});
+  header.push_back({"OVERVIEW", true, "a GeoTIFF of it gets overviews"});
+  if (output_name(output) == "heights")
+    header.push_back({"VERTICAL", ground.datum(), "what the heights are measured from"});
+  if (is_integer(outputs().at(output).dtype)) header.push_back({"NODATA", 0.0});
+  return header;
+}
+
+Attachment Dem::attachment(int output) const {
+  if (output_name(output) != "points") return {};
+  return {HostArray::of(plan_->colours, {static_cast<int>(plan_->colours.size() / 3), 3})};
+}
+
+}  // namespace opticl
