@@ -69,9 +69,12 @@ set_source_files_properties(host/fft/vkfft.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_library(opticl-io SHARED)
 add_library(opticl::io ALIAS opticl-io)
 opticl_sources(opticl-io host/io)
-target_link_libraries(opticl-io PUBLIC opticl PRIVATE TIFF::TIFF PNG::PNG JPEG::JPEG pugixml::pugixml Eigen3::Eigen
-                                                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(opticl-io PUBLIC opticl PRIVATE TIFF::TIFF ZLIB::ZLIB PNG::PNG JPEG::JPEG pugixml::pugixml Eigen3::Eigen
+                                                      nlohmann_json::nlohmann_json)
 opticl_link_optional(opticl-io FITS)
+foreach(module HDF VIDEO)
+  target_compile_definitions(opticl-io PRIVATE OPTICL_WITH_${module}=$<BOOL:${OPTICL_WITH_${module}}>)
+endforeach()
 target_compile_definitions(opticl-io PUBLIC $<BUILD_INTERFACE:OPTICL_WITH_GDAL=$<BOOL:${OPTICL_WITH_GDAL}>>)
 
 add_library(opticl-job SHARED)

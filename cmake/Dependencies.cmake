@@ -26,6 +26,7 @@ opticl_find(fmt 8)
 opticl_find(nlohmann_json 3.10)
 opticl_find(CLI11 2.1)
 opticl_find(TIFF 4.3)
+opticl_find(ZLIB)
 opticl_find(PNG 1.6.32)
 opticl_find(JPEG)
 # Eigen's package accepts only its own major version, so the oldest is checked here.

@@ -3,11 +3,11 @@
 
 namespace opticl {
 
-Raster Raster::of(const HostArray& array, const Header& header) {
+Raster Raster::of(const HostArray& array, const Metadata& metadata) {
   if (array.spec().rank() < 2 || array.spec().rank() > 3 || is_complex(array.dtype()))
     refuse("a raster is real, and (H, W) or (H, W, bands); this is {}", to_string(array.spec()));
   return {{array.dtype(), {array.shape()[0], array.shape()[1], array.spec().rank() == 3 ? array.shape()[2] : 1}},
-          header,
+          metadata,
           [array](int first_row, const HostArray& rows) { array.slices(first_row, rows.shape()[0]).copy_to(rows); }};
 }
 

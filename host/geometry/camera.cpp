@@ -1,6 +1,6 @@
 #include <Eigen/Geometry>
 #include <numeric>
-#include <opticl/survey.hpp>
+#include <opticl/scene.hpp>
 
 namespace opticl {
 namespace {

@@ -57,14 +57,13 @@ double Surface::operator()(Xy place) const {
   return is_zero() ? 0 : weights_.dot(Eigen::Map<const Eigen::VectorXd>(powers(place).data(), weights_.size()));
 }
 
-Ground::Ground(const Survey& survey, const MapChoice& options, const std::vector<Xy>& geographic_extent)
-    : frame_(survey.frame == SurveyFrame::utm_offsets && options.topocentric ? SurveyFrame::topocentric : survey.frame),
+Ground::Ground(const Scene& survey, const MapChoice& options, const std::vector<Xy>& geographic_extent)
+    : frame_(survey.frame == SceneFrame::utm_offsets && options.topocentric ? SceneFrame::topocentric : survey.frame),
       crs_(options.crs.value_or(survey.crs)),
       reference_(survey.reference) {
   const Geodesy& geodesy = survey.geodesy;
   const std::string geoid = geoid_of(options);
-  const bool on_map =
-      geographic_extent.empty() && (frame_ == SurveyFrame::cartesian || frame_ == SurveyFrame::projected);
+  const bool on_map = geographic_extent.empty() && (frame_ == SceneFrame::cartesian || frame_ == SceneFrame::projected);
   if (!geodesy.convert && (!on_map || !geoid.empty()))
     refuse("this survey needs coordinate systems, and came without its geodesy");
 
@@ -74,9 +73,9 @@ Ground::Ground(const Survey& survey, const MapChoice& options, const std::vector
   for (const Photograph& photograph : survey.photographs) {
     if (!geographic_extent.empty() || !photograph.problem.empty()) continue;
     Xyz position = photograph.camera.position;
-    if (frame_ == SurveyFrame::geocentric)
+    if (frame_ == SceneFrame::geocentric)
       centre_.setZero(), level_.setIdentity(), position = geographic(vector_of(position));
-    if (frame_ == SurveyFrame::topocentric || frame_ == SurveyFrame::utm_offsets)
+    if (frame_ == SceneFrame::topocentric || frame_ == SceneFrame::utm_offsets)
       margin = std::max(margin, 3 * vector_of(position).norm()), position = reference_;
     places.push_back({position[0], position[1]}), margin = std::max(margin, 3 * std::abs(position[2]));
   }
@@ -86,19 +85,18 @@ Ground::Ground(const Survey& survey, const MapChoice& options, const std::vector
     if (crs_.empty()) crs_ = zone;
     const Xy in_zone = geodesy.convert(zone, {places[0]}, false, true)[0];
     places = geodesy.convert(crs_, places, false, true);
-    if (frame_ == SurveyFrame::utm_offsets && std::hypot(in_zone[0] - places[0][0], in_zone[1] - places[0][1]) > 5)
+    if (frame_ == SceneFrame::utm_offsets && std::hypot(in_zone[0] - places[0][0], in_zone[1] - places[0][1]) > 5)
       refuse(
           "an OpenDroneMap project is in its own UTM zone, {}, so it takes no other `crs`; gdalwarp converts the "
           "result",
           zone);
   }
-  origin_ = frame_ == SurveyFrame::utm_offsets ? places[0] : Xy{std::round(places[0][0]), std::round(places[0][1])};
-  if (!geographic_extent.empty() || frame_ == SurveyFrame::geocentric) datum_ = "ellipsoidal, WGS 84";
+  origin_ = frame_ == SceneFrame::utm_offsets ? places[0] : Xy{std::round(places[0][0]), std::round(places[0][1])};
+  if (!geographic_extent.empty() || frame_ == SceneFrame::geocentric) datum_ = "ellipsoidal, WGS 84";
   if (!geoid.empty())
     datum_ = "orthometric, " + (geoid.starts_with("egm") && geoid.size() < 8 ? "EGM" + geoid.substr(3) : geoid);
 
-  const bool flat =
-      geographic_extent.empty() && (frame_ == SurveyFrame::cartesian || frame_ == SurveyFrame::utm_offsets);
+  const bool flat = geographic_extent.empty() && (frame_ == SceneFrame::cartesian || frame_ == SceneFrame::utm_offsets);
   if (flat && geoid.empty()) return;
   const Xyz measures = crs_.empty() || !geodesy.measures ? Xyz{} : geodesy.measures(crs_);
   if (measures[0] == 0 && (!on_map || !geoid.empty()))
@@ -132,8 +130,8 @@ void Ground::fit_projection(const Geodesy& geodesy, const Box& region, bool wgs8
       std::hypot(to_map_[0](places[0]) + origin_[0] - map[0][0], to_map_[1](places[0]) + origin_[1] - map[0][1]);
   if (!(worst < 1e-5 * (region.right - region.left)))
     refuse("the survey is too large, or too near a pole, for its coordinate system");
-  const Xyz middle = frame_ == SurveyFrame::topocentric ? Xyz{reference_[0], reference_[1], 0}
-                                                        : Xyz{middle_longitude_, places[places.size() / 2][1], 0};
+  const Xyz middle = frame_ == SceneFrame::topocentric ? Xyz{reference_[0], reference_[1], 0}
+                                                       : Xyz{middle_longitude_, places[places.size() / 2][1], 0};
   centre_ = geocentric(middle), level_ = level_at(middle[0], middle[1]);
 }
 
@@ -197,19 +195,19 @@ Vector3d Ground::meet(const Vector3d& from, const Vector3d& direction, double he
 
 Vector3d Ground::placed(const Xyz& position) const {
   switch (frame_) {
-    case SurveyFrame::geographic: return from_geographic(position);
-    case SurveyFrame::geocentric: return level_.transpose() * (vector_of(position) - centre_);
-    case SurveyFrame::topocentric:
-    case SurveyFrame::utm_offsets: return vector_of(position) + Vector3d(0, 0, reference_[2]);
+    case SceneFrame::geographic: return from_geographic(position);
+    case SceneFrame::geocentric: return level_.transpose() * (vector_of(position) - centre_);
+    case SceneFrame::topocentric:
+    case SceneFrame::utm_offsets: return vector_of(position) + Vector3d(0, 0, reference_[2]);
     default:
       return cartesian(vector_of(position) - Vector3d(0, 0, undulation_({position[0], position[1]}) / height_unit_));
   }
 }
 
 Matrix3d Ground::axes_at(const Xyz& position) const {
-  if (frame_ == SurveyFrame::geocentric) return level_.transpose();
-  if (frame_ == SurveyFrame::geographic) return level_.transpose() * level_at(position[0], position[1]);
-  if (frame_ != SurveyFrame::projected || !curved_) return Matrix3d::Identity();
+  if (frame_ == SceneFrame::geocentric) return level_.transpose();
+  if (frame_ == SceneFrame::geographic) return level_.transpose() * level_at(position[0], position[1]);
+  if (frame_ != SceneFrame::projected || !curved_) return Matrix3d::Identity();
   const Vector3d here = placed(position),
                  up = (placed({position[0], position[1], position[2] + 1}) - here).normalized(),
                  north = up.cross(placed({position[0] + 1, position[1], position[2]}) - here).normalized();

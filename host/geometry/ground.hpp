@@ -1,7 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <opticl/survey.hpp>
+#include <opticl/scene.hpp>
 
 namespace opticl::stereo {
 
@@ -56,7 +56,7 @@ struct MapChoice {
 /// frame's unit is that of the heights.
 class Ground {
  public:
-  Ground(const Survey& survey, const MapChoice& options, const std::vector<Xy>& geographic_extent);
+  Ground(const Scene& survey, const MapChoice& options, const std::vector<Xy>& geographic_extent);
 
   const std::string& crs() const { return crs_; }
   /// What the heights are measured from.
@@ -84,7 +84,7 @@ class Ground {
   void fit_projection(const Geodesy& geodesy, const Box& region, bool wgs84, const std::string& geoid);
   Vector3d geocentric(const Xyz& place) const;
 
-  SurveyFrame frame_;
+  SceneFrame frame_;
   bool curved_ = false;
   std::string crs_, datum_ = "as the cameras' positions";
   double map_unit_ = 1, height_unit_ = 1, radius_ = 6378137, flattening_ = 1 / 298.257223563;

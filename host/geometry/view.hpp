@@ -27,6 +27,7 @@ class CameraModel {
 struct View {
   Photograph photograph;
   ArraySpec spec;
+  std::optional<Lens> lens;
   std::shared_ptr<const CameraModel> camera;
 
   const std::string& name() const { return photograph.name; }

@@ -1,30 +1,8 @@
 #pragma once
 
-#include <opticl/io.hpp>
+#include <opticl/format.hpp>
 
 namespace opticl::io {
-
-/// An open regular file that is not empty. Errors leave naming the file to the caller.
-class InputFile {
- public:
-  explicit InputFile(Path path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
-
-  const Path& path() const { return path_; }
-  std::int64_t size() const { return size_; }
-  /// Up to `count` bytes; fewer where the file ends.
-  std::string text(std::int64_t offset, std::int64_t count) const;
-  void read(std::int64_t offset, std::span<std::byte> into) const;
-  /// Refuses a header that promises more than the file holds. Call it before allocating.
-  void expect(std::int64_t offset, const ArraySpec& promised) const;
-
- private:
-  Path path_;
-  int descriptor_ = -1;
-  std::int64_t size_ = 0;
-};
 
 void write_file(const Path& path, std::initializer_list<std::string_view> pieces);
 /// Runs `action`, and names the file in any failure.

@@ -5,40 +5,40 @@
 /// One reader and one writer per format. Their errors leave naming the file to the caller.
 namespace opticl::io {
 
-using OpenFile = std::shared_ptr<const InputFile>;
-
 /// No compressed file can honestly promise more than this many times its size.
 constexpr std::int64_t best_compression = 50'000;
 
-/// An array on its way to a file, which need not be in memory at once.
-struct Outgoing {
-  ArraySpec spec;
-  /// Hands over all the values in order, in pieces of whole pictures.
-  std::function<void(const std::function<void(const HostArray&)>&)> each_piece;
-  bool colour = false;
-  Header header;
-  std::vector<std::string> warnings;
+/// The row that knows the file's content, or null.
+const Format* format_of(const Source& source);
+/// The row that has the name's extension, or null. That of a compressed file is the one before .gz.
+const Format* format_named(const Path& path);
+/// The same, if it can write.
+const Format* format_to_write(const Path& path);
+bool keeps_values(const Format* format);
+/// The extensions that can be written with any of these contents, for a message.
+std::string extensions_for(std::initializer_list<Content> contents);
 
-  static Outgoing of(const HostArray& array);
-  static Outgoing of(const Output& output, const HostArray& values);
-};
+Source source_of(const OpenFile& file, const std::string& part = "");
+/// Whether its extension is that of notes or tables, which are never tried as pictures.
+bool is_text(const Path& path);
+/// Whether the content or the extension is that of a format. It may load GDAL and FFmpeg to find out.
+bool holds_data(const Path& path);
 
-using ExactWriter = void (*)(const Path& path, const Outgoing& data);
-/// Null unless the extension's format keeps values as they are.
-ExactWriter exact_writer(const std::string& extension);
-
-/// Values that lie in a file one after another.
-Stored open_plain(const OpenFile& file, std::int64_t offset, const ArraySpec& spec, bool swapped);
+Stored open_gzip(const Source& source, const ReadOptions& options);
 
 Stored open_npy(const OpenFile& file);
 void write_npy(const Path& path, const Outgoing& data);
 
-/// `extension` is a number or a name; empty means the first that holds an image.
-Stored open_fits(const OpenFile& opened, const std::string& extension);
+/// `extension` is a number or a name; empty means the first that holds an image. BSCALE and BZERO are applied
+/// unless they are to be ignored.
+Stored open_fits(const OpenFile& opened, const std::string& extension, Scaling scaling);
 void write_fits(const Path& path, const Outgoing& data);
 
 Stored open_tiff(const OpenFile& file, const ReadOptions& options);
 void write_tiff(const Path& path, const Outgoing& data);
+
+/// One picture with a place, classes, a scale or names is a GeoTIFF.
+bool is_for_gdal(const ArraySpec& spec, bool colour, const Metadata& metadata);
 
 /// PFM, PPM, PGM and PBM.
 Stored open_netpbm(const OpenFile& file);
@@ -53,24 +53,35 @@ bool is_ser(const InputFile& file);
 Stored open_ser(const OpenFile& file, const ReadOptions& options);
 Stored open_raw(const OpenFile& file, const ReadOptions& options);
 
-/// Whether a world file or GDAL's .aux.xml lies beside it.
-bool has_georeference_beside(const Path& path);
+/// The world file, RPCs, mask and GDAL's .aux.xml, as far as they lie beside a picture.
+std::vector<Path> sidecars_of(const Path& picture);
+/// The names of those that can belong to no other file, and of its overviews.
+std::vector<Path> own_sidecar_names(const Path& picture);
 /// What classify's colour table gives a class: hues a golden angle apart, and black for unknown.
 std::array<short, 3> class_colour(int label);
+
+/// The step between the values, if it is the same throughout.
+std::optional<double> even_step(const Numbers& values);
+
+/// For a format that cannot hold a scale.
+Output in_physical_units(Output output);
 
 /// A raster whose alpha shows as NaN instead.
 Raster without_alpha(const Raster& raster);
 
+bool is_video_file(const Path& path, const ReadOptions& options);
 /// One array file; or the pictures of a video, a folder or a list as one stack.
 Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options);
 
-/// These leave out rows that hold NaN, unless the header has ALLROWS, and add the origin to points.
+/// These leave out rows that hold NaN, unless the Table keeps them, and add the origin to points.
 void write_rows_fits(const Path& path, const Output& output);
 void write_csv(const Path& path, const Output& output);
 void write_xyz(const Path& path, const Output& output);
 void write_ply(const Path& path, const Output& output);
 void write_las(const Path& path, const Output& output);
 void write_mesh(const Path& path, const Output& output);
+/// Empty if it has none.
+PointCloud cloud_of(const Output& output);
 /// (N, K) float64.
 HostArray complete_rows(const Output& output);
 
@@ -81,13 +92,14 @@ void write_geojson(const Path& path, const Output& output);
 void write_geopackage(const Path& path, const Output& output);
 
 /// Photographs' files are as the text gives them.
-Survey parse_epp(const std::string& text);
-std::string epp_text(const Survey& survey);
-Survey parse_camera_table(const std::string& text);
-Survey parse_opensfm(const std::string& text);
-Survey read_colmap(const Path& folder);
+Scene parse_epp(const std::string& text);
+std::string epp_text(const Scene& survey);
+Scene parse_camera_table(const std::string& text);
+Scene parse_opensfm(const std::string& text);
+/// With the model's own files in the scene's.
+Scene read_colmap(const Path& folder);
 
-/// Whether a folder's file looks like data rather than a note or a thumbnail database.
+/// Whether its extension is that of a format of arrays or pictures.
 bool has_data_extension(const Path& path);
 bool has_video_extension(const Path& path);
 

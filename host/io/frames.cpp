@@ -2,6 +2,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/parameter.hpp>
 #include <opticl/video.hpp>
+#include <utility>
 
 #include "io/formats.hpp"
 #include "io/series.hpp"
@@ -41,21 +42,31 @@ bool is_coloured(const HostArray& frames) {
          });
 }
 
+void check_room_for(const ArraySpec& spec, const ReadOptions& options) {
+  if (options.check_shape) options.check_shape(spec);
+  // The frames are copied into one array.
+  check_fits_host({spec.dtype, {2, spec.shape[0], static_cast<int>(spec.count() / spec.shape[0])}});
+}
+
 Dataset read_video(const Path& path, const ReadOptions& options) {
   const Video video = open_video({path}, options);
   HostArrays frames;
   ArraySpec spec;
+  Metadata metadata;
+  Numbers times;
   for (Frame frame; !(frame = video.next_frame()).data.array.empty();) {
     if (!frames.empty() && frame.data.array.spec() != frames[0].spec())
       refuse("{}: its frames change in size", path.string());
     spec = frames.emplace_back(frame.data.array).spec();
     spec.shape.insert(spec.shape.begin(), static_cast<int>(frames.size()));
-    concerning(path.string(), [&] {
-      check_fits_host({spec.dtype, {2, spec.shape[0], static_cast<int>(spec.count() / spec.shape[0])}});
-    });
+    concerning(path.string(), [&] { check_room_for(spec, options); });
+    metadata = frame.data.metadata;
+    times.push_back(frame.seconds);
   }
   if (frames.empty()) refuse("{}: it has no frames", path.string());
-  Dataset data{allocate(options, spec), spec.rank() == 4, {}, video.files, video.warnings()};
+  metadata.times = times;
+  if (options.nodata) metadata.declare_nodata(*options.nodata);
+  Dataset data{allocate(options, spec), spec.rank() == 4, metadata, video.files, video.warnings()};
   for (int i = 0; i < spec.shape[0]; ++i) std::ranges::copy(frames[i].bytes(), data.array.slice(i).bytes().begin());
   return data;
 }
@@ -64,21 +75,22 @@ Dataset read_video(const Path& path, const ReadOptions& options) {
 
 Dataset read_pictures(const std::vector<Path>& paths, const ReadOptions& options) {
   if (paths.size() > 1 || is_folder(paths.at(0))) return read_series(find_series(paths), options);
-  return has_video_extension(paths[0]) ? read_video(paths[0], options) : read(paths[0], options);
+  return is_video_file(paths[0], options) ? read_video(paths[0], options) : read(paths[0], options);
 }
 
 Dataset as_grey_frames(Dataset data, const ReadOptions& options) {
   if (!data.colour) data.array = data.array.reshaped(squeezed(data.array.shape()));
-  const bool columns = last_axis_of(data.header) == LastAxis::columns;
-  std::erase_if(data.header, [](const Card& card) { return card.key == "LASTAXIS"; });
+  const bool columns = std::exchange(data.metadata.last_axis, {}) == LastAxis::columns;
   const bool has_channels = data.colour || (!columns && has_short_last_axis(data.array.shape()));
-  if (has_channels && options.keep_colour && is_coloured(data.array)) return data.colour = true, data;
+  data.colour = has_channels;
+  if (has_channels && options.keep_colour && is_coloured(data.array)) return data;
   if (has_channels) {
-    data = with_nan(data);
+    data = with_nan(in_physical_units(data));
     data.array = mean_of_channels(data.array, options);
+    data.metadata.bands.clear();
   }
   data.colour = false;
-  if (find_card(data.header, "BAYERPAT") && !options.keep_colour)
+  if (find_card(data.metadata.cards, "BAYERPAT") && !options.keep_colour)
     data.notes.push_back((data.files.empty() ? "" : data.files[0].string() + ": ") +
                          "it is a colour mosaic, and is taken as grey");
   return data;
@@ -86,8 +98,11 @@ Dataset as_grey_frames(Dataset data, const ReadOptions& options) {
 
 Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options) {
   ReadOptions stored = options;
-  stored.check_shape = [&](const ArraySpec& spec) {
-    if (options.check_shape && spec.rank() <= 3 && !has_short_last_axis(spec.shape)) options.check_shape(spec);
+  stored.wants_series = true;
+  stored.check_shape = [&](ArraySpec spec) {
+    if (has_short_last_axis(spec.shape)) spec.shape.pop_back();
+    spec.shape = squeezed(spec.shape);
+    if (options.check_shape) options.check_shape(spec);
   };
   return as_grey_frames(read_pictures(paths, stored), options);
 }

@@ -25,18 +25,17 @@ Dataset text_file(const Paths& paths, const ReadOptions& /*options*/) {
   return reader(paths.at(0));
 }
 
-Dataset whole_raster(const Paths& paths, const ReadOptions& /*options*/) { return read_raster(paths.at(0)); }
+Dataset whole_raster(const Paths& paths, const ReadOptions& options) { return read_raster(paths.at(0), options); }
 
 void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(values_of(output))); }
 
-Attachment attached_raster(const Paths& paths, const ReadOptions& /*options*/, Paths& /*files*/) {
-  return {without_alpha(open_raster(paths))};
+Value mask_raster(const Paths& paths, const ReadOptions& options) {
+  return without_alpha(open_raster(paths, {.palette = Palette::indices, .allow_network = options.allow_network}));
 }
 
-template <auto reader>
-Attachment attached_file(const Paths& paths, const ReadOptions& /*options*/, Paths& /*files*/) {
-  return {reader(paths.at(0))};
-}
+Value training(const Paths& paths, const ReadOptions& options) { return open_training(paths.at(0), options); }
+Value stereo_rig(const Paths& paths, const ReadOptions& /*options*/) { return read_stereo_rig(paths.at(0)); }
+Value scene(const Paths& paths, const ReadOptions& options) { return read_scene(paths, options); }
 
 Dataset file_bytes(const Paths& paths, const ReadOptions& /*options*/) {
   const std::string text = concerning(paths.at(0).string(), [&] { return read_text(paths[0]); });
@@ -44,12 +43,6 @@ Dataset file_bytes(const Paths& paths, const ReadOptions& /*options*/) {
 }
 
 void write_bytes(const Path& path, const Output& output) { write_file(path, {as_text(output.array)}); }
-
-Attachment attached_survey(const Paths& paths, const ReadOptions& options, Paths& files) {
-  const Survey survey = read_survey(paths, options.picture_folder);
-  for (const Photograph& photograph : survey.photographs) files.emplace_back(photograph.file);
-  return {survey};
-}
 
 }  // namespace
 
@@ -65,6 +58,7 @@ const KindRules& rules_of(Kind kind) {
       {Kind::map, {.read = one_file, .streams = true}},
       {Kind::table,
        {.read = text_file<read_table>,
+        .is_text = true,
         .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}, {".fits", write_rows_fits}},
         .rows = complete_rows}},
       {Kind::points,
@@ -75,11 +69,11 @@ const KindRules& rules_of(Kind kind) {
                            {".csv", write_csv},
                            {".npy", write_rows_npy}},
         .rows = complete_rows}},
-      {Kind::survey, {.open = attached_survey, .from_files = true, .channel_rank = 4}},
+      {Kind::scene, {.open = scene, .from_files = true, .channel_rank = 4}},
       {Kind::pictures, {.read = read_pictures, .streams = true, .channel_rank = -1}},
       {Kind::video, {.read = read_pictures, .streams = true}},
       {Kind::raster,
-       {.read = whole_raster, .open = attached_raster, .from_files = true, .streams = true, .channel_rank = 3}},
+       {.read = whole_raster, .open = mask_raster, .from_files = true, .streams = true, .channel_rank = 3}},
       {Kind::polygons,
        {.read = one_file,
         .record_formats = {{".geojson", write_geojson},
@@ -88,12 +82,23 @@ const KindRules& rules_of(Kind kind) {
                            {".csv", write_polygons_csv},
                            {".npy", write_rows_npy}},
         .rows = polygon_rows}},
-      {Kind::colours, {.read = text_file<read_colours>}},
-      {Kind::training, {.open = attached_file<open_training>}},
+      {Kind::colours, {.read = text_file<read_colours>, .is_text = true}},
+      {Kind::training, {.open = training}},
       {Kind::mesh, {.record_formats = {{".ply", write_mesh}}}},
-      {Kind::stereo_rig, {.open = attached_file<read_stereo_rig>}},
-      {Kind::model, {.read = file_bytes, .record_formats = {{".json", write_bytes}, {".model", write_bytes}}}}};
+      {Kind::stereo_rig, {.open = stereo_rig, .is_text = true}},
+      {Kind::model,
+       {.read = file_bytes, .is_text = true, .record_formats = {{".json", write_bytes}, {".model", write_bytes}}}}};
   return table.at(kind);
+}
+
+std::vector<Path> files_behind(Kind kind, const std::vector<Path>& paths, const ReadOptions& options) try {
+  if (kind == Kind::scene) return read_scene(paths, options).files;
+  if (rules_of(kind).is_text) return paths;
+  std::vector<Path> files;
+  for (const Path& path : paths) std::ranges::copy(files_behind(path, options), std::back_inserter(files));
+  return files;
+} catch (const Error&) {
+  return paths;
 }
 
 HostArray values_of(const Output& output) {
@@ -103,7 +108,7 @@ HostArray values_of(const Output& output) {
 
 bool has_channels(const Output& output) {
   const int channel_rank = rules_of(output.kind).channel_rank;
-  const auto stated = last_axis_of(output.header);
+  const auto stated = output.metadata.last_axis;
   if (channel_rank < 0 || (stated && (output.kind == Kind::array || output.kind == Kind::map)))
     return ends_in_channels(output.array.spec(), stated);
   return output.array.spec().rank() == channel_rank;

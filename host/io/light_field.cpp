@@ -210,6 +210,7 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
   if (paths.empty()) refuse("no light field was named");
   if (paths.size() == 1 && !is_folder(paths[0])) {
     ReadOptions stored = options;
+    stored.wants_series = options.or_planes;
     stored.check_shape = [&](const ArraySpec& spec) {
       if (options.check_shape && !options.views && (spec.rank() == 5 || (spec.rank() == 4 && spec.shape[3] > 4)))
         options.check_shape(spec);
@@ -222,7 +223,7 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
     data.colour = data.array.spec().rank() == 5;
     return data;
   }
-  Files files = find_series(paths);
+  Files files = find_series(paths, Rivals::passed_over);
   if (options.or_planes && !options.views && files[0].pattern.starts_with("plane")) return read_series(files, options);
   const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
   const bool by_columns = names_columns_first(files);
@@ -246,9 +247,12 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
   Dataset data = read_series(files, on_a_grid);
   if (round) data = with_nan(data), data.array = with_corners(data.array, *round);
   data.array = on_grid(data.array, grid);
-  std::erase_if(data.header, [](const Card& card) { return !card.key.starts_with("NODATA") && card.key != "WHITE"; });
-  std::ranges::copy(concerning(subject, [&] { return configuration(files[0].path.parent_path()); }),
-                    std::back_inserter(data.header));
+  const Path folder = files[0].path.parent_path();
+  data.metadata = {.bands = data.metadata.bands,
+                   .as_stored = data.metadata.as_stored,
+                   .white = data.metadata.white,
+                   .cards = concerning(subject, [&] { return configuration(folder); })};
+  if (exists(folder / "parameters.cfg")) data.files.push_back(folder / "parameters.cfg");
   return data;
 }
 

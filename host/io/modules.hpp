@@ -11,6 +11,29 @@ namespace opticl::io {
 /// The symbol opticl_<name> of libopticl-<name>.so. `needed` names what a build must have had to make it.
 const void* load_module(const std::string& name, const std::string& needed);
 
+/// While it lives, the modules may open network connections on this thread if it is given. Otherwise they may not.
+class NetworkPermit {
+ public:
+  explicit NetworkPermit(bool given);
+  NetworkPermit(const NetworkPermit&) = delete;
+  NetworkPermit& operator=(const NetworkPermit&) = delete;
+  ~NetworkPermit();
+
+  static bool is_given();
+
+ private:
+  bool before_;
+};
+
+/// The function, for any thread to call later with the permit of the options.
+template <class Function>
+auto permitted(const ReadOptions& options, Function function) {
+  return [given = options.allow_network, function = std::move(function)](const auto&... arguments) {
+    const NetworkPermit permit(given);
+    return function(arguments...);
+  };
+}
+
 struct PicturesModule {
   Stored (*open_bmp)(const OpenFile& file);
   /// JPEG, BMP and the PPM family. Takes (H, W) or (H, W, 3), uint8 or uint16.
@@ -28,27 +51,33 @@ struct PicturesModule {
 
 struct GeoModule {
   std::string (*resolve_crs)(const std::string& text);
-  TiffSink (*create_tiff)(const Path& path, const ArraySpec& spec, const Header& header);
+  TiffSink (*create_tiff)(const Path& path, const ArraySpec& spec, const Metadata& metadata);
   /// Empty if GDAL does not know the file.
   std::optional<Stored> (*open)(const Path& path, Palette palette);
-  /// Its georeference, nodata values and classes.
-  Header (*describe)(const Path& path);
+  /// An empty name stands for all variables that are alike, as bands.
+  Stored (*open_netcdf)(const Path& path, const std::string& variable, bool wants_series);
+  bool (*holds_raster)(const Path& path);
+  /// The local files that it consists of or refers to, at any depth. Refuses what needs the network and may not use it.
+  std::vector<Path> (*files_of)(const Path& path);
+  Metadata (*describe)(const Path& path);
   /// Empty if the file holds no vectors.
   std::optional<Training> (*open_training)(const Path& path);
   /// `format` is the name of a GDAL driver.
   void (*write_polygons)(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
-                         const Header& header);
-  /// Empty if GDAL finds none for the picture.
-  std::optional<Rpc> (*rpc_of)(const Path& path);
+                         const Metadata& metadata);
+  CrsComparison compare_systems;
   Geodesy (*geodesy)();
   /// In the older form that LAS asks for.
   std::string (*plain_wkt)(const std::string& crs);
 };
 
+/// Takes uint8 pictures with their times in seconds, and then an empty array to close the file.
+using VideoSink = std::function<void(const HostArray& picture, double seconds)>;
+
 struct VideoModule {
+  bool (*recognises)(const InputFile& file);
   Video (*open)(const Path& path);
-  /// The function takes uint8 pictures, and then an empty array to close the file.
-  std::function<void(const HostArray&)> (*create)(const Path& path, const ArraySpec& picture, double frames_per_second);
+  VideoSink (*create)(const Path& path, const ArraySpec& picture, double frames_per_second, double pixel_aspect);
 };
 
 struct ScreenModule {
@@ -60,16 +89,23 @@ struct ScreenModule {
 struct HdfModule {
   Stored (*open_hdf5)(const Path& path, const std::string& name);
   Stored (*open_mat)(const Path& path, const std::string& name);
+  bool (*is_netcdf)(const Path& path);
+  /// Those that its external links and virtual datasets name.
+  std::vector<Path> (*linked_files)(const Path& path);
 };
 
 struct MpiModule {
   struct Place {
     int rank, ranks, local_rank;
   };
+  /// It may be called again in the same process.
   Place (*start)();
+  /// Whether every rank has given the same text. All must have one length.
+  bool (*agree)(const std::string& text);
   void (*send)(int rank, const std::string& text);
   /// Waits for any rank's text.
   std::pair<int, std::string> (*receive)();
+  /// Says that no other rank waits for this one, so that MPI may end with the process.
   void (*stop)();
 };
 

@@ -1,85 +1,85 @@
-#include <cstring>
 #include <opticl/fail.hpp>
-#include <set>
 
-#include "io/formats.hpp"
 #include "io/modules.hpp"
 
 namespace opticl::io {
 namespace {
 
+namespace fs = std::filesystem;
+
 /// Splits `name.fits[SCI]`, unless a file has that very name.
-std::pair<Path, std::string> split_selection(const Path& path) {
+std::pair<Path, std::string> split_part(const Path& path) {
   const std::string name = path.string();
   const auto bracket = name.rfind('[');
   std::error_code ignored;
-  if (!name.ends_with(']') || bracket == name.npos || std::filesystem::exists(path, ignored)) return {path, ""};
+  if (!name.ends_with(']') || bracket == name.npos || fs::exists(path, ignored)) return {path, ""};
   return {name.substr(0, bracket), name.substr(bracket + 1, name.size() - bracket - 2)};
 }
 
-std::optional<Stored> open_by_gdal(const Path& path, const ReadOptions& options) {
-  return OPTICL_WITH_GDAL ? geo().open(path, options.palette) : std::nullopt;
+/// GDAL also knows folders, and names such as NETCDF:file:variable and /vsizip/archive.zip/file.
+bool is_name_for_gdal(const Path& path) {
+  std::error_code ignored;
+  const bool may_be_virtual = path.string().find(':') != std::string::npos || path.string().starts_with("/vsi");
+  return OPTICL_WITH_GDAL && (is_folder(path) || (may_be_virtual && !exists(path, ignored)));
 }
 
-Stored open_picture(const OpenFile& file, char first_byte, const ReadOptions& options) {
-  const bool placed = OPTICL_WITH_GDAL && has_georeference_beside(file->path());
-  const Palette palette = placed && options.palette == Palette::automatic ? Palette::indices : options.palette;
-  Stored stored = first_byte == '\x89' ? open_png(file, palette)
-                  : first_byte == 'B'  ? pictures().open_bmp(file)
-                  : first_byte == 'P'  ? open_netpbm(file)
-                                       : open_jpeg(file);
-  if (placed) std::ranges::copy(geo().describe(file->path()), std::back_inserter(stored.header));
+bool is_raw(const Path& path, const ReadOptions& options) { return options.raw && !format_named(path); }
+
+std::vector<Path> with_first(const Path& file, std::vector<Path> others) {
+  std::erase(others, file);
+  others.insert(others.begin(), file);
+  return others;
+}
+
+std::vector<Path> files_of(const Path& file, const Format& format) {
+  return with_first(file, format.sources ? format.sources(file) : std::vector<Path>());
+}
+
+[[noreturn]] void refuse_unknown(const Source& source) {
+  if (source.starts_with("PK\3\4"))
+    refuse(
+        "it is a zip or .npz archive; save one array with numpy.save, or name a raster in it as "
+        "/vsizip/archive.zip/file");
+  std::vector<std::string> names;
+  for (const Format& format : formats()) {
+    if (!format.name.empty()) names.push_back(format.name);
+  }
+  refuse("its content is not {}", joined(names));
+}
+
+Stored open_by_content(const Path& path, const std::string& part, const ReadOptions& options) {
+  if (auto stored = is_name_for_gdal(path) ? geo().open(path, options.palette) : std::nullopt) {
+    stored->files = with_first(path, geo().files_of(path));
+    return *stored;
+  }
+  const Source source = source_of(std::make_shared<const InputFile>(path), part);
+  const Format raw{.open = [](const Source& each, const ReadOptions& how) { return open_raw(each.file, how); }};
+  const Format* format = is_raw(path, options) ? &raw : format_of(source);
+  if (!format) refuse_unknown(source);
+  if (!part.empty() && !format->has_parts) refuse("only FITS, HDF5, netCDF and MATLAB files have parts to choose from");
+  Stored stored = format->open(source, options);
+  stored.files = files_of(path, *format);
   return stored;
 }
 
-Stored open_by_content(const Path& path, const std::string& selection, const ReadOptions& options) {
-  using namespace std::string_view_literals;
-  // GDAL also knows folders, and names such as NETCDF:file:variable.
-  if (std::error_code ignored;
-      is_folder(path) || (!exists(path, ignored) && path.string().find(':') != std::string::npos)) {
-    if (auto stored = open_by_gdal(path, options)) return *stored;
+std::vector<Path> files_in(const Path& folder, const ReadOptions& options) {
+  std::error_code ignored;
+  const bool is_zarr = std::ranges::any_of(std::array{".zgroup", ".zarray", "zarr.json"},
+                                           [&](const char* name) { return exists(folder / name, ignored); });
+  std::set<Path> files;
+  if (is_zarr) {
+    for (const auto& entry : fs::recursive_directory_iterator(folder, ignored)) files.insert(entry.path());
+    return {files.begin(), files.end()};
   }
-  const auto file = std::make_shared<const InputFile>(path);
-  if (options.raw && !has_data_extension(path)) return open_raw(file, options);
-  const std::string start = file->text(0, 10);
-  const auto starts = [&](auto... magic) { return (start.starts_with(magic) || ...); };
-  if (starts("SIMPLE", "\x1f\x8b")) return open_fits(file, selection);
-  // matio passes over the arrays of such a file unless MATLAB itself wrote it.
-  if (starts("MATLAB 7.3")) return with_axes_reversed(hdf().open_hdf5(path, selection));
-  if (starts("MATLAB")) return hdf().open_mat(path, selection);
-  if (starts("\x89HDF") && (!selection.empty() || extension_of(path) != ".nc")) return hdf().open_hdf5(path, selection);
-  if (!selection.empty()) refuse("only FITS, HDF5 and MATLAB files have parts to choose from");
-  if (starts("\x93NUMPY")) return open_npy(file);
-  if (starts("II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv)) return open_tiff(file, options);
-  if (starts("\x89PNG", "\xff\xd8\xff", "BM", "Pf", "PF", "P1", "P2", "P3", "P4", "P5", "P6"))
-    return open_picture(file, start[0], options);
-  if (is_ser(*file)) return open_ser(file, options);
-  if (auto stored = open_by_gdal(path, options)) return *stored;
-  if (starts("PK\3\4")) refuse("it is a zip or .npz archive; save one array with numpy.save");
-  refuse(
-      "its content is not .npy, FITS, TIFF, SER, HDF5, MATLAB, PFM, PNG, JPEG, BMP or PPM, nor a raster that GDAL "
-      "knows");
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with('.') || entry.is_directory(ignored)) continue;
+    const std::vector<Path> own = files_behind(entry.path(), options);
+    files.insert(own.begin(), own.end());
+  }
+  return {files.begin(), files.end()};
 }
 
 }  // namespace
-
-bool has_data_extension(const Path& path) {
-  static const std::set<std::string> known{".png",  ".jpg", ".jpeg", ".bmp", ".ppm", ".pgm", ".pnm", ".tif",
-                                           ".tiff", ".pfm", ".fits", ".fit", ".fts", ".fz",  ".npy", ".ser"};
-  return known.contains(extension_of(extension_of(path) == ".gz" ? path.stem() : path));
-}
-
-bool has_georeference_beside(const Path& path) {
-  const std::string extension = path.extension().string();
-  if (extension.size() < 3) return false;
-  const bool capitals = extension != lower_case(extension);
-  const char w = capitals ? 'W' : 'w';
-  const auto beside = [&](const std::string& other) { return Path(path).replace_extension(other); };
-  std::error_code ignored;
-  return std::ranges::any_of(std::array{beside(extension.substr(0, 2) + extension.back() + w), beside(extension + w),
-                                        beside(capitals ? ".WLD" : ".wld"), beside(extension + ".aux.xml")},
-                             [&](const Path& other) { return exists(other, ignored); });
-}
 
 void check_density(const InputFile& file, std::int64_t width, std::int64_t height, std::int64_t densest) {
   if (ArraySpec{DType::uint8, checked_shape({height, width})}.count() > densest * file.size())
@@ -87,18 +87,45 @@ void check_density(const InputFile& file, std::int64_t width, std::int64_t heigh
            file.size());
 }
 
+std::vector<Path> files_behind(const Path& name, const ReadOptions& options) {
+  const Path path = split_part(name).first;
+  if (is_folder(path)) return files_in(path, options);
+  if (is_raw(path, options) || is_text(path)) return {path};
+  const NetworkPermit permit(options.allow_network);
+  try {
+    const Format* format = is_name_for_gdal(path) ? nullptr : format_of(source_of(std::make_shared<InputFile>(path)));
+    // What no row knows may be vectors.
+    if (!format) return with_first(path, OPTICL_WITH_GDAL ? geo().files_of(path) : std::vector<Path>());
+    return files_of(path, *format);
+  } catch (const Error&) {
+    return {path};
+  }
+}
+
 Stored open_stored(const Path& path, const ReadOptions& options) {
+  const NetworkPermit permit(options.allow_network);
   return concerning(path.string(), [&] {
-    const auto [name, selection] = split_selection(path);
-    Stored stored = open_by_content(name, selection, options);
-    stored.file = name;
-    // A georeference speaks of the stored pixels.
-    if (!options.stored_orientation && !Georeference::of(stored.header)) stored = upright(stored);
-    stored.read = [subject = path.string(), read = stored.read](int first, const HostArray& slices) {
+    const auto [name, part] = split_part(path);
+    Stored stored = with_values_as_asked(open_by_content(name, part, options), options);
+    // A georeference and RPCs speak of the stored pixels.
+    if (!options.stored_orientation && !stored.metadata.place && !stored.metadata.rpc) stored = upright(stored);
+    stored.read = permitted(options, [subject = path.string(), read = stored.read](int first, const HostArray& slices) {
       concerning(subject, [&] { read(first, slices); });
-    };
+    });
     return stored;
   });
+}
+
+Stored open_detached(const Path& path, const ReadOptions& options) {
+  Stored stored = open_stored(path, options);
+  // The working folder may change before it is read.
+  const Path name = is_name_for_gdal(split_part(path).first) ? path : fs::absolute(path);
+  stored.read = [name, options, spec = stored.spec](int first, const HostArray& slices) {
+    const Stored again = open_stored(name, options);
+    if (again.spec != spec) refuse("{}: it has changed since it was opened", name.string());
+    again.read(first, slices);
+  };
+  return stored;
 }
 
 Dataset read(const Path& path, const ReadOptions& options) {

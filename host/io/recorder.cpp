@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <opticl/fail.hpp>
 #include <opticl/kinds.hpp>
@@ -9,6 +6,7 @@
 #include "io/formats.hpp"
 #include "io/modules.hpp"
 #include "platform/environment.hpp"
+#include "platform/files.hpp"
 
 namespace opticl::io {
 namespace {
@@ -20,34 +18,21 @@ HostArray video_picture(Output frame) {
   return picture_of(frame);
 }
 
-void write_out(const HostArray& array) {
-  if (std::fwrite(array.bytes().data(), array.bytes().size(), 1, stdout) != 1 || std::fflush(stdout) != 0)
-    fail("standard output could not be written: {}", std::strerror(errno));
-}
-
-/// Beside the file, where there should be room. It has no name, so nothing is left of it whatever happens.
-std::shared_ptr<std::FILE> nameless_file_near(const Path& path) {
-  const Path folder = resolved(path).parent_path();
-  create_directories(folder);
-  std::string name = folder / ".opticl-XXXXXX";
-  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) fail("{}: it could not be written: {}", path.string(), std::strerror(errno));
-  unlink(name.c_str());
-  return {fdopen(descriptor, "w+b"), std::fclose};
-}
-
 }  // namespace
 
-Recorder::Recorder(Writer& writer, Destination destination, double frames_per_second)
-    : writer_(writer), destination_(std::move(destination)), frames_per_second_(frames_per_second) {}
+Recorder::Recorder(Writer& writer, Destination destination, const Video& source)
+    : writer_(writer),
+      destination_(std::move(destination)),
+      frames_per_second_(source.frames_per_second),
+      plays_in_time_(source.plays_in_time) {}
 
 void Recorder::check(const Path& path, Kind kind) {
   const bool records = !rules_of(kind).record_formats.empty();
   if (path == "-") return;
   if (!records && has_video_extension(path)) return Writer::check_place(path);
   Writer::check(path, kind);
-  const ExactWriter exact = records ? nullptr : exact_writer(extension_of(path));
-  if (kind == Kind::table || (exact && exact != write_pfm) || Destination(path).is_numbered()) return;
+  const Format* format = records ? nullptr : format_to_write(path);
+  if (kind == Kind::table || (format && format->content == Content::arrays) || Destination(path).is_numbered()) return;
   if (records) refuse("{}: there are many frames; number the files, as in %04d{}", path.string(), extension_of(path));
   refuse(
       "{}: there are many frames; use a video (.mp4, .avi), numbered pictures (%04d.png), '{{name}}' for pictures of a "
@@ -61,22 +46,36 @@ std::function<void()> Recorder::prepare(const Output& frame, int index) {
     writer_.add_file(path, frame);
     return [this] { ++count_; };
   }
-  if (path == "-") return [bytes = frame.look.is_set() ? video_picture(frame) : frame.array] { write_out(bytes); };
-  if (has_video_extension(path)) return [this, picture = video_picture(frame)] { encode(picture); };
-  return [this, frame] { spool(frame); };
+  const Output physical = in_physical_units(frame);
+  if (path == "-")
+    return [this, bytes = frame.look.is_set() ? video_picture(physical) : physical.array] {
+      if (!unheard_) unheard_ = !platform::write_standard_output(as_text(bytes));
+    };
+  if (has_video_extension(path))
+    return [this, picture = video_picture(physical), metadata = frame.metadata] { encode(picture, metadata); };
+  return [this, physical] { spool(physical); };
 }
 
-void Recorder::encode(const HostArray& picture) {
+void Recorder::encode(const HostArray& picture, const Metadata& metadata) {
   const Path path = destination_.path();
   if (!encode_)
-    writer_.stage(
-        path, [&](const Path& temporary) { encode_ = video().create(temporary, picture.spec(), frames_per_second_); });
-  writing(path, [&] { encode_(picture); });
+    writer_.stage(path, [&](const Path& temporary) {
+      encode_ = video().create(temporary, picture.spec(), frames_per_second_, metadata.pixel_aspect);
+    });
+  const double seconds = plays_in_time_ && !metadata.times.empty() ? metadata.times[0] : count_ / frames_per_second_;
+  ++count_;
+  writing(path, [&] { encode_(picture, seconds); });
 }
 
 void Recorder::spool(const Output& frame) {
-  if (count_++ == 0) first_ = frame, spool_ = nameless_file_near(destination_.path());
   writing(destination_.path(), [&] {
+    if (count_++ == 0) {
+      first_ = frame;
+      // Beside the file, where there should be room.
+      const Path folder = resolved(destination_.path()).parent_path();
+      create_directories(folder);
+      spool_ = platform::nameless_file(folder);
+    }
     if (frame.array.spec() != first_.array.spec())
       refuse("frame {} is {}, and the first is {}", count_ - 1, to_string(frame.array.spec()),
              to_string(first_.array.spec()));
@@ -84,27 +83,35 @@ void Recorder::spool(const Output& frame) {
         std::fflush(spool_.get()) != 0)
       fail("{}", std::strerror(errno));
   });
+  if (frame.metadata.times.size() == 1) times_.push_back(frame.metadata.times[0]);
 }
 
 void Recorder::finish(const std::vector<std::string>& warnings) {
   const Path path = destination_.path();
-  if (encode_) writing(path, [&] { encode_({}); });
+  if (encode_) writing(path, [&] { encode_({}, 0); });
   if (!spool_) return;
   std::rewind(spool_.get());
   const auto read_into = [&](const HostArray& array) {
     if (std::fread(array.bytes().data(), array.bytes().size(), 1, spool_.get()) != 1) fail("{}", std::strerror(errno));
   };
   first_.warnings = warnings;
+  first_.metadata.times = std::ssize(times_) == count_ ? times_ : Numbers();
   Outgoing stack = Outgoing::of(first_, first_.array);
   stack.spec.shape.insert(stack.spec.shape.begin(), count_);
   // A table's rows are few, and its writers leave some out.
-  if (first_.kind == Kind::table)
-    return read_into(first_.array = HostArray(stack.spec)), writer_.add_file(path, first_);
+  if (first_.kind == Kind::table) {
+    first_.array = HostArray(stack.spec);
+    read_into(first_.array);
+    return writer_.add_file(path, first_);
+  }
   stack.each_piece = [&](const auto& use) {
     const HostArray frame(first_.array.spec());
-    for (int i = 0; i < count_; ++i) read_into(frame), use(frame);
+    for (int i = 0; i < count_; ++i) {
+      read_into(frame);
+      use(frame);
+    }
   };
-  writer_.stage(path, [&](const Path& temporary) { exact_writer(extension_of(path))(temporary, stack); });
+  writer_.stage(path, [&](const Path& temporary) { format_to_write(path)->write(temporary, stack); });
 }
 
 std::optional<Path> Recorder::stale_file() const {

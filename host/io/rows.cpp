@@ -27,13 +27,26 @@ std::vector<std::string> fields_of(std::string_view line, char separator) {
   return fields;
 }
 
+/// With semicolons between its values, a comma is a decimal mark.
+Row loose_row(int number, std::string_view line) {
+  Row row{number, {}, line.find(';') < line.find_last_not_of("; ")};
+  for (const std::string_view word : split(line, row.decimal_commas ? "[]() \t;\"" : "[]() \t;\",|")) {
+    const bool starts_remark = (word.starts_with('#') && !is_spreadsheet_error(word)) || word.starts_with("//");
+    if (!row.fields.empty() && starts_remark) break;
+    if (!word.empty()) row.fields.emplace_back(word);
+  }
+  return row;
+}
+
+/// A separator of 0 stands for any.
 std::vector<Row> split_rows(std::string_view text, char separator) {
   std::vector<Row> rows;
   int number = 0;
   for (const std::string_view line : lines_of(text)) {
     std::string spaced(line);
     if (separator == ' ') std::ranges::replace(spaced, '\t', ' ');
-    Row row{++number, fields_of(spaced, separator), separator != ','};
+    ++number;
+    Row row = separator ? Row{number, fields_of(spaced, separator), separator != ','} : loose_row(number, line);
     row.comment = line.starts_with('#') && !is_spreadsheet_error(line);
     if (row.comment && row.fields[0] == "#") row.fields.erase(row.fields.begin());
     if (!row.fields.empty()) rows.push_back(std::move(row));
@@ -86,7 +99,8 @@ bool Row::is_title() const {
   return !number(0) && std::ranges::none_of(fields, is_spreadsheet_error) && 2 * numbers <= fields.size();
 }
 
-std::vector<Row> rows_of(std::string_view text) {
+std::vector<Row> rows_of(std::string_view text, Separator kind) {
+  if (kind == Separator::any) return split_rows(text, 0);
   // The separator is the one that yields the most numbers in the first lines; with a tie, the more telling one.
   char best = ';';
   int most = -1;
@@ -96,38 +110,33 @@ std::vector<Row> rows_of(std::string_view text) {
       for (std::size_t i = 0; !row.comment && i < row.fields.size(); ++i)
         numbers += row.number(i) && !row.fields[i].ends_with(',');
     }
-    if (numbers > most) best = separator, most = numbers;
+    best = numbers > most ? separator : best;
+    most = std::max(most, numbers);
   }
   return split_rows(text, best);
 }
 
-Dataset read_table(const Path& path) {
-  return concerning(path.string(), [&] {
-    std::vector<double> values;
-    std::size_t columns = 0;
-    std::vector<Row> titles;
-    for (const Row& row : rows_of(read_text(path))) {
-      if (values.empty() && row.is_title()) titles.push_back(row);
-      if (row.comment || (values.empty() && row.is_title())) continue;
-      if (values.empty()) columns = row.fields.size();
-      if (row.fields.size() != columns)
-        refuse("line {} has {} values, and those before it have {}", row.line, row.fields.size(), columns);
-      for (std::size_t i = 0; i < columns; ++i) {
-        const auto value = row.number(i);
-        if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[i]);
-        values.push_back(*value);
-      }
-    }
-    if (values.empty()) refuse("it has no rows of numbers");
-    Header header;
-    std::erase_if(titles, [&](const Row& title) { return title.fields.size() != columns; });
-    for (std::size_t i = 0; !titles.empty() && i < columns; ++i)
-      header.push_back({"TTYPE" + std::to_string(i + 1), titles.back().fields[i]});
-    return Dataset{
-        .array = HostArray::of(values, {static_cast<int>(values.size() / columns), static_cast<int>(columns)}),
-        .header = header,
-        .files = {path}};
-  });
+void NumberRows::add(const Row& row, const std::vector<std::size_t>& columns) {
+  Numbers values;
+  for (const std::size_t column : columns) {
+    if (column >= row.fields.size())
+      refuse("line {} has {} values, and those before it have {}", row.line, row.fields.size(), columns.back() + 1);
+    const std::optional<double> value = row.number(column);
+    if (!value) refuse("line {}: '{}' is not a number", row.line, row.fields[column]);
+    values.push_back(*value);
+  }
+  add(row.line, values);
+}
+
+void NumberRows::add(int line, const Numbers& values) {
+  if (empty()) columns_ = values.size();
+  if (values.size() != columns_)
+    refuse("line {} has {} values, and those before it have {}", line, values.size(), columns_);
+  values_.insert(values_.end(), values.begin(), values.end());
+}
+
+HostArray NumberRows::array() const {
+  return HostArray::of(values_, {static_cast<int>(values_.size() / columns_), static_cast<int>(columns_)});
 }
 
 }  // namespace opticl::io

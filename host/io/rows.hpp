@@ -25,8 +25,28 @@ struct Row {
   bool is_title() const;
 };
 
-/// The lines that are not blank, split at semicolons, tabs, commas or spaces, without empty fields
-/// at their ends.
-std::vector<Row> rows_of(std::string_view text);
+enum class Separator {
+  one_for_all,  ///< the semicolon, tab, bar, comma or space that gives the most numbers
+  any           ///< each line's own, with brackets too, as in lists that are typed by hand
+};
+
+/// The lines that are not blank, without empty fields at their ends.
+std::vector<Row> rows_of(std::string_view text, Separator kind = Separator::one_for_all);
+
+/// Collects rows of as many numbers each.
+class NumberRows {
+ public:
+  /// Refuses a field that is no number.
+  void add(const Row& row, const std::vector<std::size_t>& columns);
+  void add(int line, const Numbers& values);
+
+  bool empty() const { return values_.empty(); }
+  /// (N, K) float64.
+  HostArray array() const;
+
+ private:
+  Numbers values_;
+  std::size_t columns_ = 0;
+};
 
 }  // namespace opticl::io

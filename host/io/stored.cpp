@@ -11,8 +11,8 @@ namespace {
 /// In place.
 void reverse_axis(const HostArray& array, int axis) {
   const std::size_t length = array.shape()[axis];
-  const std::size_t line = ArraySpec{array.dtype(), {array.shape().begin() + axis, array.shape().end()}}.bytes(),
-                    each = line / length;
+  const std::size_t line = ArraySpec{array.dtype(), {array.shape().begin() + axis, array.shape().end()}}.bytes();
+  const std::size_t each = line / length;
   for (auto rest = array.bytes(); !rest.empty(); rest = rest.subspan(line)) {
     for (std::size_t i = 0; i < length / 2; ++i)
       std::ranges::swap_ranges(rest.subspan(i * each, each), rest.subspan((length - 1 - i) * each, each));
@@ -20,6 +20,16 @@ void reverse_axis(const HostArray& array, int axis) {
 }
 
 }  // namespace
+
+Stored open_plain(const OpenFile& file, std::int64_t offset, const ArraySpec& spec, bool swapped) {
+  file->expect(offset, spec);
+  return {spec,
+          [=](int first, const HostArray& slices) {
+            file->read(offset + first * (spec.bytes() / spec.shape[0]), slices.bytes());
+            if (swapped) swap_byte_order(slices);
+          },
+          true};
+}
 
 HostArray read_whole(const Stored& stored) {
   HostArray array(stored.spec);
@@ -29,7 +39,8 @@ HostArray read_whole(const Stored& stored) {
 
 Stored rearranged(const Stored& stored, const Shape& shape, const std::function<HostArray(const HostArray&)>& change) {
   Stored result = stored;
-  result.spec.shape = shape, result.piecewise = false;
+  result.spec.shape = shape;
+  result.piecewise = false;
   result.read = [stored, change](int /*first*/, const HostArray& whole) {
     const HostArray changed = change(read_whole(stored));
     std::ranges::copy(changed.bytes(), whole.bytes().begin());
@@ -64,8 +75,10 @@ Stored piecewise(Stored stored) {
 }
 
 Dataset dataset_of(const Stored& stored, const HostArray& values) {
-  Dataset data{values, stored.colour, stored.header, {stored.file}, stored.notes};
+  Dataset data{values, stored.colour, stored.metadata, stored.files, stored.notes};
   if (!stored.alpha) return data;
+  data.metadata.alpha = false;
+  if (std::ssize(data.metadata.bands) == values.shape().back()) data.metadata.bands.pop_back();
   Shape shape(values.shape().begin(), values.shape().end() - 1);
   const std::size_t channels = values.shape().back() - 1;
   const HostArray valid(DType::uint8, shape);

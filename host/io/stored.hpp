@@ -4,27 +4,13 @@
 
 namespace opticl::io {
 
-/// A file of which only the header has been read. Every reader of arrays, rasters and frames starts from this.
-struct Stored {
-  /// With its alpha, if it has any.
-  ArraySpec spec;
-  /// Fills slices of the first axis, from `first` on.
-  std::function<void(int first, const HostArray& slices)> read;
-  /// Otherwise `read` takes the whole array, once.
-  bool piecewise = false;
-  /// The last axis is channels, and the last of those is alpha.
-  bool colour = false, alpha = false;
-  /// As TIFF and EXIF number the ways to turn and mirror a picture.
-  int orientation = 1;
-  Header header;
-  std::vector<std::string> notes;
-  Path file;
-  /// The time of a frame since the first, if the file has it.
-  std::function<double(int frame)> seconds_at;
-};
-
 /// Judges the file by its content, and turns it upright. Errors, those of `read` too, name the file.
 Stored open_stored(const Path& path, const ReadOptions& options);
+
+/// The same, but it holds no file open between reads.
+Stored open_detached(const Path& path, const ReadOptions& options);
+/// With the scaling and the nodata value that the options ask for.
+Stored with_values_as_asked(Stored stored, const ReadOptions& options);
 
 HostArray read_whole(const Stored& stored);
 /// The same values, which `change` makes into an array of this shape.

@@ -12,13 +12,10 @@
 namespace opticl::io {
 namespace {
 
-bool is_nodata_card(const Card& card) { return card.key.starts_with("NODATA"); }
-
 /// For each channel; NaN where it has none.
 std::vector<double> nodata_values(const Dataset& data) {
   std::vector<double> values(data.colour ? data.array.shape().back() : 1);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = header_number(data.header, {fmt::format("NODATA{}", i + 1), "NODATA"}).value_or(NAN);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = data.metadata.band(i).nodata.value_or(NAN);
   return values;
 }
 
@@ -67,8 +64,10 @@ std::string change_between(const HostArray& before, const HostArray& after) {
       for (std::size_t i = first; i < end; ++i) {
         const auto value = static_cast<double>(from[i]), error = std::abs(static_cast<double>(to[i]) - value);
         if (std::isnan(error)) continue;
-        least = std::min(least, value), most = std::max(most, value);
-        if (error > largest) largest = error, where = i;
+        least = std::min(least, value);
+        most = std::max(most, value);
+        where = error > largest ? i : where;
+        largest = std::max(largest, error);
       }
       const std::lock_guard lock(mutex);
       low = std::min(low, least), high = std::max(high, most);
@@ -92,9 +91,19 @@ void add_note(Dataset& data, const std::string& change) {
   if (!change.empty()) data.notes.push_back(data.files.empty() ? change : data.files[0].string() + ": " + change);
 }
 
+template <class Float, class T>
+Dataset with_nan_as(Dataset data) {
+  const HostArray floats(dtype_of<Float>(), data.array.shape());
+  std::ranges::copy(data.array.values<T>(), floats.values<Float>().begin());
+  find_missing<T>(data, [values = floats.values<Float>()](std::size_t i) { values[i] = NAN; });
+  add_note(data, change_between(data.array, floats));
+  data.array = floats;
+  return data;
+}
+
 }  // namespace
 
-Dataset with_nan(Dataset data) {
+Dataset with_nan(Dataset data, bool keep_float64) {
   visit(data.array.dtype(), [&]<class T>(T) {
     if constexpr (std::is_arithmetic_v<T>) {
       std::atomic<bool> any = false;
@@ -102,14 +111,10 @@ Dataset with_nan(Dataset data) {
         if (!any.load(std::memory_order_relaxed)) any = true;
       });
       if (!any) return;
-      const HostArray floats(DType::float32, data.array.shape());
-      std::ranges::copy(data.array.values<T>(), floats.values<float>().begin());
-      find_missing<T>(data, [values = floats.values<float>()](std::size_t i) { values[i] = NAN; });
-      add_note(data, change_between(data.array, floats));
-      data.array = floats;
+      data = keep_float64 && std::is_same_v<T, double> ? with_nan_as<double, T>(data) : with_nan_as<float, T>(data);
     }
   });
-  std::erase_if(data.header, is_nodata_card);
+  data.metadata.forget_nodata();
   data.valid = {};
   return data;
 }
@@ -127,9 +132,9 @@ Raster converted(const Raster& raster, DType dtype) {
   const auto notes = std::make_shared<std::vector<std::string>>();
   Raster result = raster;
   result.spec.dtype = dtype;
-  if (dtype == DType::float32) std::erase_if(result.header, is_nodata_card);
+  if (dtype == DType::float32) result.metadata.forget_nodata();
   result.read = [=](int first_row, const HostArray& rows) {
-    Dataset part{HostArray(raster.spec.dtype, rows.shape()), true, raster.header};
+    Dataset part{HostArray(raster.spec.dtype, rows.shape()), true, raster.metadata};
     raster.read(first_row, part.array);
     part = converted(dtype == DType::float32 ? with_nan(part) : part, dtype);
     if (notes->empty()) *notes = part.notes;

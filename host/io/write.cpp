@@ -16,21 +16,11 @@ namespace opticl::io {
 namespace fs = std::filesystem;
 namespace {
 
-/// With whether they can hold 16 bits.
-const std::map<std::string, bool> picture_formats{{".png", true},  {".ppm", true},   {".pgm", true},
-                                                  {".jpg", false}, {".jpeg", false}, {".bmp", false}};
-
-bool needs_gdal(const Output& output, const HostArray& values) {
-  const auto has = [&](const char* key) { return OPTICL_WITH_GDAL && find_card(output.header, key); };
-  const bool one_picture = values.spec().rank() == (has_channels(output) ? 3 : 2);
-  return one_picture && (Georeference::of(output.header) || has("CLASSES") || has("NODATA1"));
-}
-
 /// A picture in an input's scale gets an alpha channel if it has missing values.
 HostArray with_alpha(const HostArray& picture, const Output& output) {
   const std::int64_t pixels = std::int64_t{picture.shape()[0]} * picture.shape()[1];
   if (!output.scale || as_planes(output).shape()[0] != 1) return picture;
-  const HostArray values = with_nan({output.array, has_channels(output), output.header}).array;
+  const HostArray values = with_nan({output.array, has_channels(output), output.metadata}).array;
   if (values.dtype() != DType::float32 ||
       std::ranges::none_of(values.values<float>(), [](float value) { return std::isnan(value); }))
     return picture;
@@ -52,23 +42,25 @@ HostArray with_alpha(const HostArray& picture, const Output& output) {
 
 /// `values` are the output's, or a picture of them, or one plane of either.
 void save(const Path& path, const Output& output, const HostArray& values) {
-  const std::string extension = extension_of(path);
-  const ExactWriter exact = exact_writer(extension);
-  if (extension == ".png") return write_file(path, {png_bytes(values)});
-  if (!exact) return pictures().write_picture(path, extension, values);
-  if (exact == write_tiff && needs_gdal(output, values)) {
-    const TiffSink file = geo().create_tiff(path, values.spec(), output.header);
-    return file(values, {}, {}), file({}, {}, output.warnings);
-  }
-  exact(path, Outgoing::of(output, values));
+  format_to_write(path)->write(path, Outgoing::of(output, values));
 }
 
 void save_planes_as_video(const Path& path, const Output& output) {
   constexpr double planes_per_second = 10;
   const HostArray planes = pictures().render(output, false);
-  const auto encode = video().create(path, planes.slice(0).spec(), planes_per_second);
-  for (int i = 0; i < planes.shape()[0]; ++i) encode(planes.slice(i));
-  encode({});
+  const auto encode = video().create(path, planes.slice(0).spec(), planes_per_second, output.metadata.pixel_aspect);
+  for (int i = 0; i < planes.shape()[0]; ++i) encode(planes.slice(i), i / planes_per_second);
+  encode({}, 0);
+}
+
+bool keeps_16_bits(const Path& path) { return format_to_write(path)->content == Content::deep_pictures; }
+
+/// Only a GeoTIFF can hold the bands' scales.
+Output fit_for(const Path& path, const Output& output) {
+  const Format* format = format_to_write(path);
+  const bool holds_scales =
+      format && format->name == "TIFF" && is_for_gdal(output.array.spec(), has_channels(output), output.metadata);
+  return holds_scales ? output : in_physical_units(output);
 }
 
 bool wants_folder(const Path& path, Kind kind) {
@@ -94,11 +86,13 @@ std::vector<Path> view_paths(const Path& folder, const Shape& shape) {
 
 }  // namespace
 
-ExactWriter exact_writer(const std::string& extension) {
-  static const std::map<std::string, ExactWriter> writers{
-      {".npy", write_npy},  {".fits", write_fits}, {".fit", write_fits}, {".fts", write_fits},
-      {".tif", write_tiff}, {".tiff", write_tiff}, {".pfm", write_pfm}};
-  return writers.contains(extension) ? writers.at(extension) : nullptr;
+Output in_physical_units(Output output) {
+  if (!output.metadata.needs_scaling()) return output;
+  const Dataset physical = in_physical_units(Dataset{output.array, has_channels(output), output.metadata});
+  output.array = physical.array;
+  output.metadata = physical.metadata;
+  output.scale.reset();
+  return output;
 }
 
 Outgoing Outgoing::of(const HostArray& array) {
@@ -107,7 +101,9 @@ Outgoing Outgoing::of(const HostArray& array) {
 
 Outgoing Outgoing::of(const Output& output, const HostArray& values) {
   Outgoing data = of(values);
-  data.colour = has_channels(output), data.header = output.header, data.warnings = output.warnings;
+  data.colour = has_channels(output);
+  data.metadata = output.metadata;
+  data.warnings = output.warnings;
   return data;
 }
 
@@ -117,47 +113,48 @@ const std::vector<std::string>& colour_maps() {
   return names;
 }
 
-HostArray picture_of(const Output& output) { return pictures().contact_sheet(output, false); }
+HostArray picture_of(const Output& output) { return pictures().contact_sheet(in_physical_units(output), false); }
 HostArray side_by_side(const HostArrays& parts) { return pictures().side_by_side(parts); }
-Interval range_of(const Output& output) { return pictures().range_of(output); }
+Interval range_of(const Output& output) { return pictures().range_of(in_physical_units(output)); }
 
 void Writer::check(const Path& path, Kind kind) {
   if (wants_folder(path, kind)) return check_place(path / "view.png");
   check_place(path);
   const std::string extension = extension_of(path);
-  if ((kind == Kind::survey && extension == ".epp") || (kind == Kind::planes && has_video_extension(path))) return;
+  if ((kind == Kind::scene && extension == ".epp") || (kind == Kind::planes && has_video_extension(path))) return;
   if (const auto& formats = rules_of(kind).record_formats; !formats.empty()) {
     if (formats.contains(extension)) return;
     std::vector<std::string> names;
     for (const auto& format : formats) names.push_back(format.first);
     refuse("{}: the extension picks the format; use one of {}", path.string(), joined(names));
   }
-  if (!exact_writer(extension) && !picture_formats.contains(extension)) {
-    refuse(
-        "{}: the extension picks the format; use .npy, .fits, .tif or .pfm for values, or .png, .jpg, .bmp or .ppm for "
-        "a picture",
-        path.string());
-  }
+  if (!format_to_write(path))
+    refuse("{}: the extension picks the format; use {} for values, or {} for a picture", path.string(),
+           extensions_for({Content::arrays, Content::one_plane}),
+           extensions_for({Content::pictures, Content::deep_pictures}));
 }
 
 void Writer::add_file(const Path& path, const Output& output) {
   check(path, output.kind);
+  if (output.array.empty()) refuse("{}: the output has no values in the host's memory", path.string());
   const std::string extension = extension_of(path);
   if (const auto& formats = rules_of(output.kind).record_formats; !formats.empty())
     return stage(path, [&](const Path& temporary) { formats.at(extension)(temporary, output); });
-  if (extension == ".epp") return add_survey(path, output);
-  if (wants_folder(path, output.kind)) return add_planes(view_paths(path, output.array.shape()), output);
+  if (extension == ".epp") return add_scene(path, output);
+  if (wants_folder(path, output.kind))
+    return add_planes(view_paths(path, output.array.shape()), in_physical_units(output));
+  const Output fit = fit_for(path, output);
   stage(path, [&](const Path& temporary) {
-    if (exact_writer(extension)) return save(temporary, output, output.array);
-    if (has_video_extension(path)) return save_planes_as_video(temporary, output);
-    const HostArray picture = pictures().contact_sheet(output, picture_formats.at(extension));
-    save(temporary, output, extension == ".png" ? with_alpha(picture, output) : picture);
+    if (keeps_values(format_to_write(path))) return save(temporary, fit, fit.array);
+    if (has_video_extension(path)) return save_planes_as_video(temporary, fit);
+    const HostArray picture = pictures().contact_sheet(fit, keeps_16_bits(path));
+    save(temporary, fit, extension == ".png" ? with_alpha(picture, fit) : picture);
   });
 }
 
-TiffSink Writer::add_in_pieces(const Path& path, const ArraySpec& spec, const Header& header) {
+TiffSink Writer::add_in_pieces(const Path& path, const ArraySpec& spec, const Metadata& metadata) {
   TiffSink file;
-  stage(path, [&](const Path& temporary) { file = geo().create_tiff(temporary, spec, header); });
+  stage(path, [&](const Path& temporary) { file = geo().create_tiff(temporary, spec, metadata); });
   return [path, file](const HostArray& piece, std::array<int, 2> corner, const std::vector<std::string>& warnings) {
     writing(path, [&] { file(piece, corner, warnings); });
   };
@@ -175,27 +172,27 @@ void Writer::add_to(const Destination& destination, const Output& output) {
         "{} belongs to an earlier, longer series, and would be read as part of this one; remove that or choose other "
         "names",
         stale.string());
-  add_planes(paths, output);
+  add_planes(paths, in_physical_units(output));
 }
 
 void Writer::add_planes(const std::vector<Path>& paths, const Output& output) {
-  const std::string extension = extension_of(paths[0]);
   const HostArray planes = concerning(paths[0].string(), [&] {
-    return exact_writer(extension) ? as_planes(output) : pictures().render(output, picture_formats.at(extension));
+    return keeps_values(format_to_write(paths[0])) ? as_planes(output)
+                                                   : pictures().render(output, keeps_16_bits(paths[0]));
   });
-  const auto add_plane = [&](std::size_t i) {
-    stage(paths[i], [&](const Path& temporary) { save(temporary, output, planes.slice(static_cast<int>(i))); });
-  };
-  // The first is staged first, since it vouches for the others.
-  add_plane(0);
-  parallel_for(paths.size() - 1, [&](std::size_t i) { add_plane(i + 1); });
+  parallel_for(paths.size(), [&](std::size_t i) {
+    Output plane = output;
+    plane.metadata.times = output.metadata.times.size() == paths.size() ? Numbers{output.metadata.times[i]} : Numbers();
+    stage(paths[i], [&](const Path& temporary) { save(temporary, plane, planes.slice(static_cast<int>(i))); });
+  });
 }
 
-void Writer::add_survey(const Path& path, const Output& output) {
-  const auto survey = std::any_cast<Survey>(output.attachment.value);
-  add_text(path, epp_text(survey));
-  for (int i = 0; i < std::ssize(survey.photographs); ++i)
-    add_file(path.parent_path() / survey.photographs[i].file, {output.array.slice(i), Kind::image});
+void Writer::add_scene(const Path& path, const Output& output) {
+  if (!std::holds_alternative<Scene>(output.value)) refuse("{}: the output has lost its cameras", path.string());
+  const auto& scene = std::get<Scene>(output.value);
+  add_text(path, epp_text(scene));
+  for (int i = 0; i < std::ssize(scene.photographs); ++i)
+    add_file(path.parent_path() / scene.photographs[i].file, {output.array.slice(i), Kind::image});
 }
 
 void write(const Path& path, const Output& output) {

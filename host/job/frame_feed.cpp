@@ -20,6 +20,9 @@ io::Video video_of(const Input& input, const io::ReadOptions& layout) {
     if (index == count) return io::Frame();
     io::Frame frame{whole, index / rate};
     frame.data.array = whole.array.slice(index);
+    frame.data.metadata.times.clear();
+    if (std::ssize(whole.metadata.times) == count)
+      frame.data.metadata.times = {frame.seconds = whole.metadata.times[index]};
     if (!whole.valid.empty()) frame.data.valid = whole.valid.slice(index);
     ++index;
     return frame;
@@ -32,12 +35,16 @@ io::Video video_of(const Input& input, const io::ReadOptions& layout) {
 FrameFeed::FrameFeed(const Job& job, const Inputs& inputs, const StreamOptions& options,
                      const std::shared_ptr<Timeline>& timeline) {
   std::vector<io::Video> videos;
-  for (const Input& input : grouped(job, inputs)) videos.push_back(video_of(input, job.request().layout));
+  for (const Input& input : grouped(job, inputs)) {
+    videos.push_back(video_of(input, job.request().layout));
+    std::ranges::copy(io::left_out_of(input.name(), videos.back().files), std::back_inserter(left_out_));
+  }
   if (videos.empty() || subject_of(job.info()) || job.info().takes_whole_series)
     refuse("{} does not work frame by frame", job.info().name);
   source_ = {.frames = videos[0].frames,
              .frames_per_second = videos[0].frames_per_second,
-             .live = videos[0].live || options.drop_frames};
+             .live = videos[0].live || options.drop_frames,
+             .plays_in_time = videos[0].plays_in_time};
   for (const io::Video& video : videos)
     source_.files.insert(source_.files.end(), video.files.begin(), video.files.end());
   reader_ = std::thread([job, videos, timeline, drops = source_.live, shared = shared_] {
@@ -48,7 +55,8 @@ FrameFeed::FrameFeed(const Job& job, const Inputs& inputs, const StreamOptions& 
       failure = std::current_exception();
     }
     const std::lock_guard lock(shared->mutex);
-    shared->failure = failure, shared->ended = true;
+    shared->failure = failure;
+    shared->ended = true;
     shared->changed.notify_all();
   });
 }

@@ -30,6 +30,7 @@ class FrameFeed {
 
   /// The first input, without its functions.
   const io::Video& source() const { return source_; }
+  const std::vector<io::Path>& left_out() const { return left_out_; }
   /// Of what has been read so far.
   std::vector<std::string> warnings() const;
 
@@ -48,6 +49,7 @@ class FrameFeed {
                    Shared& shared);
 
   io::Video source_;
+  std::vector<io::Path> left_out_;
   std::int64_t taken_ = 0;
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   std::thread reader_;

@@ -5,7 +5,7 @@
 #include <opticl/stream.hpp>
 #include <utility>
 
-#include "job/state.hpp"
+#include "job/fingerprint.hpp"
 
 namespace opticl::job {
 namespace {
@@ -26,8 +26,8 @@ std::vector<std::string> wanted_outputs(const Job::State& state) {
   return wanted;
 }
 
-std::shared_ptr<Job::State> configured(Registry::Entry entry, Request request) {
-  auto state = std::make_shared<Job::State>(Job::State{std::move(entry), std::move(request)});
+std::shared_ptr<Job::State> configured(Job::State given) {
+  auto state = std::make_shared<Job::State>(std::move(given));
   const AlgorithmInfo& info = state->entry.info;
   state->wanted = wanted_outputs(*state);
   const bool has_own_input = std::ranges::count(info.outputs, input_part, &Port::name) > 0;
@@ -37,11 +37,14 @@ std::shared_ptr<Job::State> configured(Registry::Entry entry, Request request) {
     if (!look.colour_map.empty())
       concerning("`colour-map`", [&, &name = look.colour_map] { detail::find_choice(io::colour_maps(), name); });
   }
-  Loaded loaded;
+  state->stamps = parameter_stamps(*state);
+  Loaded loaded{.files = state->pipeline_files};
   for (const auto& [name, value] : state->request.parameters)
     state->settings[name] =
         load_setting(info.parameters[info.parameter_index(name)], value, state->request.layout, loaded);
-  state->files = loaded.files, state->warnings = loaded.warnings;
+  state->files = loaded.files;
+  state->left_out = loaded.left_out;
+  state->warnings = loaded.warnings;
   state->planner = state->entry.configure(state->settings, state->wanted);
   return state;
 }
@@ -66,11 +69,12 @@ std::string Result::json() const {
   const NamedOutput& main = outputs.at(0);
   Json summary{{"algorithm", algorithm},
                {"device", device},
-               {"shape", main.on_device.empty() ? main.array.shape() : main.on_device.shape()},
+               {"shape", main.spec.shape},
                {"files", std::vector<std::string>(files.begin(), files.end())},
                {"device_memory_bytes", device_memory_bytes}};
   for (const auto& [key, figure] : report)
     summary[key] = std::visit([](const auto& value) { return Json(value); }, figure);
+  if (!left_out.empty()) summary["left_out"] = std::vector<std::string>(left_out.begin(), left_out.end());
   summary["warnings"] = warnings;
   return summary.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -94,15 +98,16 @@ Kind Job::State::kind_of(const Target& target) const {
   return parts.size() > 1 ? Kind::image : entry.info.outputs[entry.info.output_index(parts[0])].kind;
 }
 
-Job::Job(Registry::Entry entry, Request request) : state_(configured(std::move(entry), std::move(request))) {}
+Job::Job(Registry::Entry entry, Request request) : state_(configured({std::move(entry), std::move(request)})) {}
 
 Job::Job(const std::string& algorithm, Request request) : Job(algorithms().find(algorithm), std::move(request)) {}
 
 Job Job::pipeline(const std::string& text, Request request) {
   const bool file = text.find('=') == text.npos &&
                     (lower_case(text).ends_with(".json") || std::filesystem::is_regular_file(text.substr(0, 255)));
+  const std::string content = file ? concerning(text, [&] { return io::read_text(text); }) : text;
   Pipeline pipeline =
-      file ? concerning(text, [&] { return Pipeline::from_json(io::read_text(text)); }) : Pipeline::from_chain(text);
+      file ? concerning(text, [&] { return Pipeline::from_json(content); }) : Pipeline::from_chain(text);
   const AlgorithmInfo info = pipeline.entry().info;
   for (Pipeline::Step& step : pipeline.steps) {
     for (const auto& [key, value] : std::exchange(step.parameters, {})) {
@@ -115,9 +120,10 @@ Job Job::pipeline(const std::string& text, Request request) {
       request.parameters.emplace(name, lies_beside ? beside.string() : given);
     }
   }
-  Job job(pipeline.entry(), std::move(request));
-  if (file) std::const_pointer_cast<State>(job.state_)->files.emplace_back(text);
-  return job;
+  return Job(configured({.entry = pipeline.entry(),
+                         .request = std::move(request),
+                         .pipeline_text = content,
+                         .pipeline_files = file ? Input::Paths{text} : Input::Paths()}));
 }
 
 const AlgorithmInfo& Job::info() const { return state_->entry.info; }
@@ -125,6 +131,7 @@ const Request& Job::request() const { return state_->request; }
 std::size_t Job::arity() const { return subject_of(info()) ? 1 : info().inputs.size(); }
 
 const std::vector<io::Path>& Job::files() const { return state_->files; }
+bool Job::is_current() const { return parameter_stamps(*state_) == state_->stamps; }
 
 StrictError::StrictError(const std::vector<std::string>& warnings)
     : InputError(joined(warnings, "; ") + " (a warning, which `strict` makes an error)") {}
@@ -144,11 +151,17 @@ void Job::check_targets() const {
 void Job::save(const Result& result, io::Writer& writer) const { job::save(*this, request().targets, result, writer); }
 
 const ParameterInfo* subject_of(const AlgorithmInfo& info) {
-  // A survey is a subject without saying so.
-  const auto found = std::ranges::find_if(info.parameters, [](const ParameterInfo& each) {
-    return each.role == Role::subject || each.kind == Kind::survey;
-  });
+  const auto found = std::ranges::find_if(info.parameters, is_subject);
   return info.inputs.empty() && found != info.parameters.end() ? &*found : nullptr;
+}
+
+std::string note_on(const std::vector<io::Path>& left_out) {
+  constexpr std::ptrdiff_t most_named = 20;
+  if (left_out.empty()) return "";
+  std::vector<std::string> names(left_out.begin(), left_out.begin() + std::min(std::ssize(left_out), most_named));
+  if (names.size() < left_out.size())
+    names.push_back(std::to_string(left_out.size() - names.size()) + " more, which the JSON lists");
+  return "left out, as no part of the input: " + joined(names);
 }
 
 std::vector<io::Path> files_of(const std::vector<Target>& targets) {
@@ -168,27 +181,20 @@ io::Output output_for(const Job& job, const Target& target, const Result& result
   if (parts.size() == 1) return shown(parts[0]);
   HostArrays pictures;
   for (const std::string& part : parts) pictures.push_back(io::picture_of(shown(part)));
-  return {.array = io::side_by_side(pictures), .kind = Kind::image, .warnings = result.warnings};
+  const Metadata& main = result.outputs.at(0).metadata;
+  return {.array = io::side_by_side(pictures),
+          .kind = Kind::image,
+          .metadata = {.pixel_aspect = main.pixel_aspect, .times = main.times},
+          .warnings = result.warnings};
 }
 
 void save(const Job& job, const std::vector<Target>& targets, const Result& result, io::Writer& writer) {
-  for (const io::Path& source : result.sources) writer.protect(source);
+  writer.protect(result.sources);
   for (const Target& target : targets) {
     const io::Output output = output_for(job, target, result);
-    target.destination.path() == "-" ? io::Recorder(writer, target.destination, 1).add(output)
+    target.destination.path() == "-" ? io::Recorder(writer, target.destination).add(output)
                                      : writer.add_to(target.destination, output);
   }
-}
-
-Result run(const Job& job, const Inputs& inputs, const Processor& processor) {
-  Runner runner(job, processor);
-  io::Writer writer;
-  const bool streams = is_stream(job, inputs);
-  if (!streams) job.check_targets();
-  Result result = streams ? run_stream(runner, inputs, job.request().targets, writer) : runner.run(inputs);
-  if (!streams) job.save(result, writer);
-  writer.commit();
-  return result;
 }
 
 }  // namespace opticl::job

@@ -22,9 +22,11 @@ bool takes(const Port& port, DType dtype) { return std::ranges::count(port.dtype
 
 /// With its missing values marked as the port wants them, and in a type that it takes.
 io::Dataset accepted(const Port& port, io::Dataset data) {
+  if (!port.keeps_stored_values) data = io::in_physical_units(data);
   const DType given = data.array.dtype();
-  if (data.colour && !last_axis_of(data.header)) data.header.push_back(last_axis_card(LastAxis::channels));
-  if (!(port.takes_nodata && is_integer(given) && takes(port, given) && data.valid.empty())) data = io::with_nan(data);
+  if (data.colour && !data.metadata.last_axis) data.metadata.last_axis = LastAxis::channels;
+  const bool keeps_nodata = port.takes_nodata && is_integer(given) && takes(port, given) && data.valid.empty();
+  if (!keeps_nodata) data = io::with_nan(data, takes(port, DType::float64));
   if (takes(port, data.array.dtype())) return data;
   return io::converted(data, is_complex(given) && takes(port, DType::complex64) ? DType::complex64 : DType::float32);
 }
@@ -67,30 +69,48 @@ io::Palette palette_for(const Job& job) {
 io::Dataset whole(const Raster& raster) {
   const HostArray array(raster.spec);
   raster.read(0, array);
-  return {array, true, raster.header, {}, raster.warnings ? raster.warnings() : std::vector<std::string>()};
+  return {array, true, raster.metadata, raster.files, raster.warnings ? raster.warnings() : std::vector<std::string>()};
+}
+
+/// One picture's channels can be nothing else, wherever they stand.
+io::Dataset with_channels_last(io::Dataset picture) {
+  constexpr int most_channels = 4;
+  const Shape& shape = picture.array.shape();
+  if (shape.size() != 3 || picture.colour || shape[0] > most_channels || shape[2] <= most_channels) return picture;
+  picture.array = picture.array.transposed({1, 2, 0});
+  if (picture.valid.spec().rank() == 3) picture.valid = picture.valid.transposed({1, 2, 0});
+  picture.metadata.last_axis = LastAxis::channels;
+  picture.colour = true;
+  return picture;
 }
 
 io::Dataset dataset_for(Kind kind, const Input& input, const io::ReadOptions& options) {
   if (const auto* paths = std::get_if<Paths>(&input.value)) return io::rules_of(kind).read(*paths, options);
   if (const auto* raster = std::get_if<Raster>(&input.value)) return whole(*raster);
-  const auto* data = std::get_if<io::Dataset>(&input.value);
-  if (!data) refuse("an array or a file is needed");
-  if (data->array.spec().count() == 0) refuse("the array has no values");
-  return kind == Kind::frames ? io::as_grey_frames(*data, options) : *data;
+  if (!std::holds_alternative<io::Dataset>(input.value)) refuse("an array or a file is needed");
+  io::Dataset data = std::get<io::Dataset>(input.value);
+  if (data.array.spec().count() == 0) refuse("the array has no values");
+  // What came from a file was read with these options.
+  if (options.nodata && data.files.empty()) data.metadata.declare_nodata(*options.nodata);
+  data.metadata.as_stored |= options.scaling == io::Scaling::ignored;
+  if (kind == Kind::image || kind == Kind::video) return with_channels_last(data);
+  return kind == Kind::frames ? io::as_grey_frames(data, options) : data;
 }
 
 Raster raster_for(const Input& input, const io::ReadOptions& options) {
   if (const auto* paths = std::get_if<Paths>(&input.value)) return io::open_raster(*paths, options);
   if (const auto* raster = std::get_if<Raster>(&input.value)) return *raster;
-  io::Dataset data = dataset_for(Kind::raster, input, options);
-  if (!data.valid.empty()) data = io::with_nan(data);
-  Raster raster = Raster::of(data.array, data.header);
-  raster.warnings = [notes = data.notes] { return notes; };
-  return raster;
+  return io::as_raster(dataset_for(Kind::raster, input, options), options);
+}
+
+/// Counts the files among those that were read, and a folder's other entries as left out.
+void add_files(const Input& input, const Paths& files, Loaded& loaded) {
+  append(loaded.files, files);
+  if (!input.name().empty()) append(loaded.left_out, io::left_out_of(input.name(), files));
 }
 
 /// Starts reading the photographs of a small survey, which then overlaps with opening the device.
-Survey read_ahead(Survey survey) {
+Scene read_ahead(Scene survey) {
   constexpr std::size_t few = 8;
   for (Photograph& photograph : survey.photographs) {
     if (survey.photographs.size() > few || !photograph.problem.empty() || photograph.rows) continue;
@@ -99,27 +119,32 @@ Survey read_ahead(Survey survey) {
   return survey;
 }
 
-Attachment attachment_for(Kind kind, const Input& value, const io::ReadOptions& options, Paths& files) {
-  if (const auto* survey = std::get_if<Survey>(&value.value); survey && kind == Kind::survey) return {*survey};
+Value value_for(Kind kind, const Input& value, const io::ReadOptions& options, Paths& files) {
+  if (const auto* scene = std::get_if<Scene>(&value.value); scene && kind == Kind::scene) {
+    append(files, scene->files);
+    return *scene;
+  }
   if (const auto* paths = std::get_if<Paths>(&value.value)) {
-    append(files, *paths);
-    const Attachment opened = io::rules_of(kind).open(*paths, options, files);
-    return kind == Kind::survey ? Attachment{read_ahead(std::any_cast<Survey>(opened.value))} : opened;
+    Value opened = io::rules_of(kind).open(*paths, options);
+    const auto* scene = std::get_if<Scene>(&opened);
+    append(files, scene ? scene->files : io::files_behind(kind, *paths, options));
+    if (scene) return read_ahead(*scene);
+    return opened;
   }
   if (kind != Kind::raster && kind != Kind::training) refuse("a file is needed, and no array");
   const Raster raster = raster_for(value, {});
-  if (kind == Kind::raster) return {raster};
-  return {Training([raster](const ArraySpec& spec, const Header& header, const std::string& /*field*/) {
-    check_same_ground(raster.header, header, spec);
+  append(files, raster.files);
+  if (kind == Kind::raster) return raster;
+  return Training([raster](const ArraySpec& spec, const Metadata& metadata, const std::string& /*field*/) {
+    check_same_ground(raster.metadata.place, metadata.place, spec);
     return Labels{raster};
-  })};
+  });
 }
 
 HostArray columns_by_heading(const ParameterInfo& parameter, const io::Dataset& table) {
   std::vector<std::string> headings;
-  for (const Card& card : table.header) {
-    if (card.key.starts_with("TTYPE")) headings.push_back(header_text({card}, card.key));
-  }
+  for (const Band& column : table.metadata.bands) headings.push_back(column.name);
+  if (std::ranges::all_of(headings, &std::string::empty)) headings.clear();
   if (headings.empty() || !parameter.columns_by_heading) return table.array;
   const std::vector<int> columns = parameter.columns_by_heading(headings);
   std::vector<double> values;
@@ -147,31 +172,47 @@ std::string as_text(ParameterType type, const Input& value) {
 }
 
 void load_input(const Port& port, const Input& input, io::ReadOptions options, Loaded& loaded) {
-  const bool first = loaded.specs.empty();
+  const auto add = [&](const ArraySpec& spec, const Metadata& metadata, DType scale) {
+    loaded.specs.push_back(spec);
+    if (loaded.specs.size() > 1) return;
+    loaded.metadata = metadata;
+    loaded.scale = scale;
+  };
   if (const auto* array = std::get_if<DeviceArray>(&input.value)) {
-    loaded.specs.push_back(loaded.on_device.emplace_back(*array).spec());
-    if (first) loaded.header = input.device_header, loaded.scale = array->dtype();
-    return;
+    if (input.device_metadata.needs_scaling() && !port.keeps_stored_values)
+      refuse("the array on the device holds stored values whose scale has not been applied; pass it from the host");
+    return add(loaded.on_device.emplace_back(*array).spec(), input.device_metadata, array->dtype());
   }
-  options.check_shape = port.check_shape, options.blank_damaged_frames = port.kind == Kind::frames;
+  options.check_shape = port.check_shape;
+  options.blank_damaged_frames = port.kind == Kind::frames || port.kind == Kind::pictures || port.kind == Kind::video;
+  if (port.keeps_stored_values && options.scaling == io::Scaling::applied) options.scaling = io::Scaling::deferred;
   const auto naming = [&](const auto& action) {
     return input.name().empty() ? action() : concerning(input.name(), action);
   };
-  const bool in_strips = port.kind == Kind::raster && port.takes_nodata && first && !loaded.in_stream;
+  const bool in_strips = port.kind == Kind::raster && port.takes_nodata && loaded.specs.empty() && !loaded.in_stream;
   if (in_strips) {
     const Raster opened = raster_for(input, options);
     loaded.raster = naming([&] { return accepted(port, opened); });
-    loaded.specs = {loaded.raster->spec}, loaded.header = loaded.raster->header, loaded.scale = opened.spec.dtype;
-    if (const auto* paths = std::get_if<Paths>(&input.value)) append(loaded.files, *paths);
-    return;
+    append(loaded.files, opened.files);
+    return add(loaded.raster->spec, loaded.raster->metadata, opened.spec.dtype);
   }
-  const io::Dataset given = dataset_for(port.kind, input, options),
-                    data = naming([&] { return accepted(port, given); });
-  if (first)
-    loaded.header = data.header,
-    loaded.scale = takes(port, given.array.dtype()) ? given.array.dtype() : data.array.dtype();
-  loaded.specs.push_back(loaded.arrays.emplace_back(data.array).spec());
-  append(loaded.files, data.files), append(loaded.warnings, data.notes);
+  const io::Dataset given = dataset_for(port.kind, input, options);
+  const io::Dataset data = naming([&] { return accepted(port, given); });
+  const bool keeps_scale =
+      takes(port, given.array.dtype()) && given.metadata.needs_scaling() == data.metadata.needs_scaling();
+  add(loaded.arrays.emplace_back(data.array).spec(), data.metadata, (keeps_scale ? given : data).array.dtype());
+  add_files(input, data.files, loaded);
+  append(loaded.warnings, data.notes);
+}
+
+HostArray load_array(const ParameterInfo& parameter, const Input& value, const io::ReadOptions& layout,
+                     Loaded& loaded) {
+  if (const auto number = number_in(value); number && parameter.kind == Kind::table)
+    return HostArray::of(Numbers{*number}, {1, 1});
+  const io::Dataset data = io::with_nan(io::in_physical_units(dataset_for(parameter.kind, value, layout)));
+  add_files(value, data.files, loaded);
+  append(loaded.warnings, data.notes);
+  return columns_by_heading(parameter, data);
 }
 
 }  // namespace
@@ -193,18 +234,38 @@ Inputs grouped(const Job& job, const Inputs& inputs) {
   return inputs;
 }
 
-Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline, bool in_stream) {
-  const Timeline::Scope scope(timeline, in_stream ? "convert" : "read", "files");
-  const Inputs each = grouped(job, inputs);
-  Loaded loaded{.name = each.empty() ? "" : each[0].name(), .in_stream = in_stream};
+io::ReadOptions input_layout(const Job& job) {
   io::ReadOptions options = job.request().layout;
   for (const ParameterInfo& parameter : job.info().parameters) {
     if (parameter.role == Role::picture_folder && job.request().parameters.contains(parameter.name))
       options.picture_folder = job.request().parameters.at(parameter.name).name();
   }
+  options.palette = palette_for(job);
+  options.wants_series = job.info().takes_whole_series;
+  return options;
+}
+
+io::ReadOptions parameter_layout(io::ReadOptions layout) {
+  // It has its own number of frames, and a dark frame's zeros are no holes.
+  if (layout.raw) layout.raw->shape = layout.raw->frame().shape;
+  layout.nodata.reset();
+  layout.last_axis.reset();
+  return layout;
+}
+
+bool names_file(const ParameterInfo& parameter, const Input& value) {
+  std::error_code ignored;
+  return parameter.type == ParameterType::text && std::filesystem::is_regular_file(value.name(), ignored);
+}
+
+Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline, bool in_stream) {
+  const Timeline::Scope scope(timeline, in_stream ? "convert" : "read", "files");
+  const Inputs each = grouped(job, inputs);
+  Loaded loaded{.name = each.empty() ? "" : each[0].name(), .in_stream = in_stream};
+  io::ReadOptions options = input_layout(job);
   if (const ParameterInfo* subject = subject_of(job.info()))
     loaded.settings[subject->name] = load_setting(*subject, each[0], options, loaded);
-  options.allocate = allocate, options.palette = palette_for(job);
+  options.allocate = allocate;
   for (std::size_t i = 0; i < job.info().inputs.size(); ++i) {
     const Port& port = job.info().inputs[i];
     options.keep_colour = port.keeps_colour && !is_given(job, Role::grey);
@@ -227,19 +288,13 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
 }
 
 Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded) {
+  if (!is_subject(parameter)) layout = parameter_layout(layout);
   const auto read = [&]() -> Setting {
-    if (parameter.type == ParameterType::attachment) return attachment_for(parameter.kind, value, layout, loaded.files);
-    if (parameter.type != ParameterType::array) {
-      if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
-      return parameter.role == Role::crs ? io::resolve_crs(value.name()) : value.name();
-    }
-    if (const auto number = number_in(value); number && parameter.kind == Kind::table)
-      return HostArray::of(Numbers{*number}, {1, 1});
-    // It has its own number of frames.
-    if (layout.raw) layout.raw->shape = layout.raw->frame().shape;
-    const io::Dataset data = io::with_nan(dataset_for(parameter.kind, value, layout));
-    append(loaded.files, data.files), append(loaded.warnings, data.notes);
-    return columns_by_heading(parameter, data);
+    if (parameter.type == ParameterType::attachment) return value_for(parameter.kind, value, layout, loaded.files);
+    if (parameter.type == ParameterType::array) return load_array(parameter, value, layout, loaded);
+    if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
+    if (names_file(parameter, value)) append(loaded.files, io::files_behind(value.name(), layout));
+    return parameter.role == Role::crs ? io::resolve_crs(value.name(), layout) : value.name();
   };
   return parameter.role == Role::subject ? read() : concerning("`" + parameter.name + "`", read);
 }

@@ -57,25 +57,34 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
     return std::pair(a.score, -a.number) > std::pair(b.score, -b.number);
   };
   std::int64_t count = 0;
+  std::vector<std::string> damage = picked.notes;
   for (HostArray next = picked.array; !next.empty();) {
     if (next.spec() != frame) refuse("its frames change in size");
     next.copy_to(some.slice(static_cast<int>(waiting.size())));
     waiting.push_back({0, count++, next});
-    next = video.next_frame().data.array;
+    const io::Dataset following = video.next_frame().data;
+    std::ranges::copy(following.notes, std::back_inserter(damage));
+    next = following.array;
     if (!next.empty() && std::ssize(waiting) < some.shape()[0]) continue;
     const HostArray scores = rank(some);
     for (std::size_t i = 0; i < waiting.size(); ++i) {
       best.emplace_back(waiting[i]).score = scores.values<float>()[i];
       std::ranges::push_heap(best, better);
-      if (best.size() > wanted) std::ranges::pop_heap(best, better), best.pop_back();
+      if (best.size() <= wanted) continue;
+      std::ranges::pop_heap(best, better);
+      best.pop_back();
     }
     waiting.clear();
     device.progress("frames", count, std::max(count, video.frames));
   }
 
   std::ranges::sort(best, {}, &Ranked::number);
-  picked.array = HostArray(stack(frame.dtype, std::ssize(best))), picked.valid = {};
-  picked.files = video.files, picked.notes = video.warnings();
+  picked.array = HostArray(stack(frame.dtype, std::ssize(best)));
+  picked.valid = {};
+  picked.metadata.times.clear();
+  picked.files = video.files;
+  picked.notes = video.warnings();
+  std::ranges::copy(damage, std::back_inserter(picked.notes));
   Numbers numbers;
   for (Ranked& each : best) {
     std::exchange(each.frame, {}).copy_to(picked.array.slice(static_cast<int>(numbers.size())));
@@ -84,6 +93,7 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
   Loaded result{.name = loaded.name,
                 .settings = {{share, std::string("1")}, {name_with(job, Role::frame_numbers), HostArray::of(numbers)}}};
   loaded.load_picked(picked, result);
+  result.left_out = io::left_out_of(loaded.name, video.files);
   return result;
 }
 

@@ -4,24 +4,41 @@
 
 #include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
+#include <thread>
 
+#include "job/ledger.hpp"
 #include "platform/environment.hpp"
 
 // A message is a letter, and for `finish` a verdict's digit, the item, a space and the text.
 namespace opticl::job {
+namespace {
 
-io::MpiModule::Place join_ranks() {
-  const bool launched = !environment("OMPI_COMM_WORLD_SIZE").empty() || !environment("PMIX_RANK").empty();
-  if (!launched || environment("OMPI_COMM_WORLD_SIZE") == "1") return {0, 1, 0};
-  const io::MpiModule::Place place = io::mpi().start();
-  if (place.ranks == 1) io::mpi().stop();
-  return place;
+/// How long a task waits to hear from the others before it stands in for them.
+constexpr std::int64_t patience_seconds = 5;
+/// An older announcement is another launch's.
+constexpr std::int64_t longest_start_seconds = 120;
+
+int number_in_variable(const char* name, int otherwise) {
+  return environment(name).empty() ? otherwise : concerning(name, [&] { return parsed<int>(environment(name)); });
 }
 
-io::MpiModule::Place launched_place() {
-  const auto number = [](const char* name, int otherwise) {
-    return environment(name).empty() ? otherwise : concerning(name, [&] { return parsed<int>(environment(name)); });
-  };
+/// Open MPI lets only one process of each rank start it, so the first leaves a mark in the launch's own folder.
+bool may_start_mpi() {
+  static const bool is_first = [] {
+    const bool launched = !environment("OMPI_COMM_WORLD_SIZE").empty() || !environment("PMIX_RANK").empty();
+    if (!launched || environment("OMPI_COMM_WORLD_SIZE") == "1") return false;
+    const io::Path folder = environment("PMIX_SERVER_TMPDIR");
+    std::error_code error;
+    return folder.empty() ||
+           create_directory(folder / ("opticl-" + environment("PMIX_NAMESPACE") + "-" + environment("PMIX_RANK")),
+                            error) ||
+           error;
+  }();
+  return is_first;
+}
+
+io::MpiModule::Place place_in_variables() {
+  const auto number = number_in_variable;
   io::MpiModule::Place place{0, 1, 0};
   // A batch script, or a shell in an allocation, has Slurm's counts too, but is no step of several tasks.
   const std::string step = environment("SLURM_STEP_ID");
@@ -30,10 +47,60 @@ io::MpiModule::Place launched_place() {
              number("SLURM_LOCALID", 0)};
   if (!environment("PMI_SIZE").empty())
     place = {number("PMI_RANK", -1), number("PMI_SIZE", 1), number("MPI_LOCALRANKID", place.local_rank)};
-  if (!environment("OMPI_COMM_WORLD_SIZE").empty()) return {0, 1, 0};
+  if (!environment("OMPI_COMM_WORLD_SIZE").empty())
+    place = {number("OMPI_COMM_WORLD_RANK", 0), number("OMPI_COMM_WORLD_SIZE", 1),
+             number("OMPI_COMM_WORLD_LOCAL_RANK", 0)};
   if (place.rank < 0 || place.rank >= place.ranks || place.local_rank < 0)
     refuse("a launcher started {} processes, and does not say which this is; start the batch with mpirun", place.ranks);
   return place;
+}
+
+std::int64_t seconds_now() {
+  return std::chrono::duration_cast<std::chrono::seconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Team::Team() {
+  if (environment("OPTICL_RANKS") == "off") return;
+  if (may_start_mpi()) {
+    launched_ = io::mpi().start();
+    talks_ = launched_.ranks > 1;
+    if (!talks_) io::mpi().stop();
+  }
+  if (!talks_) launched_ = place_in_variables();
+}
+
+void Team::agree_on(const std::string& work, const io::Path& folder) {
+  if (talks_ && io::mpi().agree(work)) {
+    sharing_ = launched_;
+  } else if (talks_) {
+    io::mpi().stop();
+  } else if (launched_.ranks > 1 && !folder.empty()) {
+    meet_in_ledger(work, folder);
+  }
+}
+
+void Team::meet_in_ledger(const std::string& work, const io::Path& folder) {
+  using namespace std::chrono_literals;
+  const Task own{fmt::format("{}.{}.{}/{}", environment("SLURM_JOB_ID"), environment("SLURM_STEP_ID"),
+                             environment("PMIX_NAMESPACE"), launched_.ranks),
+                 work, launched_.rank, seconds_now()};
+  announce(folder, own);
+  std::set<int> alike{own.rank};
+  while (std::ssize(alike) < launched_.ranks && seconds_now() <= own.seconds + patience_seconds) {
+    std::this_thread::sleep_for(20ms);
+    for (const Task& task : tasks_announced(folder)) {
+      const std::int64_t lead = own.seconds - task.seconds;
+      if (task.launch != own.launch || task.work != work || task.rank == own.rank || lead > longest_start_seconds)
+        continue;
+      alike.insert(task.rank);
+      late_ |= lead >= patience_seconds;
+    }
+  }
+  const bool stands_in = *alike.begin() == own.rank;
+  for (int rank = 0; rank < launched_.ranks; ++rank)
+    turns_.push_back(rank == own.rank || (stands_in && !alike.contains(rank)));
 }
 
 std::vector<DeviceInfo> devices_for(const BatchOptions& options, const io::MpiModule::Place& place) {

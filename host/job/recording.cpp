@@ -4,16 +4,17 @@
 #include <utility>
 
 #include "io/formats.hpp"
+#include "platform/files.hpp"
 #include "platform/parallel.hpp"
 
 namespace opticl::job {
 
 bool is_video_target(const Target& target) { return io::has_video_extension(target.destination.path()); }
 
-Recording::Recording(Job job, std::vector<Target> targets, const io::Path& reports, double frames_per_second,
+Recording::Recording(Job job, std::vector<Target> targets, const io::Path& reports, const io::Video& source,
                      io::Writer& writer, Timeline* timeline)
     : job_(std::move(job)), targets_(std::move(targets)), reports_(reports), timeline_(timeline) {
-  for (const Target& target : targets_) recorders_.emplace_back(writer, target.destination, frames_per_second);
+  for (const Target& target : targets_) recorders_.emplace_back(writer, target.destination, source);
   if (!reports.empty() && reports != "-")
     writer.stage(reports, [&](const io::Path& temporary) { io::write_file(staged_reports_ = temporary, {}); });
 }
@@ -69,9 +70,13 @@ void Recording::finish_oldest() {
   oldest.get();
 }
 
-void Recording::report(const std::string& line) const {
+bool Recording::is_unheard() const {
+  return reports_unheard_ || std::ranges::any_of(recorders_, &io::Recorder::is_unheard);
+}
+
+void Recording::report(const std::string& line) {
   if (!staged_reports_.empty()) return io::writing(reports_, [&] { io::append_to_file(staged_reports_, line); });
-  if (std::fputs(line.c_str(), stdout) < 0 || std::fflush(stdout) != 0) fail("standard output could not be written");
+  if (!reports_unheard_) reports_unheard_ = !platform::write_standard_output(line);
 }
 
 }  // namespace opticl::job

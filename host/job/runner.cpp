@@ -2,9 +2,10 @@
 
 #include <cmath>
 #include <opticl/fail.hpp>
+#include <opticl/kinds.hpp>
 #include <opticl/verification.hpp>
 
-#include "job/state.hpp"
+#include "job/fingerprint.hpp"
 
 namespace opticl::job {
 namespace {
@@ -14,11 +15,11 @@ std::string plan_key(const AlgorithmInfo& info, const Loaded& loaded) {
   std::string key;
   for (const ArraySpec& spec : loaded.specs) key += to_string(spec);
   for (const ParameterInfo& parameter : info.parameters)
-    key += parameter.from_header ? "|" + parameter.from_header(loaded.header).value_or("") : "";
-  for (const Card& card : info.takes_header ? loaded.header : Header())
-    key +=
-        fmt::format("|{}={}{}", card.key, header_number({card}, {card.key}).value_or(0), header_text({card}, card.key));
-  return key;
+    key += parameter.from_header ? "|" + parameter.from_header(loaded.metadata).value_or("") : "";
+  if (!info.takes_metadata) return key;
+  Metadata timeless = loaded.metadata;
+  timeless.times.clear();
+  return key + text_of(timeless);
 }
 
 io::Look look_for(const Request& request, const Port& port, bool main) {
@@ -27,6 +28,44 @@ io::Look look_for(const Request& request, const Port& port, bool main) {
   };
   const io::Look own = given(port.name), common = main || port.kind == Kind::map ? given("") : io::Look();
   return {own.range ? own.range : common.range, own.colour_map.empty() ? common.colour_map : own.colour_map};
+}
+
+/// What an output shares with the first input, whatever the algorithm.
+void inherit(const Loaded& loaded, const Port& port, NamedOutput& output) {
+  const Metadata& input = loaded.metadata;
+  Metadata& own = output.metadata;
+  own.white = port.in_input_scale ? input.white : std::nullopt;
+  const int channels = output.array.empty() || !io::has_channels(output) ? 1 : output.spec.shape.back();
+  if (port.in_input_scale && own.bands.empty() && std::ssize(input.bands) == channels) {
+    own.bands = input.bands;
+    own.as_stored = input.as_stored;
+    own.forget_nodata();
+  }
+  const bool has_same_frames = !loaded.specs.empty() && std::ssize(input.times) == loaded.specs[0].shape[0] &&
+                               output.spec.shape[0] == loaded.specs[0].shape[0] &&
+                               output.spec.rank() >= loaded.specs[0].rank();
+  if (loaded.in_stream || (own.times.empty() && has_same_frames)) own.times = input.times;
+}
+
+NamedOutput output_of(const Job& job, const Loaded& loaded, const Algorithm& algorithm, int index,
+                      const HostArray& array) {
+  const Port& port = job.info().outputs[index];
+  NamedOutput output{{.array = array,
+                      .kind = port.kind,
+                      .scale = port.in_input_scale ? loaded.scale : std::nullopt,
+                      .labels = algorithm.labels(index),
+                      .metadata = algorithm.metadata(index, loaded.metadata),
+                      .value = algorithm.value(index),
+                      .look = look_for(job.request(), port, index == 0)},
+                     port.name,
+                     {},
+                     algorithm.range(index),
+                     port.preview};
+  // A model's size is not known when its output is planned.
+  if (const auto* model = std::get_if<ModelFile>(&output.value)) output.array = model->bytes;
+  output.spec = output.array.empty() ? algorithm.outputs()[index] : output.array.spec();
+  inherit(loaded, port, output);
+  return output;
 }
 
 void blank(const HostArray& array) {
@@ -83,7 +122,7 @@ std::unique_ptr<Algorithm> plan_algorithm(const Job& job, const Loaded& loaded, 
   Settings settings = loaded.settings;
   settings.insert(state.settings.begin(), state.settings.end());
   return (loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted))(device, loaded.specs,
-                                                                                                   loaded.header);
+                                                                                                   loaded.metadata);
 }
 
 Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorithm, const HostArrays& arrays,
@@ -101,34 +140,23 @@ Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorith
   if (request.strict && !result.warnings.empty()) throw StrictError(result.warnings);
 
   for (int i = 0; i < std::ssize(algorithm.outputs()); ++i) {
-    const Port& port = info.outputs[i];
     if (algorithm.outputs()[i].empty()) continue;
-    io::Output output{arrays.empty() ? HostArray() : arrays[i],
-                      port.kind,
-                      port.in_input_scale ? loaded.scale : std::nullopt,
-                      algorithm.labels(i),
-                      algorithm.header(i, loaded.header),
-                      algorithm.attachment(i),
-                      look_for(request, port, i == 0),
-                      result.warnings};
-    // A model's size is not known when its output is planned.
-    if (port.kind == Kind::model && output.attachment.value.has_value())
-      output.array = std::any_cast<HostArray>(output.attachment.value);
-    if (const Card* white = find_card(loaded.header, "WHITE"); white && port.in_input_scale)
-      output.header.push_back(*white);
-    if (!port.in_input_scale) std::erase_if(output.header, [](const Card& card) { return card.key == "WHITE"; });
-    result.outputs.push_back({std::move(output), port.name, {}, algorithm.range(i), port.preview});
+    result.outputs.push_back(output_of(job, loaded, algorithm, i, arrays.empty() ? HostArray() : arrays[i]));
+    result.outputs.back().warnings = result.warnings;
   }
   if (job.state().shows_input) {
     result.input = {loaded.raster ? HostArray(loaded.raster->spec) : loaded.arrays.at(0),
                     Kind::pictures,
                     loaded.scale,
                     {},
-                    loaded.header};
+                    loaded.metadata};
     if (loaded.raster) loaded.raster->read(0, result.input.array);
   }
   result.sources.insert(result.sources.end(), loaded.files.begin(), loaded.files.end());
   result.files = files_of(request.targets);
+  result.left_out = job.state().left_out;
+  result.left_out.insert(result.left_out.end(), loaded.left_out.begin(), loaded.left_out.end());
+  if (!result.left_out.empty() && !loaded.follows) algorithm.device().note(note_on(result.left_out));
   result.device_memory_bytes = algorithm.device().memory_use().peak;
   return result;
 }
@@ -209,7 +237,8 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   } catch (const InputError& unusable) {
     if (!loaded.in_stream) throw;
     std::ranges::for_each(arrays, blank);
-    doubts = {std::string(unusable.message())}, report = {{"usable", false}};
+    doubts = {std::string(unusable.message())};
+    report = {{"usable", false}};
   }
   doubts.insert(doubts.begin(), device_warnings_->begin(), device_warnings_->end());
   Result result = result_of(job_, loaded, algorithm, arrays, std::move(report), doubts);

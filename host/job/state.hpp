@@ -1,6 +1,6 @@
 #pragma once
 
-#include <opticl/job.hpp>
+#include <opticl/run.hpp>
 #include <opticl/timeline.hpp>
 
 namespace opticl::job {
@@ -14,8 +14,15 @@ struct Job::State {
   Settings settings;
   /// Those that the parameters and the pipeline were read from, and what cast doubt on them.
   std::vector<io::Path> files;
+  std::vector<io::Path> left_out;
   std::vector<std::string> warnings;
   Planner planner;
+  /// A pipeline's own text, which has its steps and their wiring.
+  std::string pipeline_text;
+  /// Its file, if it has one.
+  std::vector<io::Path> pipeline_files;
+  /// Of all that the parameters depend on, as it was before they were read.
+  std::string stamps;
 
   /// The outputs in a target, by their declared names.
   std::vector<std::string> parts_of(const Target& target) const;
@@ -31,12 +38,13 @@ struct Loaded {
   HostArrays arrays;
   DeviceArrays on_device;
   std::optional<Raster> raster;
-  /// The first input's header, and the type that it came in.
-  Header header;
+  /// The first input's metadata, and the type that it came in.
+  Metadata metadata;
   std::optional<DType> scale;
   /// The subject, for an algorithm that has one.
   Settings settings;
   std::vector<io::Path> files;
+  std::vector<io::Path> left_out;
   std::vector<std::string> warnings;
   /// In a stream, unusable data are no error. Where it follows another frame, the algorithm is not restarted.
   bool in_stream = false, follows = false;
@@ -54,6 +62,11 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
 Inputs grouped(const Job& job, const Inputs& inputs);
 Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline,
             bool in_stream = false);
+/// How the job's inputs are read, and how the files of a parameter are.
+io::ReadOptions input_layout(const Job& job);
+io::ReadOptions parameter_layout(io::ReadOptions layout);
+/// Whether a parameter that takes text, such as a coordinate system, is given a file's name.
+bool names_file(const ParameterInfo& parameter, const Input& value);
 /// The text, or what the named file holds. `loaded` gains its files and warnings.
 Setting load_setting(const ParameterInfo& parameter, const Input& value, io::ReadOptions layout, Loaded& loaded);
 
@@ -64,6 +77,9 @@ Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorith
 /// Of the checks that failed on this device.
 std::vector<std::string> verification_warnings(const AlgorithmInfo& info, const Processor& processor);
 
+/// A sentence that names them; empty for none.
+std::string note_on(const std::vector<io::Path>& left_out);
+
 /// Their names, as a Result lists them.
 std::vector<io::Path> files_of(const std::vector<Target>& targets);
 /// What a target saves. `look` may change how each output in it is shown.
@@ -73,5 +89,7 @@ void save(const Job& job, const std::vector<Target>& targets, const Result& resu
 
 /// A stream to other targets than the job's own.
 Result run_stream(Runner& runner, const Inputs& inputs, const std::vector<Target>& targets, io::Writer& writer);
+/// Empty on the ranks that report to rank 0.
+std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const Execution& how);
 
 }  // namespace opticl::job

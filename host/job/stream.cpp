@@ -13,7 +13,8 @@ namespace {
 
 /// Whether a stream can save it as it is named.
 bool takes_frames(const Job& job, const Target& target) try {
-  return io::Recorder::check(target.destination.pattern(), job.state().kind_of(target)), true;
+  io::Recorder::check(target.destination.pattern(), job.state().kind_of(target));
+  return true;
 } catch (const InputError&) {
   return false;
 }
@@ -53,7 +54,7 @@ bool is_stream(const Job& job, const Inputs& inputs, bool asked) {
   const io::Path first = inputs[0].name();
   if (first.empty()) return false;
   const auto& targets = job.request().targets;
-  if (io::is_video(first)) return true;
+  if (io::is_video(first, job.request().layout)) return true;
   const bool several =
       inputs.size() > job.arity() || std::get<Input::Paths>(inputs[0].value).size() > 1 || io::is_folder(first);
   if (!several && !io::holds_frames(first, job.request().layout)) return false;
@@ -65,13 +66,14 @@ bool is_stream(const Job& job, const Inputs& inputs, bool asked) {
 }
 
 struct Stream::State {
-  State(Runner& on, const Inputs& inputs, const std::vector<Target>& chosen, StreamOptions how, io::Writer& writer)
+  State(Runner& on, const Inputs& inputs, const std::vector<Target>& chosen, StreamOptions how, io::Writer& files)
       : runner(on),
+        writer(files),
         options(std::move(how)),
         name(inputs.empty() ? "" : inputs[0].name()),
         targets(checked(on.job(), chosen)),
         feed(on.job(), inputs, options, on.processor().options().timeline),
-        recording(on.job(), targets, options.reports, feed.source().frames_per_second, protecting(writer),
+        recording(on.job(), targets, options.reports, feed.source(), protecting_writer(),
                   on.processor().options().timeline.get()) {}
 
   static std::vector<Target> checked(const Job& job, const std::vector<Target>& targets) {
@@ -79,22 +81,27 @@ struct Stream::State {
     return targets;
   }
 
-  io::Writer& protecting(io::Writer& writer) const {
-    for (const auto* paths : {&feed.source().files, &runner.job().state().files})
-      std::ranges::for_each(*paths, std::bind_front(&io::Writer::protect, &writer));
+  io::Writer& protecting_writer() const {
+    writer.protect(feed.source().files);
+    writer.protect(runner.job().files());
     return writer;
   }
 
-  bool should_stop() const {
+  bool should_stop() {
     const auto& cancelled = runner.processor().options().cancelled;
     if (cancelled && cancelled()) throw Cancelled();
-    return (options.frames > 0 && done == options.frames) || (options.stop && options.stop());
+    const bool saves_files =
+        std::ranges::any_of(targets, [](const Target& each) { return each.destination.path() != "-"; });
+    const bool stopped = (options.stop && options.stop()) || recording.is_unheard();
+    is_cut_short = stopped && saves_files;
+    return stopped || (options.frames > 0 && done == options.frames);
   }
 
   std::optional<Result> next() {
     auto frame = feed.next([this] { return should_stop(); });
     if (!frame) return {};
     frame->loaded.name = name;
+    frame->loaded.left_out = feed.left_out();
     Result result = runner.compute(frame->loaded);
     const bool usable = result.report.empty() || result.report[0] != Report::value_type("usable", false);
     usable_frames += usable;
@@ -114,21 +121,24 @@ struct Stream::State {
     if (done == 0)
       refuse("{}: it has no frames{}", name.empty() ? "the stream" : name,
              feed.warnings().empty() ? "" : "; " + feed.warnings()[0]);
-    runner.processor().device().progress("frames", done, done);
     const Request& request = runner.job().request();
     if (usable_frames == 0) refuse("{}", last.warnings.back());
     last.warnings = doubts.sentences(done);
     for (const auto& some : {feed.warnings(), recording.warnings()}) {
       for (const std::string& warning : some) last.warnings.push_back(spelled(warning, request.spelling));
     }
+    if (is_cut_short && done < feed.source().frames)
+      last.warnings.push_back(fmt::format("it was stopped after {} of its {} frames", done, feed.source().frames));
     if (request.strict && !last.warnings.empty()) throw StrictError(last.warnings);
     recording.finish(last.warnings);
     last.report.insert(last.report.end(), {{"frames", done}, {"dropped", dropped}});
     last.files = files_of(targets);
+    last.sources.insert(last.sources.end(), feed.source().files.begin(), feed.source().files.end());
     return last;
   }
 
   Runner& runner;
+  io::Writer& writer;
   StreamOptions options;
   std::string name;
   std::vector<Target> targets;
@@ -138,6 +148,7 @@ struct Stream::State {
   /// The latest whose data were usable.
   Result last;
   std::int64_t done = 0, dropped = 0, usable_frames = 0;
+  bool is_cut_short = false;
 };
 
 Stream::Stream(Runner& runner, const Inputs& inputs, const StreamOptions& options, io::Writer& writer)
@@ -150,7 +161,18 @@ bool Stream::is_endless() const { return state_->feed.source().frames == 0; }
 
 std::optional<Result> Stream::next() { return state_->next(); }
 
-Result Stream::finish() { return state_->finish(); }
+Result Stream::finish() {
+  state_->runner.processor().device().progress("frames", state_->done, state_->done);
+  return state_->finish();
+}
+
+void Stream::salvage() noexcept try {
+  state_->is_cut_short = true;
+  state_->finish();
+  state_->writer.commit();
+} catch (const std::exception&) {
+  return;  // the failure that stopped it is the one to tell of
+}
 
 Result run_stream(Runner& runner, const Inputs& inputs, const std::vector<Target>& targets, io::Writer& writer) {
   Stream stream(runner, inputs, {.targets = targets}, writer);

@@ -2,24 +2,36 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <cstring>
+
+#include "data/digest.hpp"
 #include "io/file.hpp"
 
 // A file has int32 counts of pieces and notes, and for each array its type, rank, three lengths and corner; then the
-// values.
+// values, and a checksum of it all.
 namespace opticl::job {
 namespace {
 
 using Heading = std::array<int, 7>;
 
-}  // namespace
-
-TileStore::TileStore(io::Path folder, const std::string& key) : folder_(std::move(folder)) {
-  for (const unsigned char letter : key) digest_ = (digest_ ^ letter) * 1099511628211U;  // FNV-1a
+/// Eight bytes at a time, since a tile is large.
+std::uint64_t checksum_of(std::string_view bytes) {
+  std::uint64_t sum = bytes.size();
+  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), sizeof sum))) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), std::min(bytes.size(), sizeof word));
+    sum = std::rotl((sum ^ word) * 0x9e3779b97f4a7c15, 29);
+  }
+  return sum;
 }
 
-io::Path TileStore::path_of(int tile) const { return folder_ / fmt::format("{:016x}-{}.tile", digest_, tile); }
+}  // namespace
 
-bool TileStore::has(int tile) const { return exists(path_of(tile)); }
+TileStore::TileStore(io::Path folder, const std::string& key)
+    : folder_(std::move(folder)), digest_(Digest().add(key).text()) {}
+
+io::Path TileStore::path_of(int tile) const { return folder_ / fmt::format("{}-{}.tile", digest_, tile); }
 
 void TileStore::save(int tile, const TileResult& result) const {
   HostArrays arrays = result.pieces;
@@ -33,15 +45,21 @@ void TileStore::save(int tile, const TileResult& result) const {
     head.insert(head.end(), heading.begin(), heading.end());
     values += io::as_text(arrays[i]);
   }
+  values.insert(0, io::as_text(HostArray::of(head)));
   io::Writer writer;
   writer.stage(path_of(tile), [&](const io::Path& temporary) {
-    io::write_file(temporary, {io::as_text(HostArray::of(head)), values});
+    io::write_file(temporary, {values, io::as_text(HostArray::of<std::uint64_t>({checksum_of(values)}))});
   });
   writer.commit();
 }
 
 std::optional<TileResult> TileStore::load(int tile) const try {
-  const io::InputFile file(path_of(tile));
+  const io::InputFile stored(path_of(tile));
+  std::uint64_t checksum = 0;
+  const std::int64_t size = std::max<std::int64_t>(stored.size() - std::int64_t{sizeof checksum}, 0);
+  stored.read(size, std::as_writable_bytes(std::span(&checksum, 1)));
+  const io::InputFile file(stored.path(), stored.text(0, size));
+  if (checksum != checksum_of(file.unpacked())) return {};
   std::array<int, 2> counts{};
   file.read(0, std::as_writable_bytes(std::span(counts)));
   TileResult result;
@@ -65,7 +83,8 @@ std::optional<TileResult> TileStore::load(int tile) const try {
 void TileStore::clear() const {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
-    if (entry.path().extension() == ".tile") remove(entry.path(), ignored);
+    const bool is_unfinished = entry.path().filename().string().starts_with(".opticl-");
+    if (is_unfinished || entry.path().extension() == ".tile") remove_all(entry.path(), ignored);
   }
   remove(folder_, ignored);
 }

@@ -11,7 +11,6 @@ class TileStore {
   /// `key` says all that the tiles depend on.
   TileStore(io::Path folder, const std::string& key);
 
-  bool has(int tile) const;
   void save(int tile, const TileResult& result) const;
   /// Empty if it is missing or damaged.
   std::optional<TileResult> load(int tile) const;
@@ -22,7 +21,7 @@ class TileStore {
   io::Path path_of(int tile) const;
 
   io::Path folder_;
-  std::uint64_t digest_ = 14695981039346656037U;
+  std::string digest_;
 };
 
 }  // namespace opticl::job

@@ -4,6 +4,18 @@
 
 namespace opticl::job {
 
+namespace {
+
+/// A little clipping is better than flicker, but a dark first frame must not turn the rest white.
+void widen(Interval& range, const Interval& frame) {
+  constexpr double clipped_share = 0.25;
+  const double slack = clipped_share * (range.high - range.low);
+  if (frame.low < range.low - slack || frame.high > range.high + slack)
+    range = {std::min(range.low, frame.low), std::max(range.high, frame.high)};
+}
+
+}  // namespace
+
 io::Output SteadyLooks::operator()(const NamedOutput& output) {
   io::Output steady = output;
   io::Look& look = steady.look;
@@ -16,7 +28,10 @@ io::Output SteadyLooks::operator()(const NamedOutput& output) {
     return output.array.dtype() == DType::float32 &&
            std::ranges::all_of(output.array.values<float>(), [](float value) { return std::isnan(value); });
   };
-  if (!ranges_.contains(output.name) && !is_blank()) ranges_[output.name] = io::range_of(output);
+  if (!is_blank()) {
+    const Interval own = io::range_of(output);
+    widen(ranges_.try_emplace(output.name, own).first->second, own);
+  }
   if (ranges_.contains(output.name)) look.range = ranges_[output.name];
   return steady;
 }

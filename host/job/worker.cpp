@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "job/ledger.hpp"
 #include "job/state.hpp"
 #include "platform/parallel.hpp"
 
@@ -51,7 +52,8 @@ class Worker {
   /// Bad input is the item's fault; `otherwise` says whose any other failure is.
   bool attempt(int item, Verdict otherwise, const std::function<void()>& action) {
     try {
-      return action(), true;
+      action();
+      return true;
     } catch (const Cancelled&) {
       throw;
     } catch (const std::exception& failure) {
@@ -83,7 +85,9 @@ class Worker {
   }
 
   std::string commit(int item, Result& result, io::Writer& writer) const {
-    writer.commit();
+    std::vector<io::Path> saved;
+    writer.commit([&](const io::Path& file) { saved.push_back(file); });
+    record_made(items_[item], saved);
     result.files = files_of(items_[item].targets);
     if (options_.on_result) options_.on_result(items_[item].inputs, result);
     return result.json();

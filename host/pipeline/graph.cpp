@@ -8,13 +8,13 @@ namespace {
 
 class Graph : public Algorithm {
  public:
-  Graph(const Device& device, Wiring wiring, const std::vector<Planner>& planners, const std::vector<bool>& wanted,
-        const std::vector<ArraySpec>& inputs, const Header& header)
+  Graph(const Device& device, Wiring wiring, const std::vector<StepPlanner>& planners, const std::vector<bool>& wanted,
+        const std::vector<ArraySpec>& inputs, const Metadata& metadata)
       : Algorithm(device, wiring.info, inputs), wiring_(std::move(wiring)) {
     if (inputs.size() != wiring_.info.inputs.size())
       refuse("the pipeline takes {} input(s), not {}", wiring_.info.inputs.size(), inputs.size());
     for (const Wiring::Step& step : wiring_.steps)
-      concerning(step.name, [&] { plan(step, planners[nodes_.size()], header); });
+      concerning(step.name, [&] { plan(step, planners[nodes_.size()], metadata); });
     std::vector<ArraySpec> specs;
     for (std::size_t i = 0; i < wanted.size(); ++i) specs.push_back(if_wanted(wanted[i], spec_of(wiring_.outputs[i])));
     set_outputs(specs);
@@ -35,8 +35,10 @@ class Graph : public Algorithm {
   std::vector<std::string> labels(int output) const override {
     return maker(output).labels(wiring_.outputs[output].port);
   }
-  Attachment attachment(int output) const override { return maker(output).attachment(wiring_.outputs[output].port); }
-  Header header(int output, const Header& input) const override { return header_of(wiring_.outputs[output], input); }
+  Value value(int output) const override { return maker(output).value(wiring_.outputs[output].port); }
+  Metadata metadata(int output, const Metadata& input) const override {
+    return metadata_of(wiring_.outputs[output], input);
+  }
 
   std::optional<Interval> range(int output) const override { return maker(output).range(wiring_.outputs[output].port); }
   void restart() override {
@@ -56,14 +58,14 @@ class Graph : public Algorithm {
     return source.step < 0 ? inputs()[source.port] : nodes_[source.step].algorithm->outputs()[source.port];
   }
 
-  Header header_of(Source source, const Header& input) const {
-    if (source.step < 0) return source.port == 0 ? input : Header();
+  Metadata metadata_of(Source source, const Metadata& input) const {
+    if (source.step < 0) return source.port == 0 ? input : Metadata();
     const auto& sources = wiring_.steps[source.step].inputs;
-    return nodes_[source.step].algorithm->header(source.port,
-                                                 sources.empty() ? Header() : header_of(sources[0], input));
+    return nodes_[source.step].algorithm->metadata(source.port,
+                                                   sources.empty() ? Metadata() : metadata_of(sources[0], input));
   }
 
-  void plan(const Wiring::Step& step, const Planner& planner, const Header& header) {
+  void plan(const Wiring::Step& step, const StepPlanner& planner, const Metadata& metadata) {
     Node node;
     std::vector<ArraySpec> specs;
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
@@ -75,7 +77,13 @@ class Graph : public Algorithm {
                                  .kernel("to_float", {256});
       node.conversions[i] = {convert, device().allocate(spec)};
     }
-    node.algorithm = planner(device(), specs, step.inputs.empty() ? Header() : header_of(step.inputs[0], header));
+    Settings handed;
+    if (step.subject) {
+      const auto& [parameter, source] = *step.subject;
+      handed[parameter] = nodes_[source.step].algorithm->value(source.port);
+    }
+    node.algorithm =
+        planner(handed)(device(), specs, step.inputs.empty() ? Metadata() : metadata_of(step.inputs[0], metadata));
     node.outputs = node.algorithm->allocate_outputs();
     nodes_.push_back(std::move(node));
   }
@@ -126,10 +134,10 @@ class Graph : public Algorithm {
 
 }  // namespace
 
-std::unique_ptr<Algorithm> plan_graph(const Device& device, const Wiring& wiring, const std::vector<Planner>& planners,
-                                      const std::vector<bool>& wanted, const std::vector<ArraySpec>& inputs,
-                                      const Header& header) {
-  return std::make_unique<Graph>(device, wiring, planners, wanted, inputs, header);
+std::unique_ptr<Algorithm> plan_graph(const Device& device, const Wiring& wiring,
+                                      const std::vector<StepPlanner>& planners, const std::vector<bool>& wanted,
+                                      const std::vector<ArraySpec>& inputs, const Metadata& metadata) {
+  return std::make_unique<Graph>(device, wiring, planners, wanted, inputs, metadata);
 }
 
 }  // namespace opticl

@@ -45,12 +45,25 @@ class Wirer {
     return {step, dot == reference.npos ? 0 : wiring.steps[step].entry.info.output_index(reference.substr(dot + 1))};
   }
 
+  /// An earlier output of the kind that a step's subject has, such as a scene, takes that parameter's place.
+  void wire_subject(Wiring::Step& step) const {
+    const AlgorithmInfo& info = step.entry.info;
+    const auto subject = std::ranges::find_if(info.parameters, is_subject);
+    if (subject == info.parameters.end() || !info.inputs.empty() || step.inputs.size() != 1) return;
+    const Source source = step.inputs[0];
+    if (source.step < 0 || wiring.steps[source.step].entry.info.outputs[source.port].kind != subject->kind)
+      refuse("it takes a {}, and is given an array", subject->name);
+    step.subject = {subject->name, source};
+    step.inputs.clear();
+  }
+
   void add(const Pipeline::Step& step, const Registry::Entry& entry) {
     if (std::ranges::count(wiring.steps, step.name, &Wiring::Step::name) || std::ranges::count(names_, step.name) ||
         step.name.find('.') != step.name.npos)
       refuse("a step's name must be its own, and have no dot");
     Wiring::Step wired{step.name, entry, {}, {}};
     for (const std::string& reference : step.inputs) wired.inputs.push_back(find(reference));
+    wire_subject(wired);
     // The first step of a chain takes as many of the command's inputs as it needs.
     while (wiring.steps.empty() && step.inputs.empty() && wired.inputs.size() < entry.info.inputs.size()) {
       wired.inputs.push_back({-1, static_cast<int>(names_.size())});
@@ -66,10 +79,11 @@ class Wirer {
     for (const auto& setting : step.parameters) entry.info.parameter_index(setting.first);
     wired.settings = step.parameters;
     for (ParameterInfo parameter : entry.info.parameters) {
+      if (wired.subject && parameter.name == wired.subject->first) continue;
       parameter.name = step.name + "." + parameter.name;
       wiring.info.parameters.push_back(std::move(parameter));
     }
-    wiring.info.takes_header |= entry.info.takes_header;
+    wiring.info.takes_metadata |= entry.info.takes_metadata;
     wiring.info.takes_whole_series |= entry.info.takes_whole_series;
     wiring.info.steps.push_back(entry.info.name);
     wiring.steps.push_back(std::move(wired));
@@ -83,6 +97,7 @@ class Wirer {
         if (wiring.steps[step].inputs[i] != source) continue;
         const Port& reader = info.inputs[i];
         input.takes_nodata &= reader.takes_nodata;
+        input.keeps_stored_values &= reader.keeps_stored_values;
         // The device converts small integers exactly; whoever reads the file converts the rest, and can warn.
         std::erase_if(input.dtypes,
                       [&](DType dtype) { return size_of(dtype) > 2 && !std::ranges::count(reader.dtypes, dtype); });
@@ -100,7 +115,8 @@ class Wirer {
   void offer(const std::string& name, Source source) {
     if (source.step < 0) refuse("the output '{}' is an input", name);
     Port port = wiring.steps[source.step].entry.info.outputs[source.port];
-    port.name = name, port.in_input_scale = keeps_scale(source);
+    port.name = name;
+    port.in_input_scale = keeps_scale(source);
     wiring.info.outputs.push_back(port);
     wiring.outputs.push_back(source);
   }
@@ -117,8 +133,11 @@ Planner configure(const Wiring& wiring, const Settings& given, const std::vector
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i]) used.push_back(wiring.outputs[i]);
   }
-  for (const Wiring::Step& step : wiring.steps) used.insert(used.end(), step.inputs.begin(), step.inputs.end());
-  std::vector<Planner> planners;
+  for (const Wiring::Step& step : wiring.steps) {
+    used.insert(used.end(), step.inputs.begin(), step.inputs.end());
+    if (step.subject) used.push_back(step.subject->second);
+  }
+  std::vector<StepPlanner> planners;
   for (const Wiring::Step& step : wiring.steps) {
     Settings settings = step.settings;
     std::vector<std::string> outputs;
@@ -128,10 +147,15 @@ Planner configure(const Wiring& wiring, const Settings& given, const std::vector
     for (const Source& source : used) {
       if (source.step == std::ssize(planners)) outputs.push_back(step.entry.info.outputs[source.port].name);
     }
-    planners.push_back(concerning(step.name, [&] { return step.entry.configure(settings, outputs); }));
+    const Planner checked = concerning(step.name, [&] { return step.entry.configure(settings, outputs); });
+    planners.emplace_back([=, entry = step.entry](Settings handed) {
+      if (handed.empty()) return checked;
+      handed.insert(settings.begin(), settings.end());
+      return entry.configure(handed, outputs);
+    });
   }
-  return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Header& header) {
-    return plan_graph(device, wiring, planners, wanted, inputs, header);
+  return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Metadata& metadata) {
+    return plan_graph(device, wiring, planners, wanted, inputs, metadata);
   };
 }
 

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <opticl/fail.hpp>
+#include <opticl/signals.hpp>
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
 
-#include "runtime/disk_cache.hpp"
 #include "platform/environment.hpp"
-#include "runtime/fast_paths.hpp"
 #include "platform/host_memory.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/fast_paths.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/source.hpp"
 #include "runtime/workarounds.hpp"
@@ -64,7 +65,7 @@ std::shared_ptr<void> build_source(const Device& device, const std::string& name
   auto* const context = static_cast<cl_context>(device.context());
   auto* const id = static_cast<cl_device_id>(info.handle);
   check_address_space(0);
-  const workarounds::KeptSignals kept;
+  const signals::KeptHandlers kept;
   const DiskCache cache = DiskCache::standard();
   const std::string key = driver_key(info) + options + '\n' + source;
   if (const auto binary = cache.load(key)) {

@@ -5,16 +5,16 @@
 #include <mutex>
 #include <opticl/device.hpp>
 #include <opticl/fail.hpp>
+#include <opticl/signals.hpp>
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
 #include <opticl/tuning.hpp>
 
-#include "runtime/compiler.hpp"
 #include "platform/environment.hpp"
 #include "platform/host_memory.hpp"
+#include "runtime/compiler.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
-#include "runtime/workarounds.hpp"
 
 namespace opticl {
 namespace {
@@ -47,7 +47,7 @@ std::shared_ptr<void> create_context(const DeviceInfo& info, const DeviceOptions
     return owned(given, clReleaseContext);
   }
   const Timeline::Scope scope(options.timeline.get(), "open " + info.name, "setup");
-  const workarounds::KeptSignals kept;
+  const signals::KeptHandlers kept;
   auto* const id = static_cast<cl_device_id>(info.handle);
   cl_int status = CL_SUCCESS;
   auto context = owned(clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status), clReleaseContext);

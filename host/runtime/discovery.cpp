@@ -1,15 +1,15 @@
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#include <dlfcn.h>
-
 #include <fmt/format.h>
 #include <CL/opencl.hpp>
 
 #include <algorithm>
 #include <opticl/discovery.hpp>
 #include <opticl/fail.hpp>
+#include <opticl/signals.hpp>
 #include <opticl/text.hpp>
 
+#include "platform/libraries.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/vendors.hpp"
 #include "runtime/workarounds.hpp"
@@ -89,12 +89,6 @@ void add_platform(const cl::Platform& platform, Discovery& found) {
   }
 }
 
-bool has_nvidia_library() {
-  void* library = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (library) dlclose(library);
-  return library != nullptr;
-}
-
 }  // namespace
 
 std::string_view name_of(DeviceType type) {
@@ -103,7 +97,7 @@ std::string_view name_of(DeviceType type) {
 
 Discovery discover_devices() {
   workarounds::give_pocl_a_cache();
-  const workarounds::KeptSignals kept;
+  const signals::KeptHandlers kept;
   Discovery found;
   std::vector<cl::Platform> platforms;
   if (cl::Platform::get(&platforms) != CL_SUCCESS) platforms.clear();
@@ -116,7 +110,7 @@ Discovery discover_devices() {
       found.advice.push_back(fmt::format("Left out {}.", error.what()));
     }
   }
-  if (!has_nvidia_platform && has_nvidia_library()) {
+  if (!has_nvidia_platform && platform::has_library("libnvidia-opencl.so.1")) {
     found.unregistered_gpu = true;
     found.advice.insert(found.advice.begin(),
                         "NVIDIA's OpenCL library is installed, but no ICD file registers it, as is common in "

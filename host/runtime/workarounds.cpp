@@ -1,39 +1,9 @@
 #include "runtime/workarounds.hpp"
 
-#include <csignal>
-#include <mutex>
-
-#include "runtime/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "runtime/disk_cache.hpp"
 
 namespace opticl::workarounds {
-namespace {
-
-/// Scopes overlap among threads, so the first saves the handlers and the last restores them.
-struct {
-  std::mutex mutex;
-  int scopes = 0;
-  std::array<struct sigaction, SIGSYS + 1> actions{};
-} handlers;
-
-}  // namespace
-
-KeptSignals::KeptSignals() {
-  const std::lock_guard lock(handlers.mutex);
-  if (handlers.scopes++ > 0) return;
-  for (int number = 1; number <= SIGSYS; ++number) sigaction(number, nullptr, &handlers.actions[number]);
-}
-
-KeptSignals::~KeptSignals() {
-  const std::lock_guard lock(handlers.mutex);
-  if (--handlers.scopes > 0) return;
-  for (int number = 1; number <= SIGSYS; ++number) {
-    struct sigaction now {};
-    sigaction(number, nullptr, &now);
-    if (number != SIGFPE && now.sa_handler != handlers.actions[number].sa_handler)
-      sigaction(number, &handlers.actions[number], nullptr);
-  }
-}
 
 void give_pocl_a_cache() {
   if (!environment("POCL_CACHE_DIR").empty()) return;

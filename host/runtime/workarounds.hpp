@@ -12,14 +12,6 @@ void give_pocl_a_cache();
 /// on other ones at other group sizes (pocl/pocl#1608). Its `cbs` method of forming groups does not.
 void choose_pocl_method(const DeviceInfo& device);
 
-/// Drivers built on LLVM install signal handlers when they load or compile. This puts the program's own back when it
-/// goes out of scope, except for SIGFPE, by which PoCL survives a kernel's division by zero.
-class KeptSignals {
- public:
-  KeptSignals();
-  ~KeptSignals();
-};
-
 /// Mesa 22's rusticl counts a kernel's local memory twice.
 std::int64_t true_local_bytes(const DeviceInfo& device, std::int64_t reported);
 

@@ -2,7 +2,6 @@
 
 #include <opticl/declaration.hpp>
 #include <opticl/device.hpp>
-#include <opticl/raster.hpp>
 
 namespace opticl {
 
@@ -65,10 +64,10 @@ class Algorithm {
   /// A caption for each plane of an output, or none.
   virtual std::vector<std::string> labels(int /*output*/) const { return {}; }
   /// The metadata to save with an output, given that of the first input.
-  virtual Header header(int /*output*/, const Header& /*input*/) const { return {}; }
+  virtual Metadata metadata(int /*output*/, const Metadata& /*input*/) const { return {}; }
 
   /// What an output's Kind needs besides its array.
-  virtual Attachment attachment(int /*output*/) const { return {}; }
+  virtual Value value(int /*output*/) const { return {}; }
 
   /// The values between which a map lies whatever the data, if the plan knows them.
   virtual std::optional<Interval> range(int /*output*/) const { return {}; }

@@ -67,16 +67,16 @@ enum class Kind {
   views_or_planes,  ///< a light field, or else planes
   map,              ///< (..., H, W) of some quantity, shown in false colour
   table,            ///< (N, K) numbers, as text
-  points,           ///< (N, 3) from the header's origin; rows of NaN are no points. Their colours may be attached
-  survey,           ///< photographs, with a Survey attached
+  points,           ///< (N, 3), where rows of NaN are no points; its Value is a PointCloud
+  scene,            ///< photographs; its Value is a Scene
   pictures,         ///< (..., H, W[, C]), where a last axis of up to four is channels
   video,            ///< pictures, or frames that come one at a time
-  raster,           ///< (H, W[, bands]), which may be read in strips; as an attachment, a Raster
+  raster,           ///< (H, W[, bands]), which may be read in strips; its Value is a Raster
   polygons,         ///< as polygons_of reads them
   colours,          ///< (N, bands), as text
-  training,         ///< a Training attached
+  training,         ///< a Training
   mesh,             ///< (H, W) heights with a georeference, saved as triangles
-  stereo_rig,       ///< a StereoRig attached
+  stereo_rig,       ///< a StereoRig
   model,            ///< the bytes of a file that an algorithm wrote, and alone can read
 };
 

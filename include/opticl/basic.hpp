@@ -9,7 +9,7 @@ namespace opticl {
 /// An algorithm that is a few launches, fixed when it is planned.
 class SimpleStage : public Algorithm {
  public:
-  Header header(int /*output*/, const Header& input) const override;
+  Metadata metadata(int /*output*/, const Metadata& input) const override;
 
  protected:
   using Algorithm::Algorithm;
@@ -52,7 +52,7 @@ struct Grey : SimpleStage {
   };
   static const Declaration<Options>& declaration();
   Grey(const Device& device, const ArraySpec& pictures, const Options& options);
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 };
 
 struct Blur : SimpleStage {
@@ -79,7 +79,7 @@ struct Pick : SimpleStage {
   };
   static const Declaration<Options>& declaration();
   Pick(const Device& device, const ArraySpec& planes, const Options& options);
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   int plane_ = 0;

@@ -23,7 +23,7 @@ struct BatchOptions {
   std::string devices;
   /// Its progress counts items. Its callbacks are called from several threads.
   DeviceOptions device_options;
-  /// Skips items whose targets are all there.
+  /// Skips the items, or the tiles, that the same inputs and parameters have already made.
   bool resume = false;
   /// Hears of each item when it is settled, one at a time.
   std::function<void(const ItemOutcome&)> on_item;
@@ -38,6 +38,10 @@ struct BatchResult {
   int ranks = 1;
   /// Whether this process has a summary to give.
   bool reports = true;
+  /// The entries of its folders that are no inputs.
+  std::vector<io::Path> left_out;
+  /// Every file that its items and its parameters depend on.
+  std::vector<io::Path> sources;
 
   std::int64_t count(ItemOutcome::Status status) const;
   /// One line with the keys of the command's JSON.
@@ -47,10 +51,5 @@ struct BatchResult {
 /// Runs once for each file, each entry of a folder, or each line of a list. In a target's name, {name} and {index}
 /// stand for the item's. A bad item fails alone; targets that would collide are refused before any work.
 BatchResult run_batch(const Job& job, const std::vector<std::string>& inputs, const BatchOptions& options = {});
-
-/// Runs an algorithm that works in tiles, and saves its targets. The tiles are shared among the devices and MPI ranks,
-/// and GeoTIFFs are written as they come, so those outputs have a shape but no values in the result. Finished tiles
-/// wait in a folder beside the first target, where `resume` finds them. Empty on the ranks that report to rank 0.
-std::optional<Result> run_tiles(const Job& job, const Inputs& inputs, const BatchOptions& options = {});
 
 }  // namespace opticl::job

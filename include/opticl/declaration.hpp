@@ -25,6 +25,8 @@ struct Port {
   bool on_request = false;
   /// For an input: integers keep the header's nodata values. Otherwise they become float32 with NaN.
   bool takes_nodata = false;
+  /// For an input: it only moves values, so they stay as they are stored, with their scale.
+  bool keeps_stored_values = false;
   /// For an input: refuses a shape beyond the algorithm's limits, so that such a file need not be read.
   std::function<void(const ArraySpec&)> check_shape;
   /// For an input of frames: RGB stays RGB, and a Bayer mosaic is expected.
@@ -43,8 +45,8 @@ struct AlgorithmInfo {
   /// The main output first.
   std::vector<Port> outputs;
   std::vector<ParameterInfo> parameters;
-  /// A plan depends on the whole header, not only on what parameters look up in it.
-  bool takes_header = false;
+  /// A plan depends on all of the input's metadata, not only on what parameters look up in it.
+  bool takes_metadata = false;
   /// It needs all frames of a series at once, so a video is no stream to it.
   bool takes_whole_series = false;
   /// The algorithms that a pipeline is made of.
@@ -75,7 +77,7 @@ class Declaration {
               std::map<std::string, bool Options::*> switches = {})
       : info_(std::move(info)), parameters_(std::move(parameters)), switches_(std::move(switches)) {
     for (const auto& each : parameters_) info_.parameters.push_back(each.info);
-    info_.takes_header = requires(Options options) { options.header; };
+    info_.takes_metadata = requires(Options options) { options.metadata; };
   }
 
   const AlgorithmInfo& info() const { return info_; }
@@ -85,12 +87,13 @@ class Declaration {
     return options;
   }
 
-  /// The header supplies what the settings lack, and goes whole to options that have a member of that name.
-  Options parse(Settings settings, const std::vector<std::string>& wanted_outputs, const Header& header = {}) const {
+  /// The metadata supply what the settings lack, and go whole to options that have a member of that name.
+  Options parse(Settings settings, const std::vector<std::string>& wanted_outputs,
+                const Metadata& metadata = {}) const {
     Options options;
-    if constexpr (requires { options.header; }) options.header = header;
+    if constexpr (requires { options.metadata; }) options.metadata = metadata;
     for (const ParameterInfo& each : info_.parameters) {
-      if (const auto value = each.from_header ? each.from_header(header) : std::nullopt)
+      if (const auto value = each.from_header ? each.from_header(metadata) : std::nullopt)
         settings.emplace(each.name, *value);
     }
     for (const auto& setting : settings) {

@@ -64,7 +64,7 @@ class Fft : public Algorithm {
 
   Fft(const Device& device, const ArraySpec& array, const Options& options = {});
 
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,11 +16,6 @@ struct Card {
 };
 
 using Header = std::vector<Card>;
-
-/// What belongs to a file besides arrays and cards. Its Kind tells the type.
-struct Attachment {
-  std::any value;
-};
 
 /// The last card with that key, or null.
 inline const Card* find_card(const Header& header, std::string_view key) {

@@ -15,7 +15,7 @@ struct HullOptions {
   bool per_class = false;
   int max_classes = 256;
   /// The raster's own, for its nodata values.
-  Header header;
+  Metadata metadata;
   bool save_mask = false;
   bool filled = false;
   bool overlay = false;
@@ -32,7 +32,7 @@ class Hull : public Algorithm {
   ~Hull() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
   void run_raster(const Raster& raster, const HostArrays& outputs) override;
 
  private:
@@ -56,7 +56,7 @@ struct ClassifyOptions {
   double trim = 0;
   double margin = 0;
   /// The raster's own, for its nodata values and its place.
-  Header header;
+  Metadata metadata;
   /// By default the model's, or else hulls.
   std::optional<ClassMethod> method;
   Training validation;
@@ -85,8 +85,8 @@ class Classify : public Algorithm {
   HostArray model() const;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
-  Attachment attachment(int output) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
+  Value value(int output) const override;
   std::optional<Interval> range(int output) const override;
   void run_raster(const Raster& raster, const HostArrays& outputs) override;
 
@@ -113,7 +113,7 @@ class LandScene : public Algorithm {
 
   explicit LandScene(const Device& device, const Options& options = {});
 
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;

@@ -2,11 +2,7 @@
 
 #include <bit>
 #include <filesystem>
-#include <opticl/array.hpp>
-#include <opticl/header.hpp>
-#include <opticl/raster.hpp>
-#include <opticl/survey.hpp>
-#include <opticl/text.hpp>
+#include <opticl/value.hpp>
 #include <optional>
 #include <set>
 
@@ -19,18 +15,20 @@ struct Dataset {
   HostArray array;
   /// The file says that the last axis is channels.
   bool colour = false;
-  Header header;
-  /// The files that it was read from.
+  Metadata metadata;
+  /// The files that it was read from, with their sidecars and whatever they refer to.
   std::vector<Path> files;
   /// What was passed over or guessed, for the user to hear.
   std::vector<std::string> notes;
   /// From alpha or a mask: uint8, 0 where a pixel has no value, in the array's shape with or without its channels.
-  /// It is empty where all have one. The header's NODATA1, NODATA2... mark missing values too.
+  /// It is empty where all have one. The bands' nodata values mark missing values too.
   HostArray valid;
 };
 
-/// As float32 with NaN wherever a value is missing or infinite, if any is. It then has no `valid` and no nodata cards.
-Dataset with_nan(Dataset data);
+/// As float32 with NaN wherever a value is missing or infinite, if any is. It then has no `valid` and no nodata values.
+Dataset with_nan(Dataset data, bool keep_float64 = false);
+/// With its bands' scales applied, as floats, if they still need that.
+Dataset in_physical_units(Dataset data);
 /// In another type, with a note if that changes a value by more than a float's rounding does.
 Dataset converted(Dataset data, DType dtype);
 
@@ -39,6 +37,13 @@ enum class Palette {
   automatic,  ///< colours, unless it is a map of classes: georeferenced, or saved by classify
   colours,
   indices
+};
+
+/// What becomes of the scale and offset that a file declares.
+enum class Scaling {
+  applied,
+  deferred,  ///< the stored values come with their scale, for whoever computes with them or saves them to apply
+  ignored
 };
 
 /// How frames lie in a file that has no header.
@@ -60,10 +65,12 @@ struct ReadOptions {
   bool or_planes = false;
   /// For files whose extension is not that of a known format.
   std::optional<RawLayout> raw;
-  /// Of raw and SER files. Otherwise it is judged from the values.
+  /// Of raw and SER files. Otherwise it is little, unless the values rule that out.
   std::optional<std::endian> byte_order;
   /// A damaged file among many frames gives a frame of zeros and a note, not an error.
   bool blank_damaged_frames = false;
+  /// Where a file may hold either frames or channels, it holds frames.
+  bool wants_series = false;
   Palette palette = Palette::automatic;
   /// Leaves the pixels as they are stored, whatever orientation the file states.
   bool stored_orientation = false;
@@ -71,13 +78,28 @@ struct ReadOptions {
   std::function<void(const ArraySpec&)> check_shape;
   /// Frames of red, green and blue stay so, unless the three are the same.
   bool keep_colour = false;
-  /// Where a survey's pictures are.
+  /// Where a scene's pictures are.
   Path picture_folder;
+  /// A stored value that stands for none, besides any that the file declares.
+  std::optional<double> nodata;
+  Scaling scaling = Scaling::applied;
+  /// Of a raster with three axes, in place of what its file or its shape suggests.
+  std::optional<LastAxis> last_axis;
+  /// Without it, no name and no file's content opens a network connection.
+  bool allow_network = false;
 };
 
 /// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.
 /// `name.fits[2]` or `name.fits[SCI]` picks a FITS extension, and `name.h5[path]` or `name.mat[variable]` an array.
 Dataset read(const Path& path, const ReadOptions& options = {});
+
+/// Every file that reading this name depends on: the file behind `name[part]`, its sidecars, the sources of a VRT at
+/// any depth, or those of a folder's entries. It reads no pixels, and of a file that cannot be opened it gives only
+/// that.
+std::vector<Path> files_behind(const Path& name, const ReadOptions& options = {});
+
+/// The entries of a folder that are neither hidden nor among the files used. Nothing for what is no folder.
+std::vector<Path> left_out_of(const Path& folder, const std::vector<Path>& used);
 
 /// Reads grey ([T,] H, W) from one file or video, a folder or a list of files. Colour becomes the mean of the channels.
 Dataset read_frames(const std::vector<Path>& paths, const ReadOptions& options = {});
@@ -88,13 +110,13 @@ Dataset as_grey_frames(Dataset data, const ReadOptions& options = {});
 /// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});
 
-/// Reads (N, K) float64 from rows of numbers, passing over titles and blank lines. The columns' headings, if it has
-/// any, are the header's TTYPE1, TTYPE2...
+/// Reads (N, K) float64 from rows of numbers, passing over titles, blank lines and columns of text. The columns'
+/// headings, if it has any, are the names of its bands.
 Dataset read_table(const Path& path);
 
 /// Reads an e-foto project, a camera table, a COLMAP model or an OpenSfM reconstruction; or takes several pictures with
 /// RPCs. The pictures are read when they are asked for, from beside the project unless there is a folder for them.
-Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder = {});
+Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options = {});
 
 /// Reads OpenCV's stereo calibration, as YAML, XML or JSON, or Middlebury's calib.txt.
 StereoRig read_stereo_rig(const Path& path);
@@ -104,16 +126,22 @@ Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options = 
 /// The same raster in another type. Its warnings tell of values that this has changed.
 Raster converted(const Raster& raster, DType dtype);
 /// All of it, as (H, W, bands).
-Dataset read_raster(const Path& path);
+Dataset read_raster(const Path& path, const ReadOptions& options = {.palette = Palette::indices});
+/// An array as a raster. If nothing says where its bands are, its shape must make that plain.
+Raster as_raster(Dataset data, const ReadOptions& options = {});
 
 /// Reads (N, bands) float64 from lines such as `[10, 200, 30]`, `10,200,30` or `#0ac81e`.
 Dataset read_colours(const Path& path);
 
 /// Polygons in any format that GDAL reads, or a label raster.
-Training open_training(const Path& path);
+Training open_training(const Path& path, const ReadOptions& options = {});
 
 /// The WKT of an EPSG code, a PROJ string, WKT, or the coordinate system of a file.
-std::string resolve_crs(const std::string& text);
+std::string resolve_crs(const std::string& text, const ReadOptions& options = {});
+
+/// Metadata as the keywords of a FITS file, and back. The user's own come through unchanged.
+Header fits_cards(const Metadata& metadata);
+Metadata from_fits_cards(Header cards);
 
 /// The whole file without its byte-order mark, UTF-16 converted. The limit is 256 MiB.
 std::string read_text(const Path& path);
@@ -141,8 +169,8 @@ struct Output {
   std::optional<DType> scale;
   /// Captions for the planes on a contact sheet.
   std::vector<std::string> labels;
-  Header header;
-  Attachment attachment;
+  Metadata metadata;
+  Value value;
   Look look;
   /// FITS and TIFF files keep these.
   std::vector<std::string> warnings;
@@ -177,12 +205,12 @@ struct Destination {
 using TiffSink =
     std::function<void(const HostArray& piece, std::array<int, 2> corner, const std::vector<std::string>& warnings)>;
 
-/// Saves files under temporary names, and gives them their real ones together at `commit`.
+/// Saves files in a hidden folder, and moves them into place together at `commit`, each with its sidecars.
 /// The extension picks the format. `%d` or `%02d` in a name numbers the planes; a light field may go to a folder.
 /// Several threads may add at once.
 class Writer {
  public:
-  Writer() = default;
+  Writer();
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   /// Removes whatever was not committed.
@@ -198,25 +226,21 @@ class Writer {
   /// One file, whatever its name holds.
   void add_file(const Path& path, const Output& output);
   /// A GeoTIFF of this shape, whose pieces come later.
-  TiffSink add_in_pieces(const Path& path, const ArraySpec& spec, const Header& header);
+  TiffSink add_in_pieces(const Path& path, const ArraySpec& spec, const Metadata& metadata);
   void add_text(const Path& path, std::string_view text);
-  /// Has `write` make the file under a temporary name with the same extension.
+  /// Has `write` make the file, and any sidecars, in a temporary place and with the same extension.
   void stage(const Path& path, const std::function<void(const Path& temporary)>& write);
-  /// Makes `add` refuse to replace this file.
-  void protect(const Path& path);
-  void commit();
+  /// Makes `add` refuse to replace these files.
+  void protect(const std::vector<Path>& paths);
+  /// `saved` hears of each file that is now in place.
+  void commit(const std::function<void(const Path&)>& saved = {});
 
  private:
-  struct Staged {
-    Path temporary;
-    Path final;
-  };
-
   void add_planes(const std::vector<Path>& paths, const Output& output);
-  void add_survey(const Path& path, const Output& output);
+  void add_scene(const Path& path, const Output& output);
 
-  std::vector<Staged> staged_;
-  std::set<Path> protected_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 void write(const Path& path, const Output& output);

@@ -7,7 +7,7 @@
 ///
 ///     const job::Result result = job::run({"depth", {.outputs = {"confidence"}}}, {"views/"});
 ///
-/// Notes, progress and cancellation go through the callbacks of DeviceOptions. See also batch.hpp and stream.hpp.
+/// Notes, progress and cancellation go through the callbacks of DeviceOptions. See also run.hpp.
 namespace opticl::job {
 
 /// An input, or a parameter's value. Text is a file's name wherever a file is what is wanted, and a short array may
@@ -24,17 +24,17 @@ struct Input {
   Input(const HostArray& array) : value(io::Dataset{array}) {}
   Input(io::Dataset data) : value(std::move(data)) {}
   Input(Raster raster) : value(std::move(raster)) {}
-  Input(Survey survey) : value(std::move(survey)) {}
+  Input(Scene scene) : value(std::move(scene)) {}
   /// On the runner's own device, in a type that the algorithm takes.
-  Input(DeviceArray array, Header cards = {}) : value(std::move(array)), device_header(std::move(cards)) {}
+  Input(DeviceArray array, Metadata metadata = {}) : value(std::move(array)), device_metadata(std::move(metadata)) {}
   /// For a stream.
   Input(io::Video video) : value(std::move(video)) {}
 
   /// The first file's name, or else nothing.
   std::string name() const;
 
-  std::variant<Paths, io::Dataset, Raster, Survey, DeviceArray, io::Video> value;
-  Header device_header;
+  std::variant<Paths, io::Dataset, Raster, Scene, DeviceArray, io::Video> value;
+  Metadata device_metadata;
 };
 
 using Inputs = std::vector<Input>;
@@ -79,6 +79,8 @@ struct NamedOutput : io::Output {
   /// The values between which it lies whatever the data, if the algorithm knows them.
   std::optional<Interval> range;
   bool preview = false;
+  /// Also where the array is empty, because it is on the device or went to its file piece by piece.
+  ArraySpec spec;
 };
 
 struct Result {
@@ -93,6 +95,8 @@ struct Result {
   std::int64_t device_memory_bytes = 0;
   /// The first input, where a target shows it.
   io::Output input;
+  /// The entries of an input folder that were not used.
+  std::vector<io::Path> left_out;
 
   /// Refuses an unknown name.
   const NamedOutput& operator[](const std::string& name) const;
@@ -115,6 +119,8 @@ class Job {
   std::size_t arity() const;
   /// Those that its parameters and its pipeline were read from.
   const std::vector<io::Path>& files() const;
+  /// False once any of those has changed, or a folder or a sidecar has added to them.
+  bool is_current() const;
 
   /// Refuses, before any work, targets that `save` would.
   void check_targets() const;
@@ -125,6 +131,8 @@ class Job {
   const State& state() const { return *state_; }
 
  private:
+  explicit Job(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const State> state_;
 };
 
@@ -199,7 +207,7 @@ class Runner {
   std::optional<std::vector<std::string>> device_warnings_;
 };
 
-/// Runs a job once, and saves its targets.
+/// Runs a job and saves its targets: at once, as a stream or tile by tile, as suits it. run.hpp offers more choices.
 Result run(const Job& job, const Inputs& inputs, const Processor& processor = Processor());
 
 }  // namespace opticl::job

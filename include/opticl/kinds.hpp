@@ -8,9 +8,10 @@ namespace opticl::io {
 struct KindRules {
   /// Null if the kind is no array that files hold.
   Dataset (*read)(const std::vector<Path>& paths, const ReadOptions& options) = nullptr;
-  /// For a kind that is handed over as an Attachment. It adds the other files that this refers to.
-  Attachment (*open)(const std::vector<Path>& paths, const ReadOptions& options, std::vector<Path>& files) = nullptr;
-
+  /// For a kind that is handed over as another Value than an array.
+  Value (*open)(const std::vector<Path>& paths, const ReadOptions& options) = nullptr;
+  /// Its file is text, and depends on no other.
+  bool is_text = false;
   /// Whether several files, or a folder, can make up one input.
   bool from_files = false, from_folder = false;
   /// It has a grid of views.
@@ -27,6 +28,9 @@ struct KindRules {
 };
 
 const KindRules& rules_of(Kind kind);
+
+/// Every file that reading those as such a kind depends on.
+std::vector<Path> files_behind(Kind kind, const std::vector<Path>& paths, const ReadOptions& options);
 
 /// What a .npy file of an output holds.
 HostArray values_of(const Output& output);

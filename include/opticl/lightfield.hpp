@@ -38,7 +38,7 @@ class FocalStack : public Algorithm {
   int strips() const;
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -105,7 +105,8 @@ struct DepthOptions {
 
 /// The disparity (H, W) at the middle of a light field's grid. All methods but sweep also take a focal stack, which
 /// is (P, H, W), or (P, H, W, C) with up to four channels. A run first looks at the views, for the usable ones and for
-/// the range of disparities; `enqueue` cannot wait for that, and keeps to what the last run found.
+/// the range of disparities; `enqueue` cannot wait for that, and keeps to the options, whatever a run has found. After
+/// a run that found otherwise, its first call plans again.
 class Depth : public Algorithm {
  public:
   using Options = DepthOptions;
@@ -116,7 +117,7 @@ class Depth : public Algorithm {
 
   std::optional<Interval> range(int output) const override;
   Report report() const override;
-  Attachment attachment(int output) const override;
+  Value value(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -149,7 +150,7 @@ class Deconvolve : public Algorithm {
 
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;

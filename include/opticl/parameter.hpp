@@ -3,15 +3,14 @@
 #include <limits>
 #include <opticl/array.hpp>
 #include <opticl/error.hpp>
-#include <opticl/header.hpp>
-#include <opticl/text.hpp>
+#include <opticl/value.hpp>
 #include <optional>
 #include <variant>
 
 namespace opticl {
 
 /// A parameter's value as a command line or a pipeline gives it: text, or what a named file held.
-using Setting = std::variant<std::string, HostArray, Attachment>;
+using Setting = Value;
 
 /// The values that a number, or each count of a Sweep or a GridSize, may take; both ends included.
 struct Range {
@@ -21,11 +20,16 @@ struct Range {
 
 enum class ParameterType { flag, integer, number, sweep, grid, choice, array, interval, numbers, text, attachment };
 
-using HeaderLookup = std::function<std::optional<std::string>(const Header&)>;
+using HeaderLookup = std::function<std::optional<std::string>(const Metadata&)>;
 
-inline HeaderLookup as_text(std::optional<double> (*lookup)(const Header&)) {
-  return [lookup](const Header& header) {
-    return lookup(header) ? std::optional(to_string(*lookup(header))) : std::nullopt;
+inline HeaderLookup from_cards(std::optional<std::string> (*lookup)(const Header&)) {
+  return [lookup](const Metadata& metadata) { return lookup(metadata.cards); };
+}
+
+inline HeaderLookup as_text(std::function<std::optional<double>(const Header&)> lookup) {
+  return [lookup = std::move(lookup)](const Metadata& metadata) {
+    const std::optional<double> value = lookup(metadata.cards);
+    return value ? std::optional(to_string(*value)) : std::nullopt;
   };
 }
 
@@ -66,6 +70,11 @@ struct ParameterInfo {
   bool may_stand_alone = false;
 };
 
+/// Whether it stands in the place of an input, as a scene does without saying so.
+inline bool is_subject(const ParameterInfo& parameter) {
+  return parameter.role == Role::subject || parameter.kind == Kind::scene;
+}
+
 /// Binds a name to a member of an algorithm's options.
 template <class Options>
 struct Parameter {
@@ -87,7 +96,6 @@ struct Unwrapped<std::optional<T>> {
 
 const std::string& text_of(const Setting& setting);
 const HostArray& array_of(const Setting& setting);
-const Attachment& attachment_of(const Setting& setting);
 std::size_t find_choice(const std::vector<std::string>& choices, std::string_view text);
 void check_range(const Range& range, double value);
 void check_range(const Range& range, const Sweep& value);
@@ -153,32 +161,25 @@ Parameter<Options> calibration(HostArray Options::*member, ParameterInfo info, K
           [](const Options&) {}};
 }
 
-/// What the last axis of an array is.
-enum class LastAxis { channels, columns };
-
-/// The header's word on that, if it has one.
-std::optional<LastAxis> last_axis_of(const Header& header);
-Card last_axis_card(LastAxis axis);
-/// As stated, or else if the last of three or more axes has up to four.
-bool ends_in_channels(const ArraySpec& spec, std::optional<LastAxis> stated);
-
 template <class Options>
 Parameter<Options> last_axis_parameter(std::optional<LastAxis> Options::*member, std::string help) {
-  const auto stated = [](const Header& header) {
-    return last_axis_of(header) ? std::optional(header_text(header, "LASTAXIS")) : std::nullopt;
+  const auto stated = [](const Metadata& metadata) -> std::optional<std::string> {
+    if (!metadata.last_axis) return {};
+    return metadata.last_axis == LastAxis::channels ? "channels" : "columns";
   };
   return choice(member, {"channels", "columns"}, {"last-axis", std::move(help), "", {}, stated});
 }
 
-/// Something from a file that is not an array, such as a Survey.
+/// Something from a file that is not an array, such as a Scene.
 template <class Options, class Member>
 Parameter<Options> attached(Member Options::*member, ParameterInfo info, Kind kind) {
   info.type = ParameterType::attachment;
   info.kind = kind;
   return {std::move(info),
           [member](Options& options, const Setting& held) {
-            options.*member =
-                std::any_cast<typename detail::Unwrapped<Member>::Type>(detail::attachment_of(held).value);
+            const auto* value = std::get_if<typename detail::Unwrapped<Member>::Type>(&held);
+            if (!value) throw InputError("it needs the contents of a file");
+            options.*member = *value;
           },
           [](const Options&) {}};
 }

@@ -4,6 +4,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/registry.hpp>
 #include <opticl/strips.hpp>
+#include <set>
 
 namespace opticl {
 
@@ -14,10 +15,12 @@ constexpr int plugin_interface = 3;
 void load_plugin(const std::filesystem::path& library);
 /// Loads each file, and each .so in each folder, of OPTICL_PLUGIN_PATH.
 void load_plugin_path();
+std::set<std::filesystem::path> loaded_plugins();
 
 }  // namespace opticl
 
-/// Opens the function that adds a plugin's algorithms: `OPTICL_PLUGIN(registry) { registry.add<Mine>(); }`
+/// Opens the function that adds a plugin's algorithms and formats:
+/// `OPTICL_PLUGIN(registry) { registry.add<Mine>(); }`
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define OPTICL_PLUGIN(registry)                                                                           \
   extern "C" [[gnu::visibility("default")]] const int opticl_plugin_interface = opticl::plugin_interface; \

@@ -1,23 +1,23 @@
 #pragma once
 
 #include <map>
-#include <opticl/array.hpp>
-#include <opticl/georeference.hpp>
+#include <opticl/metadata.hpp>
 
 namespace opticl {
 
 /// An (H, W, bands) array that need not fit in memory.
 struct Raster {
   /// Of an array (H, W[, bands]), which it shares.
-  static Raster of(const HostArray& array, const Header& header = {});
+  static Raster of(const HostArray& array, const Metadata& metadata = {});
 
   ArraySpec spec;
-  /// Its georeference; NODATA1, NODATA2... for the bands; and in ALPHA the number of a band that is 0 without data.
-  Header header;
+  Metadata metadata;
   /// Fills an array of (rows, W, bands) from a row on, converting to that array's type.
   std::function<void(int first_row, const HostArray& rows)> read;
   /// What has cast doubt on the rows read so far. It may be empty.
   std::function<std::vector<std::string>()> warnings;
+  /// Those that it is read from.
+  std::vector<std::filesystem::path> files;
 };
 
 /// Class numbers on a raster's grid; 0 and nodata are no class.
@@ -26,9 +26,9 @@ struct Labels {
   std::map<int, std::string> names;
 };
 
-/// Supplies the labels for a raster of this shape and header. Polygons take their class from the field, if one is
+/// Supplies the labels for a raster of this shape and place. Polygons take their class from the field, if one is
 /// named.
-using Training = std::function<Labels(const ArraySpec& raster, const Header& header, const std::string& field)>;
+using Training = std::function<Labels(const ArraySpec& raster, const Metadata& metadata, const std::string& field)>;
 
 struct Polygon {
   /// A label raster's value, or a colour's number from 1.

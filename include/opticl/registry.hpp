@@ -4,8 +4,9 @@
 
 namespace opticl {
 
-/// Plans an algorithm, whose options are already chosen, for a device, its inputs and the first one's header.
-using Planner = std::function<std::unique_ptr<Algorithm>(const Device&, const std::vector<ArraySpec>&, const Header&)>;
+/// Plans an algorithm, whose options are already chosen, for a device, its inputs and the first one's metadata.
+using Planner =
+    std::function<std::unique_ptr<Algorithm>(const Device&, const std::vector<ArraySpec>&, const Metadata&)>;
 
 /// Algorithms by name, for callers that have text rather than types.
 class Registry {
@@ -20,8 +21,8 @@ class Registry {
   void add() {
     insert({T::declaration().info(), [](const Settings& settings, const std::vector<std::string>& wanted) -> Planner {
               T::declaration().parse(settings, wanted);
-              return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Header& header) {
-                return plan<T>(device, inputs, T::declaration().parse(settings, wanted, header));
+              return [=](const Device& device, const std::vector<ArraySpec>& inputs, const Metadata& metadata) {
+                return plan<T>(device, inputs, T::declaration().parse(settings, wanted, metadata));
               };
             }});
   }

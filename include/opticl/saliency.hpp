@@ -44,7 +44,7 @@ class Saliency : public Algorithm {
   /// The fixations of the last frame.
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
   std::optional<Interval> range(int output) const override;
   void restart() override;
 

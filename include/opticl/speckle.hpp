@@ -51,7 +51,7 @@ class Speckle : public Algorithm {
   ~Speckle() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -95,7 +95,7 @@ class SpeckleScene : public Algorithm {
   ~SpeckleScene() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;

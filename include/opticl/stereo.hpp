@@ -1,7 +1,7 @@
 #pragma once
 
 #include <opticl/algorithm.hpp>
-#include <opticl/survey.hpp>
+#include <opticl/scene.hpp>
 #include <opticl/tiles.hpp>
 
 namespace opticl {
@@ -51,9 +51,9 @@ class Match : public Algorithm {
   ~Match() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
   std::optional<Interval> range(int output) const override;
-  Attachment attachment(int output) const override;
+  Value value(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -66,7 +66,7 @@ class Match : public Algorithm {
 };
 
 struct DemOptions : MatcherOptions {
-  Survey project;
+  Scene project;
   std::optional<double> resolution;
   std::optional<std::string> crs;
   /// Such as "1-2,2-3", by key or by name.
@@ -106,8 +106,8 @@ class Dem : public Algorithm, public Tiled {
   ~Dem() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
-  Attachment attachment(int output) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
+  Value value(int output) const override;
 
   int tile_count() const override;
   std::string signature() const override;
@@ -160,7 +160,7 @@ struct AerialSceneOptions {
   int seed = 1;
 };
 
-/// A strip of photographs (N, H, W) of known terrain. The first output's attachment is their Survey, without pictures.
+/// A strip of photographs (N, H, W) of known terrain. The first output's value is their Scene, without pictures.
 class AerialScene : public Algorithm {
  public:
   using Options = AerialSceneOptions;
@@ -169,8 +169,8 @@ class AerialScene : public Algorithm {
   explicit AerialScene(const Device& device, const Options& options = {});
   ~AerialScene() override;
 
-  Header header(int output, const Header& input) const override;
-  Attachment attachment(int output) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
+  Value value(int output) const override;
   /// The true height at an easting and a northing.
   double height_at(double x, double y) const;
 

@@ -35,6 +35,8 @@ class Stream {
   std::optional<Result> next();
   /// Completes the files, and gives the last result with `frames`, `dropped` and all warnings. Then commit the writer.
   Result finish();
+  /// The same for a stream that has thrown, and it commits. It does nothing if the frames so far cannot be saved.
+  void salvage() noexcept;
 
  private:
   struct State;
@@ -42,7 +44,7 @@ class Stream {
 };
 
 /// Holds each output to one scale of brightness from frame to frame: the one asked for, or the algorithm's, or that
-/// of its first frame. Maps are grey unless they have a colour map.
+/// of its first frame, widened if a later one goes far beyond it. Maps are grey unless they have a colour map.
 class SteadyLooks {
  public:
   io::Output operator()(const NamedOutput& output);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdio>
 #include <opticl/io.hpp>
 
@@ -9,7 +10,7 @@ namespace opticl::io {
 struct Frame {
   /// (H, W[, C]), or an empty array after the last.
   Dataset data;
-  /// Since the first frame.
+  /// Since the first frame. If the file states it, the metadata's `times` have it too.
   double seconds = 0;
 };
 
@@ -24,10 +25,12 @@ struct Video {
   std::function<std::vector<std::string>()> warnings = [] { return std::vector<std::string>(); };
   /// Its frames come when they will, and do not wait.
   bool live = false;
+  /// It is meant to be played at its frames' times, and so is a video that is made of it.
+  bool plays_in_time = false;
 };
 
-/// Whether the name is a video file's, `camera:N`, /dev/videoN, or `-` for raw frames on standard input.
-bool is_video(const Path& path);
+/// Whether it names a video file, `camera:N`, /dev/videoN, or `-` for raw frames on standard input.
+bool is_video(const Path& path, const ReadOptions& options = {});
 /// Whether the content is that of a SER video or of raw frames.
 bool holds_frames(const Path& path, const ReadOptions& options);
 
@@ -38,7 +41,8 @@ Video open_video(const std::vector<Path>& paths, const ReadOptions& options = {}
 /// Its memory does not grow: a stack waits in a temporary file.
 class Recorder {
  public:
-  Recorder(Writer& writer, Destination destination, double frames_per_second);
+  /// A video has the source's rate, and its times if it plays in time.
+  Recorder(Writer& writer, Destination destination, const Video& source = {});
   static void check(const Path& path, Kind kind);
 
   void add(const Output& frame) { prepare(frame, count_)(); }
@@ -48,17 +52,22 @@ class Recorder {
   void finish(const std::vector<std::string>& warnings = {});
   /// A file of an earlier, longer series that follows the numbered ones, if there is any.
   std::optional<Path> stale_file() const;
+  /// Whether the program that read standard output has gone.
+  bool is_unheard() const { return unheard_; }
 
  private:
-  void encode(const HostArray& picture);
+  void encode(const HostArray& picture, const Metadata& metadata);
   void spool(const Output& frame);
 
   Writer& writer_;
   Destination destination_;
   double frames_per_second_;
+  bool plays_in_time_;
   int count_ = 0;
-  std::function<void(const HostArray&)> encode_;
+  std::atomic<bool> unheard_ = false;
+  std::function<void(const HostArray&, double seconds)> encode_;
   Output first_;
+  Numbers times_;
   std::shared_ptr<std::FILE> spool_;
 };
 

@@ -41,7 +41,7 @@ class Centroids : public Algorithm {
   ~Centroids() override;
 
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   /// Refuses input in which no frame had spots.
@@ -92,7 +92,8 @@ class Wavefront : public Algorithm {
   /// Reads the last run's slopes and phase on the device, so ask before overwriting those.
   Report report() const override;
   std::vector<std::string> labels(int output) const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
+  Value value(int output) const override;
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
@@ -152,7 +153,7 @@ class Loop : public Algorithm {
   /// Sets the integrator to zero.
   void restart() override;
   Report report() const override;
-  Header header(int output, const Header& input) const override;
+  Metadata metadata(int output, const Metadata& input) const override;
 
  private:
   std::vector<std::string> inspect() const override;

@@ -16,18 +16,19 @@ typedef global const SOURCE* Pixel;
 // The number, from 1, of the first listed colour within the tolerance, or 0. A row has COLOUR_BANDS values and its
 // number, and the rows are sorted.
 INLINE int colour_number(Pixel pixel, global const COLOUR* colours, int count, float allowed) {
-  const COLOUR tolerance = fmin(allowed, sizeof(COLOUR) > 4 ? 0x1p40f : INFINITY);
+  const DISTANCE tolerance = fmin(allowed, sizeof(DISTANCE) > 4 ? 0x1p40f : INFINITY);
   int row = 0, number = INT_MAX;
   for (int step = 1 << (31 - clz(count)); step > 0; step /= 2) {
-    if (row + step <= count && colours[(row + step - 1) * (COLOUR_BANDS + 1)] < pixel[0] - tolerance) row += step;
+    if (row + step <= count && DIFFERENCE(pixel[0], colours[(row + step - 1) * (COLOUR_BANDS + 1)]) > tolerance)
+      row += step;
   }
-  for (; row < count && colours[row * (COLOUR_BANDS + 1)] <= pixel[0] + tolerance; ++row) {
+  for (; row < count && DIFFERENCE(colours[row * (COLOUR_BANDS + 1)], pixel[0]) <= tolerance; ++row) {
     bool near = true;
     for (int band = 1; band < COLOUR_BANDS; ++band) {
-      const COLOUR off = pixel[band] - colours[row * (COLOUR_BANDS + 1) + band];
+      const DISTANCE off = DIFFERENCE(pixel[band], colours[row * (COLOUR_BANDS + 1) + band]);
       near &= off <= tolerance && -off <= tolerance;
     }
-    if (near) number = min(number, (int)colours[row * (COLOUR_BANDS + 1) + COLOUR_BANDS]);
+    if (near) number = min(number, AS_INT(colours[row * (COLOUR_BANDS + 1) + COLOUR_BANDS]));
   }
   return number == INT_MAX ? 0 : number;
 }
@@ -36,10 +37,10 @@ INLINE int label_of(Pixel pixel, global const COLOUR* colours, int colour_count,
   bool has_data = false, lit = false;
   for (int band = 0; band < BANDS; ++band) {
     has_data |= band != ALPHA && KNOWN(band);
-    lit |= band != ALPHA && KNOWN(band) && pixel[band] != 0;
+    lit |= band != ALPHA && KNOWN(band) && !IS_ZERO(pixel[band]);
   }
   if (!has_data || IS_CLEAR || !(WHERE)) return NO_LABEL;
-  if (COLOUR_BANDS == 0) return PER_CLASS ? max(convert_int_sat(pixel[0]), NO_LABEL + 1) : 1;
+  if (COLOUR_BANDS == 0) return PER_CLASS ? max(AS_INT(pixel[0]), NO_LABEL + 1) : 1;
   const int number = colour_number(pixel, colours, colour_count, tolerance);
   return number == 0 ? NO_LABEL : number;
 }
@@ -105,7 +106,7 @@ GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const 
       const int own = in_row && shown ? label_of(pixels + i * BANDS, colours, colour_count, tolerance) : NO_LABEL;
       hits |= (own != NO_LABEL) << i;
       if (!PER_CLASS || own == NO_LABEL) continue;
-      if (COLOUR_BANDS == 0 && (SOURCE)own != pixels[i * BANDS]) atomic_xchg(labels + classes + 1, 1);
+      if (COLOUR_BANDS == 0 && !EQUALS_INT(pixels[i * BANDS], own)) atomic_xchg(labels + classes + 1, 1);
       if (own != label && count > 0) add_run(label, first, last, count, y, height, labels, classes, rows);
       if (own != label) label = own, first = x0 + i, count = 0;
       last = x0 + i, ++count;
@@ -128,6 +129,7 @@ kernel void sample_strip(global const SOURCE* restrict strip, global const uchar
   if (x >= columns || y >= rows) return;
   const size_t i = (size_t)y * width + x * step;
   global const SOURCE* pixel = strip + i * BANDS;
-  const float3 colour = (float3)(pixel[0], pixel[BANDS < 3 ? 0 : 1], pixel[BANDS < 3 ? 0 : 2]);
+  const float3 colour =
+      (float3)(AS_FLOAT(pixel[0]), AS_FLOAT(pixel[BANDS < 3 ? 0 : 1]), AS_FLOAT(pixel[BANDS < 3 ? 0 : 2]));
   thumbnail[row * columns + x] = (float4)(KNOWN(0) && !IS_CLEAR ? colour : (float3)NAN, selected[i]);
 }

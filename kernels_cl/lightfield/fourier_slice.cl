@@ -5,11 +5,15 @@ typedef struct {
   int grid_rows, grid_columns, height, width;
 } Size;
 
+// Below this share of the views, the slice's own error would outweigh what they see.
+#define LEAST_SHARE 0.03f
+
 // The padding repeats the nearer edge.
 INLINE int unpadded(int i, int length, int padded) { return i < length ? i : i - length < padded - i ? length - 1 : 0; }
 
 // One channel, with the middle view at the origin. `weights` undo the interpolation's roll-off, and are 0 for padding.
-kernel void pad_views(global const SOURCE* restrict views, Size size, int channels, int channel, Size padded,
+// With `holes`, it is 1 where a value is missing and 0 elsewhere.
+kernel void pad_views(global const SOURCE* restrict views, Size size, int channels, int channel, int holes, Size padded,
                       global const float* restrict weights, global float* restrict field) {
   const int x = get_global_id(0), y = get_global_id(1), view = get_global_id(2);
   if (x >= padded.width || y >= padded.height) return;
@@ -18,7 +22,8 @@ kernel void pad_views(global const SOURCE* restrict views, Size size, int channe
   const size_t row = (size_t)(v * size.grid_columns + u) * size.height + unpadded(y, size.height, padded.height);
   const float value =
       weights[view] == 0 ? 0 : views[(row * size.width + unpadded(x, size.width, padded.width)) * channels + channel];
-  field[((size_t)view * padded.height + y) * padded.width + x] = isfinite(value) ? weights[view] * value : 0;
+  field[((size_t)view * padded.height + y) * padded.width + x] =
+      weights[view] * (isfinite(value) ? (holes ? 0 : value) : holes);
 }
 
 // The Kaiser-Bessel weights of the four bins around a place `t` beyond the second.
@@ -66,11 +71,14 @@ kernel void cut_slices(global const float2* restrict spectrum, Size size, Size p
   slices[((size_t)plane * padded.height + y) * columns + x] = sum;
 }
 
+// With `holes`, the planes are the share of the views that had no value, and the stack is scaled up to make good for
+// it.
 kernel void crop_planes(global const float* restrict planes, Size size, Size padded, int channels, int channel,
-                        global float* restrict stack) {
+                        int holes, global float* restrict stack) {
   const int x = get_global_id(0), y = get_global_id(1);
   const size_t plane = get_global_id(2);
-  if (x < size.width && y < size.height)
-    stack[((plane * size.height + y) * size.width + x) * channels + channel] =
-        planes[(plane * padded.height + y) * padded.width + x];
+  if (x >= size.width || y >= size.height) return;
+  const size_t at = ((plane * size.height + y) * size.width + x) * channels + channel;
+  const float value = planes[(plane * padded.height + y) * padded.width + x];
+  stack[at] = !holes ? value : 1 - value > LEAST_SHARE ? stack[at] / (1 - value) : NAN;
 }

@@ -234,7 +234,7 @@ TEST_CASE("on the camera's axes, astigmatism is the same however the lattice is 
                           {.zernike = 6,
                            .pupil_radius = 5,
                            .axes = Axes::camera,
-                           .lattice_rotation = header_number(centroids.header(0, {}), {"LATROT"})});
+                           .lattice_rotation = header_number(centroids.metadata(0, {}).cards, {"LATROT"})});
       wavefront.run({slopes});
       const auto terms = figure<std::vector<double>>(wavefront, "zernike");
       CHECK(largest_difference({terms.begin() + 3, terms.end()}, {0, 0, 0.01 * rig.pitch * 25 / std::sqrt(6)}) < 0.02);

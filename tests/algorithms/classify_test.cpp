@@ -69,6 +69,6 @@ TEST_CASE("named polygons in longitude and latitude train a projected raster") {
   const io::Dataset classes = io::read_raster(folder / "classes.tif");
   CHECK(doubles(classes.array)[55 * 100 + 60] == 1);
   CHECK(std::ranges::count(doubles(classes.array), 1) == result["counts"][0]);
-  CHECK(Georeference::of(classes.header)->transform[0] == 290'000);
-  CHECK(find_card(classes.header, "PALETTE"));
+  CHECK(classes.metadata.place->transform[0] == 290'000);
+  CHECK(classes.metadata.legend);
 }

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <opticl/georeference.hpp>
 #include <opticl/io.hpp>
+#include <opticl/pipeline.hpp>
 #include <opticl/stereo.hpp>
 
 #include "support/support.hpp"
@@ -22,7 +23,7 @@ struct Strip {
   }
   AerialScene scene;
   HostArray photographs;
-  Survey survey = std::any_cast<Survey>(scene.attachment(0).value);
+  Scene survey = std::get<Scene>(scene.value(0));
 };
 
 struct Errors {
@@ -37,7 +38,7 @@ double median_of(std::vector<double> values) {
 Errors errors_of(const DemOptions& options, const std::function<double(double, double)>& truth) {
   Dem dem(device(), options);
   const HostArray heights = dem.run({})[0];
-  const Georeference place = *Georeference::of(dem.header(0, {}));
+  const Georeference place = *dem.metadata(0, {}).place;
   std::vector<double> errors;
   int i = 0;
   for (const float height : heights.values<float>()) {
@@ -53,11 +54,41 @@ Errors errors_of(const DemOptions& options, const std::function<double(double, d
   return found;
 }
 
-DemOptions options_for(const Survey& survey, MatchMethod method = MatchMethod::sgm) {
+DemOptions options_for(const Scene& survey, MatchMethod method = MatchMethod::sgm) {
   return {{.method = method}, survey};
 }
 
+/// Gives a scene, as a step that orients photographs would.
+class Flight : public Algorithm {
+ public:
+  struct Options {};
+
+  static const Declaration<Options>& declaration() {
+    static const Declaration<Options> declaration({.name = "flight", .outputs = {{"scene", Kind::scene, ""}}}, {});
+    return declaration;
+  }
+
+  Flight(const Device& device, const Options& /*options*/) : Algorithm(device, declaration().info(), {}) {
+    plan_outputs({{"scene", {DType::uint8, {1}}}});
+  }
+
+  Value value(int /*output*/) const override { return Strip({}).survey; }
+
+ private:
+  void schedule(Queue& /*queue*/, const DeviceArrays& /*inputs*/, const DeviceArrays& /*outputs*/) override {}
+};
+
 }  // namespace
+
+TEST_CASE("a scene goes along a pipeline's edge") {
+  Registry registry = algorithms();
+  registry.add<Flight>();
+  const auto chain = Pipeline::from_chain("flight ! dem").entry(registry).configure({}, {})(device(), {}, {});
+  Dem alone(device(), options_for(Strip({}).survey));
+  CHECK(std::ranges::equal(chain->run({})[0].bytes(), alone.run({})[0].bytes()));
+  CHECK(chain->metadata(0, {}).place->transform == alone.metadata(0, {}).place->transform);
+  CHECK_THROWS_WITH(Pipeline::from_chain("blur ! dem").entry(), doctest::Contains("is given an array"));
+}
 
 // One pixel of disparity is 9.8 m here.
 TEST_CASE("a strip in any direction gives its terrain, by either method") {
@@ -77,7 +108,7 @@ SAMPLE_CASE("the real pair agrees with its reference terrain") {
   const Path folder = sample("stereo/ngi");
   if (folder.empty() || !OPTICL_WITH_GDAL) return;
   const io::Dataset reference = io::read_raster(folder / "reference_dem.tif");
-  const auto t = Georeference::of(reference.header)->transform;
+  const auto t = reference.metadata.place->transform;
   const auto values = reference.array.values<float>();
   const int rows = reference.array.shape()[0], columns = reference.array.shape()[1];
   const auto truth = [&](double x, double y) -> double {
@@ -87,7 +118,7 @@ SAMPLE_CASE("the real pair agrees with its reference terrain") {
     return std::lerp(std::lerp(values[i], values[i + 1], u - std::floor(u)),
                      std::lerp(values[i + columns], values[i + columns + 1], u - std::floor(u)), v - std::floor(v));
   };
-  const Survey survey = io::read_survey({folder / "ngi.epp"});
+  const Scene survey = io::read_scene({folder / "ngi.epp"});
   const Errors sgm = errors_of(options_for(survey), truth),
                grown = errors_of(options_for(survey, MatchMethod::grow), truth);
   CHECK(std::abs(sgm.median) < 1);
@@ -120,8 +151,8 @@ TEST_CASE("the command goes from a moved project or a camera table to every outp
   if (!OPTICL_WITH_GDAL) return skip("this build has no GDAL");
   const Scratch folder;
   const Strip strip({.photographs = 2, .radial = 1e-6});
-  Survey moved = strip.survey;
-  io::write(folder / "a strip/project.epp", {.array = strip.photographs, .kind = Kind::survey, .attachment = {moved}});
+  Scene moved = strip.survey;
+  io::write(folder / "a strip/project.epp", {.array = strip.photographs, .kind = Kind::scene, .value = moved});
   std::string project = contents(folder / "a strip/project.epp"), table;
   put(folder / "a strip/project.epp", project.replace(project.find("<filePath>.") + 10, 1, "D:\\old"));
   for (const Photograph& photograph : moved.photographs) {
@@ -141,7 +172,7 @@ TEST_CASE("the command goes from a moved project or a camera table to every outp
   CHECK(result["check_errors_m"].size() == 6);
   CHECK(std::abs(result["check_mean_m"].get<double>()) < 1);
   const io::Dataset dem = io::read_raster(folder / "dem.tif");
-  CHECK(Text{Georeference::of(dem.header)->crs}.has("UTM zone 23S"));
+  CHECK(Text{dem.metadata.place->crs}.has("UTM zone 23S"));
   CHECK(io::read_raster(folder / "o.tif").array.spec().count() == dem.array.spec().count());
   const HostArray points = io::read_table(folder / "p.xyz").array;
   const auto middle = points.slice(points.shape()[0] / 2).values<double>();

@@ -80,7 +80,7 @@ TEST_CASE("each label, or each listed colour, gets its own hull") {
     points[label].emplace_back(i % 70, i / 70);
     picture.values<std::uint8_t>()[3 * i + 1] = label == 256 ? 201 : label == 512 ? 99 : 0;
   }
-  const auto found = hulls(labels, {.per_class = true, .header = {{"NODATA1", 7.0}}});
+  const auto found = hulls(labels, {.per_class = true, .metadata = {.bands = {{.nodata = 7.0}}}});
   REQUIRE(found.size() == points.size() - 1);
   for (const Polygon& polygon : found) CHECK(corners_of(polygon) == opencv_hull(points[polygon.label]));
   const auto coloured = hulls(
@@ -95,13 +95,13 @@ TEST_CASE("each label, or each listed colour, gets its own hull") {
 TEST_CASE("conditions do not wrap, and never select nodata") {
   const HostArray pixels = HostArray::of<std::uint16_t>({65535, 65535, 1, 65535, 0, 7, 3, 4, 0, 0}, {1, 5, 2});
   const auto count = [&](const std::string& where) {
-    return hulls(pixels, {.where = where, .header = {{"NODATA", 0.0}}})[0].count;
+    return hulls(pixels, {.where = where, .metadata = {.bands = {{.nodata = 0.0}}}})[0].count;
   };
   CHECK(count("b1 * b2 == 4294836225 or b1 - b2 < -65000") == 2);
   CHECK(count("!(b1 > 2) || b2 == 7") == 2);
   CHECK(count("0.7 < B1 / b2 <= 0.75 && abs(b1 - b2) = 1") == 1);
   const HostArray floats = HostArray::of<float>({NAN, -3e38F, 2}, {1, 3});
-  CHECK(hulls(floats, {.where = "b1 != 5", .header = {{"NODATA1", -3e38}}})[0].count == 1);
+  CHECK(hulls(floats, {.where = "b1 != 5", .metadata = {.bands = {{.nodata = -3e38}}}})[0].count == 1);
   for (const auto& [text, complaint] :
        std::map<std::string, std::string>{{"b1 > b3", "column 6: the bands are b1 to b2"},
                                           {"b1 > 1); evil(", "column 7"},
@@ -166,9 +166,9 @@ TEST_CASE("hulls of a turned raster in several files land on the ground") {
   const HostArray band(DType::uint8, {8, 9});
   for (const int i : {0, 4, 27}) band.values<std::uint8_t>()[i] = 1;
   // The first pixel's centre is where the zone's meridian, 33 W, meets the equator.
-  const Header header = Georeference{{500'000 - 7, 8, 6, 10'000'000 + 1, 6, -8}, "EPSG:32725"}.cards();
-  io::write(folder / "a.tif", {.array = band, .header = header});
-  io::write(folder / "b.tif", {.array = band.converted(DType::uint16), .header = header});
+  const Georeference place{{500'000 - 7, 8, 6, 10'000'000 + 1, 6, -8}, "EPSG:32725"};
+  io::write(folder / "a.tif", {.array = band, .metadata = {.place = place}});
+  io::write(folder / "b.tif", {.array = band.converted(DType::uint16), .metadata = {.place = place}});
   REQUIRE(shell(folder,
                 "opticl hull a.tif b.tif --where 'b1 + b2 == 2' -o h.geojson --save hull=h.csv --save hull=h.gpkg "
                 "--save overlay=o.png --save mask=m.tif")
@@ -178,5 +178,5 @@ TEST_CASE("hulls of a turned raster in several files land on the ground") {
   CHECK(std::ranges::count(feature["geometry"]["coordinates"][0], json{-33, 0}) > 0);
   CHECK(Text{contents(folder / "h.csv")}.has("4,0,500032,10000024,1,3,6"));
   CHECK(contents(folder / "h.gpkg").starts_with("SQLite"));
-  CHECK(Georeference::of(io::read_raster(folder / "m.tif").header)->transform == Georeference::of(header)->transform);
+  CHECK(io::read_raster(folder / "m.tif").metadata.place->transform == place.transform);
 }

@@ -195,14 +195,14 @@ TEST_CASE("the command takes the optics from the header, and carries that to the
   if (!OPTICL_WITH_FITS) return skip("this build has no FITS");
   const Scratch folder;
   const Header header{{"WAVELNTH", 7060.0, "[Angstrom]"}, {"CDELT1", 0.051}, {"OBSERVER", std::string("test")}};
-  io::write(folder / "burst.fits", {.array = small_burst().frames, .header = header});
+  io::write(folder / "burst.fits", {.array = small_burst().frames, .metadata = {.cards = header}});
   const Outcome missing = shell(folder, "opticl speckle burst.fits -o sun.fits");
   CHECK((missing.status == 2 && missing.err.has("needs --diameter (m), which")));
   const Outcome run = shell(folder, "opticl speckle burst.fits --diameter 1 --fft pease -o sun.fits --json");
   REQUIRE(run.status == 0);
   const io::Dataset sun = io::read(folder / "sun.fits");
   CHECK(relative_rms(doubles(sun.array), doubles(restored(small_burst().frames))) < 1e-6);
-  CHECK(find_card(sun.header, "OBSERVER"));
-  CHECK(std::get<double>(find_card(sun.header, "R0")->value) ==
+  CHECK(find_card(sun.metadata.cards, "OBSERVER"));
+  CHECK(std::get<double>(find_card(sun.metadata.cards, "R0")->value) ==
         doctest::Approx(nlohmann::json::parse(run.out)["r0_m"]));
 }

@@ -81,16 +81,16 @@ TEST_CASE("a write that fails exits 1 and leaves no partial file") {
   CHECK(job.names().size() == 5);
 }
 
-TEST_CASE("a run that is stopped leaves no file behind, and dies of its signal") {
+TEST_CASE("a stream that is stopped saves its frames and nothing else, and dies of its signal") {
   const Scratch folder;
   io::write(folder / "a.npy", {random_array(DType::uint8, {48, 64, 3})});
   for (const auto& [name, number] : {std::pair("INT", 2), {"TERM", 15}, {"HUP", 1}}) {
     const Outcome run = shell(
-        folder,
-        std::string("mkdir -p out; env --default-signal opticl saliency $(yes a.npy | head -50000) "
-                    "-q -o out/%05d.npy & while [ -z \"$(ls -A out)\" ] && kill -0 $!; do sleep 0.05; done; kill -") +
-            name + " $!; wait $!; echo $?; ls -A out");
-    CHECK(run.out == std::to_string(128 + number) + "\n");
+        folder, std::string("rm -rf out; mkdir out; env --default-signal opticl saliency $(yes a.npy | head -50000) "
+                            "-q -o out/%05d.npy & while ! ls out/.[!.]*/00001.npy >/dev/null 2>&1 && kill -0 $!; do "
+                            "sleep 0.05; done; kill -") +
+                    name + " $!; wait $!; echo $?; ls -A out | head -2");
+    CHECK(run.out == std::to_string(128 + number) + "\n00000.npy\n00001.npy\n");
   }
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("list and help come from the declarations") {
       CHECK(help.status == 0);
       CHECK(help.out.has("Example:\n  " + (prefix + entry.info.name) + " " + entry.info.example));
       for (const ParameterInfo& parameter : entry.info.parameters)
-        CHECK((parameter.kind == Kind::survey || help.out.has("--" + parameter.name)));
+        CHECK((parameter.kind == Kind::scene || help.out.has("--" + parameter.name)));
     }
   }
 }

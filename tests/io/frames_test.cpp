@@ -44,7 +44,7 @@ TEST_CASE("SER's byte order comes from the values, whatever its flag says") {
           ser_header(0, variant / 2, 32, 24, 16, 5) + bytes_of(frames, variant % 2) + std::string(40, 't'));
       const io::Dataset data = io::read_frames({folder / "a.ser"});
       CHECK(identical(data.array, frames));
-      CHECK(std::get<std::string>(find_card(data.header, "TELESCOP")->value) == "Vacuum tower");
+      CHECK(std::get<std::string>(find_card(data.metadata.cards, "TELESCOP")->value) == "Vacuum tower");
     }
     CHECK_FALSE(identical(io::read_frames({folder / "a.ser"}, {.byte_order = std::endian::little}).array, frames));
   }

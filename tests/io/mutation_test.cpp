@@ -59,9 +59,9 @@ TEST_CASE("damaged arrays and videos are read or refused") {
 }
 
 TEST_CASE("damaged tables are read or refused") {
-  const auto read_survey = [](const Path& path) { io::read_survey({path}); };
-  mutate_file("file;X;Y;Z;omega;phi;kappa\na.tif;1,5;2;3;4;5;6\n\"b c.tif\";1;2;3;4;5;6\n", read_survey);
-  mutate_file("a.tif 1 2 3 4 5 6\nb 7.tif 1 2 3 4 5 6\n", read_survey);
+  const auto read_scene = [](const Path& path) { io::read_scene({path}); };
+  mutate_file("file;X;Y;Z;omega;phi;kappa\na.tif;1,5;2;3;4;5;6\n\"b c.tif\";1;2;3;4;5;6\n", read_scene);
+  mutate_file("a.tif 1 2 3 4 5 6\nb 7.tif 1 2 3 4 5 6\n", read_scene);
   mutate_file("x,y\n1,2\n3,4.5\n", io::read_table);
   mutate_file("[10, 200, 30]\n#0ac81e\n", io::read_colours);
 }

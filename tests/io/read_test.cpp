@@ -99,7 +99,7 @@ TEST_CASE("FITS cubes, extensions, scaling and compression") {
   const Scratch folder;
   put(folder / "unpadded [1].fits", contents(fixture("cube_1500.fits")).substr(0, 2880 + 80));
   check_ramp(folder / "unpadded [1].fits", DType::uint16, {2, 4, 5}, 1500);
-  const Header header = io::read(fixture("cube_1500.fits")).header;
+  const Header header = io::read(fixture("cube_1500.fits")).metadata.cards;
   REQUIRE(header.size() == 2);
   CHECK(std::get<double>(header[0].value) == 706.5);
   CHECK(std::get<std::string>(header[1].value) == "Sun's disc");

@@ -69,7 +69,7 @@ TEST_CASE("nothing changes until all outputs are written") {
   const io::Output stack{random_array(DType::float32, {2, 3, 4}), Kind::planes};
   {
     io::Writer writer;
-    writer.protect(folder / "input.npy");
+    writer.protect({folder / "input.npy"});
     writer.add(folder / "a.npy", stack);
     CHECK(refusal([&] { writer.add(folder / "b.pfm", stack); }).has("b.pfm: PFM holds one"));
     CHECK(refusal([&] { writer.add(folder / "./a.npy", stack); }).has("would be replaced"));

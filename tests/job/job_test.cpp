@@ -115,9 +115,9 @@ TEST_CASE("the tasks of srun and of MPICH's mpiexec share a batch") {
   const Scratch folder;
   for (const char* name : {"in/a.npy", "in/b.npy", "in/c.npy"}) io::write(folder / name, {fractions()});
   for (const std::string launcher : {"SLURM_STEP_ID=0 SLURM_NTASKS=2 SLURM_PROCID=", "PMI_SIZE=2 PMI_RANK="}) {
-    const std::string tasks = "for i in 0 1; do " + launcher;
-    CHECK(shell(folder, tasks + "$i opticl crop --each in -o 'out/{name}.npy' -q; ls out; rm -r out; done").out ==
-          "a.npy\nc.npy\nb.npy\n");
+    const std::string tasks = "for i in 0 1; do " + launcher + "$i opticl crop --each in -o 'out/{name}.npy' >$i.txt &";
+    CHECK(shell(folder, tasks + " done; wait; cut -c1-6 0.txt 1.txt; ls out; rm -r out").out ==
+          "2 done\n1 done\na.npy\nb.npy\nc.npy\n");
   }
 }
 

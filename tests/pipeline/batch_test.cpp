@@ -38,7 +38,7 @@ TEST_CASE("a batch equals single runs, goes on past a bad item, and resumes") {
               "exit 1; done")
             .status == 0);
   put(batch / "list.txt", "\xef\xbb\xbf# frames\r\nin/frame 1.npy\r\n\r\n\"in/frame 2.npy\"\r\n");
-  const json second = batch.run("rm 'out/frame 2.npy'; opticl run 'blur' --each list.txt --resume -o 'out/{name}.npy'");
+  const json second = batch.run("rm 'out/frame 2.npy'; opticl blur --each list.txt --resume -o 'out/{name}.npy'");
   CHECK((second["done"] == 1 && second["skipped"] == 1));
 }
 
@@ -83,5 +83,5 @@ TEST_CASE("two MPI ranks give the outputs of one process, and one summary") {
   const json result = batch.run(
       "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader -n 2 opticl blur --each in -o 'two/{name}.npy'");
   CHECK((result["ranks"] == 2 && result["done"] == Batch::count));
-  CHECK(shell(batch, "diff -r one two").status == 0);
+  CHECK(shell(batch, "diff -r -x .made-by-opticl one two").status == 0);
 }

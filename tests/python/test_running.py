@@ -146,6 +146,7 @@ def test_a_batch_keeps_its_order_and_a_bad_file_fails_alone():
         for result in opticl.batch(opticl.blur, "in put", output="out/{name}.npy", sigma=2):
             seen.append(int(result.inputs[0].stem))
             np.testing.assert_array_equal(result, opticl.blur(FRAMES[seen[-1]], sigma=2))
-    assert seen == [0, 1, 3, 4, 5] and list(raised.value.failures) == ["in put/2.png"] and len(os.listdir("out")) == 5
+    assert seen == [0, 1, 3, 4, 5] and list(raised.value.failures) == ["in put/2.png"]
+    assert len(list(Path("out").glob("*.npy"))) == 5
     assert next(opticl.batch("blur", ["in put/0.png"] * 50)).main.shape == (40, 50)
     np.testing.assert_array_equal([each.main for each in opticl.batch("grey", iter(FRAMES))], FRAMES)

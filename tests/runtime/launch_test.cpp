@@ -121,7 +121,7 @@ TEST_CASE("no launch of the largest pairs, pictures and rasters passes the bound
                      if (first_row == 0) visit(rows.dtype(), [&]<class T>(T) { rows.values<T>()[0] = 1; });
                    }}};
   };
-  rehearsed("classify", {bytes_of({8000, 8000, 6})}, {{"training", Attachment{training}}});
+  rehearsed("classify", {bytes_of({8000, 8000, 6})}, {{"training", training}});
 }
 
 // Each of dem's steps depends on what the last found, and so it cannot be rehearsed. Its largest launches are those of
@@ -133,10 +133,10 @@ TEST_CASE("no launch of a tile of terrain passes the bound") {
   const Device on = device_with({.timeline = timeline, .max_launch_operations = bound});
   AerialScene scene(device(), {.size = side, .photographs = 2});
   const HostArray photographs = scene.run({})[0];
-  auto survey = std::any_cast<Survey>(scene.attachment(0).value);
+  auto survey = std::get<Scene>(scene.value(0));
   for (Photograph& photograph : survey.photographs)
     photograph.picture = [picture = photographs.slice(photograph.key - 1)] { return picture; };
-  planned_on(on, algorithms(), "dem", {}, {{"project", Attachment{survey}}, set("fill", "on")})->run({});
+  planned_on(on, algorithms(), "dem", {}, {{"project", survey}, set("fill", "on")})->run({});
   on.compute().finish();
   const auto longest = std::ranges::max(timeline->spans(), {}, &Timeline::Span::operations);
   CHECK_MESSAGE(longest.operations <= bound, longest.name);

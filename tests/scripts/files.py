@@ -235,7 +235,7 @@ class Files(unittest.TestCase):
             np.save("left/" + name, scene[:, :-4]), np.save("right/" + name, scene[:, 4:])
         items = opticl("match", "--each", "left", "right", "-o", "out/{name}.npy")["items"]
         self.assertEqual(items[1]["inputs"], ["left/c.npy", "right/c.npy"])
-        self.assertEqual(sorted(os.listdir("out")), ["a%20b.npy", "c.npy"])
+        self.assertEqual(sorted(os.listdir("out")), [".made-by-opticl", "a%20b.npy", "c.npy"])
 
         Path("p.json").write_text('{"format": "opticl-pipeline", "version": 1, "steps": [{"algorithm": "crop"}]}')
         self.assertIn("would be replaced", opticl("run", "p.json", "left/c.npy", "--trace", "p.json", status=2))

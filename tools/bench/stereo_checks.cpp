@@ -99,7 +99,7 @@ class KnownTerrain {
  public:
   explicit KnownTerrain(const Device& device)
       : scene_(device, {.size = side, .photographs = 2}),
-        survey_(std::any_cast<Survey>(scene_.attachment(0).value)),
+        survey_(std::get<Scene>(scene_.value(0))),
         simulated_(scene_.run({})) {
     for (Photograph& photograph : survey_.photographs)
       photograph.picture = [picture = simulated_[0].slice(photograph.key - 1)] { return picture; };
@@ -110,7 +110,7 @@ class KnownTerrain {
       DemOptions options{.project = survey_, .points = true, .ortho = true, .hillshade = true};
       options.fill = true;
       auto planned = std::make_unique<Dem>(on, options);
-      place_ = Georeference::of(planned->header(0, {})).value();
+      place_ = planned->metadata(0, {}).place.value();
       return planned;
     };
   }
@@ -119,11 +119,10 @@ class KnownTerrain {
   double height_error(const HostArray& heights) const { return height_error(heights, place_); }
 
   /// Of the grid that the simulator gives as the truth.
-  double simulated_error() const { return height_error(simulated_[1], Georeference::of(scene_.header(1, {})).value()); }
+  double simulated_error() const { return height_error(simulated_[1], scene_.metadata(1, {}).place.value()); }
 
   double point_error(const Outcome& run) const {
-    const Header header = run.algorithm.header(1, {});
-    const double east = header_number(header, {"ORIGINX"}).value(), north = header_number(header, {"ORIGINY"}).value();
+    const auto [east, north] = std::get<PointCloud>(run.algorithm.value(1)).origin;
     double sum = 0, count = 0;
     for (auto point = run["points"].values<float>(); !point.empty() && !std::isnan(point[0]);
          point = point.subspan(3)) {
@@ -176,7 +175,7 @@ class KnownTerrain {
   }
 
   AerialScene scene_;
-  Survey survey_;
+  Scene survey_;
   HostArrays simulated_;
   Georeference place_;
 };

@@ -140,7 +140,10 @@ class CommandLine {
           "run once for each file, each entry of a folder, or each line of a .txt list; outputs then take {name} or "
           "{index}");
     offer(command, group, "--resume", request_.resume, "",
-          "skip inputs whose outputs are there, or tiles that are done");
+          "keep the outputs, or the tiles, that the same inputs and flags have already made");
+    offer(command, group, "--nodata", request_.nodata, "V", "a stored value of the input that stands for none");
+    offer(command, group, "--stored-values", request_.stored_values, "", "leave a file's scale and offset unapplied");
+    offer(command, group, "--allow-network", request_.allow_network, "", "let names and files refer to servers");
     if (kind.has_views)
       offer(command, group, "--views", request_.views, "RxC", "the grid of views, where the files do not show it");
     if (!kind.streams) return;
@@ -150,7 +153,7 @@ class CommandLine {
           "of raw values, such as uint8 or float32 (default uint16)");
     offer(command, group, "--offset", request_.offset, "BYTES", "to skip at the start of raw frames");
     offer(command, group, "--byte-order", request_.byte_order, "little|big",
-          "of raw and SER files (default: judged from the values)");
+          "of raw and SER files (default: little, unless the values rule that out)");
     offer(command, group, "--stream", request_.stream, "", "take a cube, a SER file or a folder frame by frame");
     offer(command, group, "--frames", request_.streaming.frames, "N", "end a stream after so many");
     offer(command, group, "--drop-frames", request_.streaming.drop_frames, "",

@@ -17,9 +17,10 @@ struct JobFlags {
   std::string output;
   /// Each NAME=VALUE.
   std::vector<std::string> saves, ranges, colour_maps, overrides;
-  std::string views, shape, dtype, offset, byte_order, reports;
+  std::string views, shape, dtype, offset, byte_order, nodata, reports;
   std::map<std::string, std::string> parameters;
   bool strict = false, each = false, resume = false, show = false, stream = false;
+  bool stored_values = false, allow_network = false;
   job::StreamOptions streaming;
 };
 

@@ -1,8 +1,8 @@
 #include <opticl/fail.hpp>
 #include <opticl/plugin.hpp>
+#include <opticl/signals.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/signals.hpp"
 
 namespace opticl::cli {
 namespace {
@@ -27,16 +27,18 @@ std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
 }  // namespace opticl::cli
 
 int main(int argc, char** argv) {
-  opticl::cli::watch_signals();
+  opticl::signals::watch(opticl::io::abandon_writers);
   try {
     const auto words = opticl::cli::load_plugins({argv + 1, argv + argc});
     const int status = opticl::cli::run_command(words);
     if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
+    opticl::signals::end_if_unheard();
     return status;
   } catch (const std::bad_alloc&) {
     std::fputs("opticl: error: this machine's memory is full\n", stderr);
     return 1;
   } catch (const std::exception& error) {
+    opticl::signals::end_if_unheard();
     std::fprintf(stderr, "opticl: error: %s\n", error.what());
     return dynamic_cast<const opticl::InputError*>(&error) ? opticl::cli::bad_input : 1;
   }

@@ -23,7 +23,9 @@ io::RawLayout raw_layout_of(const JobFlags& flags) {
 }
 
 io::ReadOptions layout_of(const JobFlags& flags) {
-  io::ReadOptions options;
+  io::ReadOptions options{.scaling = flags.stored_values ? io::Scaling::ignored : io::Scaling::applied,
+                          .allow_network = flags.allow_network};
+  if (!flags.nodata.empty()) options.nodata = concerning("--nodata", [&] { return parsed<double>(flags.nodata); });
   if (!flags.views.empty()) options.views = concerning("--views", [&] { return parsed<GridSize>(flags.views); });
   if (!flags.shape.empty()) options.raw = raw_layout_of(flags);
   if (!options.raw && !(flags.dtype + flags.offset).empty())

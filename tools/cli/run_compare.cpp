@@ -12,7 +12,7 @@ void run_compare(const CompareRequest& request, bool json) {
   using Verdict = bench::Comparison::Verdict;
   const bench::Comparison comparison(request.files, request.metric == "host" ? "host_to_host" : "device");
   io::Writer writer;
-  for (const std::string& file : request.files) writer.protect(file);
+  writer.protect({request.files.begin(), request.files.end()});
   for (const std::string& path : request.outputs) {
     const std::string extension = io::extension_of(path);
     if (extension != ".md" && extension != ".html") refuse("{}: a comparison is saved as .md or .html", path);

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <opticl/batch.hpp>
 #include <opticl/fail.hpp>
 #include <opticl/kinds.hpp>
+#include <opticl/run.hpp>
+#include <opticl/signals.hpp>
 #include <opticl/timeline.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/signals.hpp"
 
 namespace opticl::cli {
 namespace {
@@ -51,7 +51,7 @@ void print_result(const job::Job& job, const job::Result& result, bool streamed)
     const auto output = std::ranges::find(result.outputs, name, &job::NamedOutput::name);
     const bool shaped = output != result.outputs.end() && output->kind != Kind::points &&
                         output->kind != Kind::polygons && output->kind != Kind::model;
-    ArraySpec spec = shaped ? output->array.spec() : ArraySpec();
+    ArraySpec spec = shaped ? output->spec : ArraySpec();
     if (streamed) {
       const auto frames =
           std::ranges::find(result.report.rbegin(), result.report.rend(), "frames", &Report::value_type::first);
@@ -61,87 +61,19 @@ void print_result(const job::Job& job, const job::Result& result, bool streamed)
   }
 }
 
-void tell(const job::Job& job, const job::Result& result, Session& session, bool piped, bool streamed) {
-  for (const std::string& warning : result.warnings) session.warn(warning);
-  if (session.flags().json) print_json(Json::parse(result.json()));
-  if (!session.flags().json && !session.flags().quiet && !piped) print_result(job, result, streamed);
-}
-
-void run_tiles(const job::Job& job, const JobFlags& flags, Session& session) {
-  const bool piped = takes_standard_output(job.request(), flags, session);
-  const auto result = job::run_tiles(job, {flags.inputs.begin(), flags.inputs.end()},
-                                     {session.flags().device, session.options(), flags.resume});
-  if (!result) return;
-  io::Writer writer;
-  for (const auto* files : {&result->sources, &result->files})
-    std::ranges::for_each(*files, std::bind_front(&io::Writer::protect, &writer));
-  session.finish(writer);
-  tell(job, *result, session, piped, false);
-}
-
-job::Result run_frames(job::Runner& runner, const job::Inputs& inputs, const JobFlags& flags, io::Writer& writer) {
-  std::optional<job::Viewer> viewer;
-  if (flags.show) viewer.emplace();
-  job::StreamOptions options = flags.streaming;
-  options.reports = flags.reports, options.stop = interrupted;
-  job::Stream stream(runner, inputs, options, writer);
-  // Ctrl-C is how a camera's run ends, so what there is gets saved.
-  if (flags.show || stream.is_endless()) defer_interrupt();
-  while (const auto result = stream.next()) {
-    if (viewer && !viewer->show(*result, false)) break;
-  }
-  return stream.finish();
-}
-
-void run_single(const job::Job& job, const job::Processor& processor, const JobFlags& flags, Session& session) {
-  const bool piped = takes_standard_output(job.request(), flags, session);
-  const job::Inputs inputs(flags.inputs.begin(), flags.inputs.end());
-  const bool asked = flags.stream || flags.streaming.drop_frames || !flags.reports.empty();
-  const bool watched_or_counted = flags.show || flags.streaming.frames > 0;
-  const bool implied = watched_or_counted && !inputs.empty() &&
-                       (inputs.size() > job.arity() || is_directory(io::Path(flags.inputs[0])) ||
-                        io::holds_frames(flags.inputs[0], job.request().layout));
-  const bool streams = job::is_stream(job, inputs, asked || implied);
-  if (asked && !streams)
-    refuse("{} needs its whole input at once, so it cannot take it frame by frame", job.info().name);
-  std::optional<job::Viewer> viewer;
-  if (flags.show && !streams) viewer.emplace();
-  if (!streams) job.check_targets();
-
-  job::Runner runner(job, processor);
-  io::Writer writer;
-  const job::Result result = streams ? run_frames(runner, inputs, flags, writer) : runner.run(inputs);
-  if (!streams) {
-    const Timeline::Scope scope(session.timeline(), "write", "files");
-    job.save(result, writer);
-  }
-  processor.device().finish();
-  session.finish(writer);
-  tell(job, result, session, piped, streams);
-  if (job.request().targets.empty() && !streams && !viewer && !session.flags().json)
-    session.note("nothing was saved; -o FILE does that");
-  if (viewer) viewer->show(result, true);
-}
-
-void run_each(const job::Job& job, const JobFlags& flags, Session& session) {
-  using Status = job::ItemOutcome::Status;
-  if (flags.show || flags.stream || !flags.reports.empty())
-    refuse("--show, --stream and --reports are for one input, and cannot go with a batch");
-  const auto tell = [&](const job::ItemOutcome& item) {
-    const auto about = [&](const std::string& text) {
-      return text.starts_with(item.inputs[0]) ? text : item.inputs[0] + ": " + text;
-    };
-    if (item.status == Status::failed) session.complain(about(item.error));
-    for (const std::string& warning : item.warnings) session.warn(about(warning));
+void tell_of_item(Session& session, const job::ItemOutcome& item) {
+  const auto about = [&](const std::string& text) {
+    return text.starts_with(item.inputs[0]) ? text : item.inputs[0] + ": " + text;
   };
-  const job::BatchResult result =
-      job::run_batch(job, flags.inputs, {session.flags().device, session.options(), flags.resume, tell});
+  if (item.status == job::ItemOutcome::Status::failed) session.complain(about(item.error));
+  for (const std::string& warning : item.warnings) session.warn(about(warning));
+}
+
+void conclude(const job::BatchResult& result, Session& session) {
+  using Status = job::ItemOutcome::Status;
   if (!result.reports) return;
   io::Writer writer;
-  for (const io::Path& file : job.files()) writer.protect(file);
-  for (const std::string& input : flags.inputs) writer.protect(input.substr(input.starts_with('@')));
-  for (const job::ItemOutcome& item : result.items)
-    std::ranges::for_each(item.inputs, [&](const std::string& input) { writer.protect(input); });
+  if (!session.flags().trace.empty()) writer.protect(result.sources);
   session.finish(writer);
   const auto failed = result.count(Status::failed);
   if (session.flags().json) {
@@ -154,22 +86,57 @@ void run_each(const job::Job& job, const JobFlags& flags, Session& session) {
   if (failed > 0) fail("{} of {} items failed", failed, result.items.size());
 }
 
+void conclude(const job::Job& job, const job::Result& result, Session& session, bool piped, bool streamed) {
+  io::Writer writer;
+  if (!session.flags().trace.empty()) {
+    writer.protect(result.sources);
+    writer.protect(result.files);
+  }
+  session.finish(writer);
+  for (const std::string& warning : result.warnings) session.warn(warning);
+  if (session.flags().json) print_json(Json::parse(result.json()));
+  if (!session.flags().json && !session.flags().quiet && !piped) print_result(job, result, streamed);
+}
+
 }  // namespace
 
 void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& flags, Session& session,
              bool works_in_tiles) {
   const job::Request request = request_of(flags);
-  const bool many = flags.each || request.names_items(),
-             in_tiles = works_in_tiles && !many && !flags.show && !request.targets.empty();
-  const bool batch = many || flags.resume;
-  const auto processor =
-      batch || in_tiles ? std::nullopt : std::make_optional<job::Processor>(session.flags().device, session.options());
+  job::Execution how{
+      flags.each,
+      flags.stream,
+      {session.flags().device, session.options(), flags.resume, std::bind_front(tell_of_item, std::ref(session))},
+      flags.streaming};
+  how.keeps_values = false;
+  how.streaming.reports = flags.reports;
+  how.streaming.stop = signals::stop_requested;
+  // Where one device is sure to do it all, that opens while the parameters are read.
+  if (!flags.each && !flags.resume && !request.names_items() && !works_in_tiles)
+    how.processor.emplace(session.flags().device, session.options());
   const job::Job job = [&] {
     const Timeline::Scope scope(session.timeline(), "read the parameters", "files");
     return make(request);
   }();
-  if (in_tiles) return run_tiles(job, flags, session);
-  batch ? run_each(job, flags, session) : run_single(job, *processor, flags, session);
+  const bool piped = takes_standard_output(request, flags, session);
+  std::optional<job::Viewer> viewer;
+  if (flags.show && !flags.each) viewer.emplace();
+  bool ends_by_signal = false;
+  how.on_stream = [&](bool endless) {
+    ends_by_signal = endless || flags.show;
+    signals::defer_stop();
+  };
+  how.on_frame = [&](const job::Result& frame) { return !viewer || viewer->show(frame, false); };
+
+  const job::Outcome outcome = job::execute(job, {flags.inputs.begin(), flags.inputs.end()}, how);
+  if (outcome.batch) conclude(*outcome.batch, session);
+  if (!outcome.result) return;
+  const bool streamed = outcome.mode == job::Mode::stream;
+  conclude(job, *outcome.result, session, piped, streamed);
+  if (!ends_by_signal) signals::end_if_stopped();
+  if (request.targets.empty() && !streamed && !viewer && !session.flags().json)
+    session.note("nothing was saved; -o FILE does that");
+  if (viewer && !streamed) viewer->show(*outcome.result, true);
 }
 
 }  // namespace opticl::cli

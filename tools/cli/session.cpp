@@ -116,10 +116,7 @@ void Session::clear_bar() {
 void Session::finish(io::Writer& writer) {
   if (device_) device_->finish();
   if (!flags_.trace.empty()) writer.add_text(flags_.trace, timeline()->chrome_trace());
-  {
-    const Timeline::Scope scope(timeline(), "rename", "files");
-    writer.commit();
-  }
+  writer.commit();
   if (flags_.profile) profile().finished_us = timeline()->now_us();
 }
 

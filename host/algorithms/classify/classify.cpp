@@ -78,7 +78,7 @@ const Declaration<ClassifyOptions>& Classify::declaration() {
 
 struct Classify::Plan {
   Plan(const Device& on, const ArraySpec& spec, const Options& chosen)
-      : device(on), options(chosen), features{Bands(spec, options.header)} {
+      : device(on), options(chosen), features{Bands(spec, options.metadata)} {
     const bool given = !options.model.empty();
     if (given) model = concerning("`model`", [&] { return model_for(options, features.bands); });
     const ClassMethod method = given ? model.method : options.method.value_or(ClassMethod::hull);
@@ -100,7 +100,7 @@ struct Classify::Plan {
 
   Labelled labelled(const Training& source, const ArraySpec& spec) const {
     const Timeline::Scope scope(device.timeline(), "read the labels", "host");
-    return {source(spec, options.header, options.class_field.value_or("")), features.bands};
+    return {source(spec, options.metadata, options.class_field.value_or("")), features.bands};
   }
 
   const Classifier& trained_on(const Raster& raster) {
@@ -234,21 +234,18 @@ HostArray Classify::model() const {
   return HostArray::of(std::vector<std::uint8_t>(text.begin(), text.end()));
 }
 
-Attachment Classify::attachment(int output) const {
-  return output_name(output) == "model" ? Attachment{model()} : Attachment();
-}
+Value Classify::value(int output) const { return output_name(output) == "model" ? Value(ModelFile{model()}) : Value(); }
 
 std::optional<Interval> Classify::range(int output) const {
   return output_name(output) == "confidence" ? std::optional(Interval{0, 1}) : std::nullopt;
 }
 
-Header Classify::header(int output, const Header& input) const {
-  if (output > 0) return output_name(output) == "model" ? Header() : place_of(input);
+Metadata Classify::metadata(int output, const Metadata& input) const {
+  if (output_name(output) == "model") return {};
+  Metadata result = place_of(input);
   const Model& model = plan_->model;
-  Header header = place_of(input);
-  header.push_back({"CLASSES", std::int64_t{model.labels.empty() ? 0 : model.labels.back()}});
-  for (const auto& [label, name] : model.names) header.push_back({fmt::format("CLASS{}", label), name});
-  return header;
+  if (output == 0) result.legend = Legend{model.labels.empty() ? 0 : model.labels.back(), model.names};
+  return result;
 }
 
 }  // namespace opticl

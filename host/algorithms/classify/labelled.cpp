@@ -72,7 +72,7 @@ Labelled::Rows Labelled::read_runs(int first_row) const {
   Rows rows(std::min(strip_rows_, bands_.height - first_row));
   const Raster& labels = source_.raster;
   if (!labels.read) return Rows(rows.size(), {Run{0, bands_.width, 1}});
-  const double nodata = header_number(labels.header, {"NODATA1"}).value_or(0);
+  const double nodata = labels.metadata.band(0).nodata.value_or(0);
   const HostArray part(labels.spec.dtype, {static_cast<int>(rows.size()), bands_.width, 1});
   labels.read(first_row, part);
   parallel_for(rows.size(), [&](std::size_t y) {

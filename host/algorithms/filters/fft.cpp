@@ -58,8 +58,8 @@ Fft::Fft(const Device& device, const ArraySpec& array, const Options& options)
     transformed_ = device.allocate(problem.output()), join_ = mover(transformed_.dtype(), transformed_.dtype());
 }
 
-Header Fft::header(int /*output*/, const Header& /*input*/) const {
-  return channels_ > 1 ? Header{last_axis_card(LastAxis::channels)} : Header();
+Metadata Fft::metadata(int /*output*/, const Metadata& /*input*/) const {
+  return {.last_axis = channels_ > 1 ? std::optional(LastAxis::channels) : std::nullopt};
 }
 
 void Fft::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {

@@ -29,6 +29,7 @@ AlgorithmInfo copying(AlgorithmInfo info, bool takes_whole_series = false) {
   info.inputs[0].dtypes.clear();
   for (int i = 0; i <= static_cast<int>(DType::float64); ++i) info.inputs[0].dtypes.push_back(static_cast<DType>(i));
   info.inputs[0].takes_nodata = true;
+  info.inputs[0].keeps_stored_values = true;
   info.takes_whole_series = takes_whole_series;
   return info;
 }
@@ -76,8 +77,10 @@ auto resampler(const Device& device, ArraySpec& spec, int rows, GridSize size, s
 
 }  // namespace
 
-Header SimpleStage::header(int /*output*/, const Header& input) const {
-  return regridded(input, {origin_, step_, inputs()[0].rank() - rows_ - 1});
+Metadata SimpleStage::metadata(int /*output*/, const Metadata& input) const {
+  Metadata result = regridded(input, {origin_, step_, inputs()[0].rank() - rows_ - 1});
+  if (outputs()[0].dtype != inputs()[0].dtype) result.legend.reset();
+  return result;
 }
 
 const Declaration<Crop::Options>& Crop::declaration() {
@@ -171,10 +174,11 @@ Grey::Grey(const Device& device, const ArraySpec& pictures, const Options& optio
   };
 }
 
-Header Grey::header(int /*output*/, const Header& input) const {
-  Header header = input;
-  std::erase_if(header, [](const Card& card) { return card.key == "LASTAXIS" || card.key == "ALPHA"; });
-  return header;
+Metadata Grey::metadata(int /*output*/, const Metadata& input) const {
+  Metadata result = input;
+  result.last_axis.reset();
+  if (outputs()[0].count() != inputs()[0].count()) result.bands.clear();
+  return result;
 }
 
 const Declaration<Calibrate::Options>& Calibrate::declaration() {
@@ -223,14 +227,8 @@ Pick::Pick(const Device& device, const ArraySpec& planes, const Options& options
   };
 }
 
-Header Pick::header(int /*output*/, const Header& input) const {
-  // The plane's axis stays in the world coordinates, with a length of one.
-  Header header = input;
-  for (Card& card : header) {
-    if (!card.key.starts_with("CRPIX" + std::to_string(inputs()[0].rank()))) continue;
-    card.value = header_number({card}, {card.key}).value_or(0) - plane_;
-  }
-  return header;
+Metadata Pick::metadata(int /*output*/, const Metadata& input) const {
+  return sliced(input, inputs()[0].rank(), plane_);
 }
 
 }  // namespace opticl

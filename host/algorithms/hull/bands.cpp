@@ -2,11 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <opticl/fail.hpp>
 #include <utility>
 
 namespace opticl::hull {
+
+std::string literal(double value, DType dtype) {
+  if (dtype == DType::float64) return fmt::format("{:#x}UL", std::bit_cast<std::uint64_t>(value));
+  return is_integer(dtype) ? fmt::format("{:.0f}L", value) : Macro(value).text;
+}
 
 Port raster_port() {
   return {
@@ -18,18 +24,18 @@ Port raster_port() {
       .check_shape = [](const ArraySpec& spec) { Bands(spec, {}); }};
 }
 
-Bands::Bands(const ArraySpec& spec, const Header& header) : dtype(spec.dtype) {
+Bands::Bands(const ArraySpec& spec, const Metadata& metadata) : dtype(spec.dtype) {
   if (spec.rank() != 2 && spec.rank() != 3)
     refuse("a raster is (H, W) or (H, W, bands), and this is {}", to_string(spec.shape));
   height = spec.shape[0], width = spec.shape[1], count = spec.rank() == 3 ? spec.shape[2] : 1;
   if (std::max(width, height) > 1 << 24 || count > 1024)
     refuse("the limits are 2^24 pixels a side and 1024 bands, and this is {}", to_string(spec.shape));
   for (int band = 1; band <= count; ++band) {
-    const double value = header_number(header, {fmt::format("NODATA{}", band), "NODATA"}).value_or(NAN);
+    const double value = metadata.band(band - 1).nodata.value_or(NAN);
     const double held = HostArray::of<double>({value}).converted(dtype).converted(DType::float64).values<double>()[0];
     nodata.push_back((is_integer(dtype) && held != value) || !std::isfinite(held) ? NAN : held);
   }
-  alpha = static_cast<int>(std::clamp<double>(header_number(header, {"ALPHA"}).value_or(0), 0, count)) - 1;
+  alpha = metadata.alpha ? count - 1 : -1;
 }
 
 Macros Bands::macros() const {
@@ -37,14 +43,11 @@ Macros Bands::macros() const {
   std::vector<std::string> values;
   for (const double value : nodata) {
     given.push_back(!std::isnan(value));
-    values.push_back(std::isnan(value) ? "0" : is_integer(dtype) ? fmt::format("{:.0f}L", value) : Macro(value).text);
+    values.push_back(literal(std::isnan(value) ? 0 : value, dtype));
   }
-  return {{"SOURCE", dtype},
-          {"BANDS", count},
-          {"ALPHA", alpha},
-          {"HAS_NODATA", given},
-          {"NODATA", "{" + joined(values) + "}"},
-          {"ROUNDED_DIVISION", 1}};
+  return {
+      {"SOURCE", kernel_type(dtype)}, {"DOUBLES", dtype == DType::float64},   {"BANDS", count},       {"ALPHA", alpha},
+      {"HAS_NODATA", given},          {"NODATA", "{" + joined(values) + "}"}, {"ROUNDED_DIVISION", 1}};
 }
 
 StripFeed::StripFeed(Device device, const Bands& bands, int extra_bytes) : device_(std::move(device)), bands_(bands) {

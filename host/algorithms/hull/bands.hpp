@@ -6,9 +6,14 @@ namespace opticl::hull {
 
 Port raster_port();
 
+/// Kernels get the bits of a float64, since they may not use that type.
+inline DType kernel_type(DType dtype) { return dtype == DType::float64 ? DType::uint64 : dtype; }
+/// OpenCL C for a value of a raster of that type.
+std::string literal(double value, DType dtype);
+
 /// The axes of an (H, W[, bands]) raster, and which of its values are no data.
 struct Bands {
-  Bands(const ArraySpec& spec, const Header& header);
+  Bands(const ArraySpec& spec, const Metadata& metadata);
 
   /// What hull/pixels.cl needs.
   Macros macros() const;

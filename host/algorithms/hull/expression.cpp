@@ -10,6 +10,8 @@
 #include <opticl/text.hpp>
 #include <set>
 
+#include "algorithms/hull/bands.hpp"
+
 namespace opticl::hull {
 namespace {
 
@@ -28,15 +30,12 @@ struct Node {
   bool is_condition() const { return !opposite.empty(); }
 };
 
-std::string typed(const Node& node, double bound) {
-  return fmt::format("({}){}", bound < 0x1p31 ? "int" : bound < 0x1p62 ? "long" : "float", node.code);
-}
-
 class Parser {
  public:
   Parser(std::string_view text, int bands, DType dtype)
       : text_(text),
         bands_(bands),
+        doubles_(dtype == DType::float64),
         band_bound_(is_integer(dtype) ? std::ldexp(1, 8 * static_cast<int>(size_of(dtype))) : inexact) {}
 
   std::string parse() {
@@ -49,6 +48,11 @@ class Parser {
   [[noreturn]] void complain(std::string_view problem) const {
     const std::size_t first = at_ > 40 ? at_ - 40 : 0;
     refuse("column {}: {}\n  {}\n  {:>{}}", at_ + 1, problem, text_.substr(first, 80), "^", at_ - first + 1);
+  }
+
+  std::string typed(const Node& node, double bound) const {
+    const char* type = doubles_ ? "Double" : bound < 0x1p31 ? "int" : bound < 0x1p62 ? "long" : "float";
+    return fmt::format("({}){}", type, node.code);
   }
 
   void skip() {
@@ -108,6 +112,10 @@ class Parser {
   }
 
   Node arithmetic(const Node& a, char sign, const Node& b) const {
+    static const std::map<char, std::string_view> results{
+        {'+', "sum"}, {'-', "difference"}, {'*', "product"}, {'/', "quotient"}};
+    if (doubles_)
+      return joined(a, b, {fmt::format("double_{}({}, {})", results.at(sign), number(a).code, number(b).code)});
     const double product = number(a).bound * number(b).bound;
     const double bound = sign == '/' || std::isnan(product)
                              ? inexact
@@ -177,9 +185,13 @@ class Parser {
     if (!take({"("}).empty()) return enclosed();
     if (!take({"abs("}).empty()) {
       const Node node = enclosed();
-      return joined(
-          number(node), node,
-          {fmt::format("{}({})", node.bound < 0x1p62 ? "abs" : "fabs", typed(node, node.bound)), "", node.bound});
+      return joined(number(node), node,
+                    {fmt::format("{}({})",
+                                 doubles_              ? "double_size"
+                                 : node.bound < 0x1p62 ? "abs"
+                                                       : "fabs",
+                                 typed(node, node.bound)),
+                     "", node.bound});
     }
     const std::size_t start = at_;
     const bool band = !take({"band", "b"}).empty();
@@ -190,17 +202,19 @@ class Parser {
         std::from_chars(first, last, value, band ? std::chars_format::fixed : std::chars_format::general);
     at_ = start;
     if (!numeral) complain("a band such as b1, a number or a bracket was expected");
-    if (error != std::errc() || value > 3e38) complain("this number is out of range");
+    if (error != std::errc() || (value > 3e38 && !doubles_)) complain("this number is out of range");
     if (band && (value < 1 || value > bands_ || value != std::floor(value)))
       complain(fmt::format("the bands are b1 to b{}", bands_));
     at_ = end - text_.data();
     if (band) return {fmt::format("BAND({})", value - 1), "", band_bound_, {static_cast<int>(value) - 1}};
+    if (doubles_) return {literal(value, DType::float64)};
     return value == std::floor(value) && value < 0x1p53 ? Node{fmt::format("{:.0f}L", value), "", value}
                                                         : Node{fmt::format("{:.9e}f", value)};
   }
 
   std::string_view text_;
   int bands_;
+  bool doubles_;
   double band_bound_;
   std::size_t at_ = 0;
   int depth_ = 0;

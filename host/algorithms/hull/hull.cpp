@@ -18,6 +18,7 @@ constexpr int most_block_rows = 64;
 
 /// A float cannot tell all 32-bit integers apart.
 DType colour_type(const Bands& bands) {
+  if (bands.dtype == DType::float64) return DType::float64;
   return is_integer(bands.dtype) && size_of(bands.dtype) > 2 ? DType::int64 : DType::float32;
 }
 
@@ -40,6 +41,12 @@ HostArray colour_table(const HostArray& colours, const Bands& bands) {
   return HostArray::of(table, {colours.shape()[0], given + 1}).converted(colour_type(bands));
 }
 
+Port exact_raster_port() {
+  Port port = raster_port();
+  port.dtypes.push_back(DType::float64);
+  return port;
+}
+
 int class_count(const HullOptions& options, const Bands& bands) {
   if (!options.per_class) return 1;
   if (!options.colours.empty()) return options.colours.shape()[0];
@@ -55,7 +62,7 @@ const Declaration<HullOptions>& Hull::declaration() {
       {.name = "hull",
        .summary = "Find the convex hull of a raster's selected pixels",
        .example = "scene.tif --where 'b4 > 2 * b3' -o hull.geojson --save overlay=hull.png",
-       .inputs = {raster_port()},
+       .inputs = {exact_raster_port()},
        .outputs = {{"hull", Kind::polygons, "as .geojson, .gpkg, .csv or .npy"},
                    {"mask", Kind::image, "255 where selected"},
                    {"filled", Kind::image, "255 within a hull"},
@@ -81,7 +88,7 @@ struct Hull::Plan {
   Plan(const Device& on, const ArraySpec& spec, const Options& chosen)
       : device(on),
         options(chosen),
-        bands(spec, options.header),
+        bands(spec, options.metadata),
         classes(class_count(options, bands)),
         // A convex polygon on an n x n lattice has about 3.5 n^(2/3) vertices at most.
         room(std::min(2 * std::min(bands.width, bands.height),
@@ -92,7 +99,8 @@ struct Hull::Plan {
       refuse("`mask` must be one band of {} x {}, and is {}", bands.width, bands.height,
              to_string(options.mask.spec.shape));
     if (masked)
-      concerning("`mask`", [&] { check_same_ground(options.mask.header, options.header, options.mask.spec); });
+      concerning("`mask`",
+                 [&] { check_same_ground(options.mask.metadata.place, options.metadata.place, options.mask.spec); });
     // A row takes 16 bytes, and up to 36 more in the chains.
     if (classes > 65535 || std::int64_t{52} * classes * (bands.height + most_block_rows) > device.free_memory() / 2)
       refuse("{} classes of {} rows are too many for this device's memory", classes, bands.height);
@@ -106,7 +114,8 @@ struct Hull::Plan {
           : selects ? "true"
                     : "lit"},
          {"COLOUR_BANDS", colours.empty() ? 0 : colours.shape()[1] - 1},
-         {"COLOUR", colour_type(bands)},
+         {"COLOUR", kernel_type(colour_type(bands))},
+         {"DISTANCE", is_integer(colour_type(bands)) ? DType::int64 : DType::float32},
          {"PER_CLASS", int{options.per_class}},
          {"MASKED", int{masked}},
          {"MASK", mask_type},
@@ -144,7 +153,7 @@ struct Hull::Plan {
     if (!options.mask.spec.empty() && std::exchange(mask_rows, {first_row, count}) != std::pair(first_row, count)) {
       const HostArray part(mask_type, {count, bands.width, 1});
       options.mask.read(first_row, part);
-      if (const auto nodata = header_number(options.mask.header, {"NODATA1"}); nodata && *nodata != 0) {
+      if (const auto nodata = options.mask.metadata.band(0).nodata; nodata && *nodata != 0) {
         if (mask_type == DType::uint8) std::ranges::replace(part.values<std::uint8_t>(), *nodata, 0);
         if (mask_type == DType::float32) std::ranges::replace(part.values<float>(), static_cast<float>(*nodata), 0.0F);
       }
@@ -279,7 +288,7 @@ Report Hull::report() const {
   return {{"count", count}, {"vertices", vertices}, {"area_px", areas.at(0)}};
 }
 
-Header Hull::header(int output, const Header& input) const {
+Metadata Hull::metadata(int output, const Metadata& input) const {
   const double step = output_name(output) == "overlay" ? plan_->step : 1;
   return regridded(place_of(input), {.step = {step, step}});
 }

@@ -26,8 +26,8 @@ LandScene::LandScene(const Device& device, const Options& options)
                 {"training", labels}});
 }
 
-Header LandScene::header(int /*output*/, const Header& /*input*/) const {
-  return Georeference{{290'000, 30, 0, 9'120'000, 0, -30}, "EPSG:32725"}.cards();
+Metadata LandScene::metadata(int /*output*/, const Metadata& /*input*/) const {
+  return {.place = Georeference{{290'000, 30, 0, 9'120'000, 0, -30}, "EPSG:32725"}};
 }
 
 void LandScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {

@@ -5,11 +5,6 @@
 
 namespace opticl::detail {
 
-const Attachment& attachment_of(const Setting& setting) {
-  if (const auto* held = std::get_if<Attachment>(&setting)) return *held;
-  refuse("it needs the contents of a file");
-}
-
 void check_range(const Range& range, const Interval& value) { check_range(range, Numbers{value.low, value.high}); }
 
 void check_range(const Range& range, const Numbers& values) {
@@ -55,21 +50,3 @@ void check_range(const Range& range, const GridSize& value) {
 }
 
 }  // namespace opticl::detail
-
-namespace opticl {
-
-std::optional<LastAxis> last_axis_of(const Header& header) {
-  const std::string word = header_text(header, "LASTAXIS");
-  if (word != "channels" && word != "columns") return {};
-  return word == "channels" ? LastAxis::channels : LastAxis::columns;
-}
-
-bool ends_in_channels(const ArraySpec& spec, std::optional<LastAxis> stated) {
-  return spec.rank() > 2 && (stated ? stated == LastAxis::channels : spec.shape.back() <= 4);
-}
-
-Card last_axis_card(LastAxis axis) {
-  return {"LASTAXIS", std::string(axis == LastAxis::channels ? "channels" : "columns"), "what the fastest axis is"};
-}
-
-}  // namespace opticl

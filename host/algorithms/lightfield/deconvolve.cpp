@@ -154,14 +154,11 @@ std::vector<std::string> Deconvolve::labels(int /*output*/) const {
   return captions;
 }
 
-Header Deconvolve::header(int /*output*/, const Header& /*input*/) const {
+Metadata Deconvolve::metadata(int /*output*/, const Metadata& /*input*/) const {
   const Sweep& depths = plan_->depths;
   const double spacing =
       depths.last == depths.first ? plan_->voxel : (depths.last - depths.first) / std::max(depths.count - 1, 1);
-  return {{"CUNIT1", "um"}, {"CDELT1", plan_->voxel},
-          {"CUNIT2", "um"}, {"CDELT2", plan_->voxel},
-          {"CUNIT3", "um"}, {"CDELT3", spacing},
-          {"CRPIX3", 1.0},  {"CRVAL3", depths.first, "depth of the first plane"}};
+  return {.voxel = Voxel{{plan_->voxel, plan_->voxel, spacing}, depths.first}};
 }
 
 }  // namespace opticl

@@ -79,7 +79,7 @@ const Declaration<DepthOptions>& Depth::declaration() {
                                          "for sweep and -1:1 for the others, and further if the scene needs it",
                                          "pixels per view step",
                                          {-1024, 1024},
-                                         stated_range}),
+                                         from_cards(stated_range)}),
        parameter(&Options::half_width,
                  {"half-width",
                   "of the window; by default 4 for contrast, 7 for differences, and 2 with `aggregate`",
@@ -118,16 +118,22 @@ struct Depth::Plan {
     if (!reading.has_light) refuse("all of its views are black or without values");
     if (std::ranges::count(reading.usable, true) < 2)
       refuse("only one of its views is neither black nor without values");
-    if (reading.usable != sighting.used) probe.emplace(device, LightField(input), reading.usable, options.flip);
+    if (reading.usable != probed_views) probe.emplace(device, LightField(input), reading.usable, options.flip);
+    probed_views = reading.usable;
     findings = probe->run(device.compute(), views);
-    const Sighting before = std::exchange(
-        sighting,
-        {reading.usable, reading.has_weights,
-         options.disparities ? options.disparities : widened(default_range(options.method), findings.range())});
-    const auto key = [](const Sighting& each) {
-      return std::tuple(each.used, each.has_weights, each.range ? to_string(*each.range) : "");
+    see(device, {reading.usable, reading.has_weights,
+                 options.disparities ? options.disparities : widened(default_range(options.method), findings.range())});
+  }
+
+  /// What the options alone say.
+  Sighting planned_sighting() const { return {aperture, false, options.disparities}; }
+
+  void see(const Device& device, const Sighting& seen) {
+    const auto key = [this](const Sighting& each) {
+      return std::tuple(each.used, each.has_weights, to_string(each.range.value_or(default_range(options.method))));
     };
-    if (!estimator || key(before) != key(sighting)) make_estimator(device);
+    const bool differs = key(std::exchange(sighting, seen)) != key(seen);
+    if (!estimator || differs) make_estimator(device);
   }
 
   void enqueue(Queue& queue, const DeviceArray& views, const Named<DeviceArray>& outputs, bool may_wait) const {
@@ -148,6 +154,7 @@ struct Depth::Plan {
   ArraySpec input;
   /// These four are for views, and not for a stack.
   ViewMask aperture;
+  ViewMask probed_views;
   std::optional<LightMeter> meter;
   std::optional<Probe> probe;
   Probe::Findings findings;
@@ -184,8 +191,8 @@ Depth::Depth(const Device& device, const ArraySpec& input, const Options& option
                 {"points", if_wanted(options.points, {DType::float32, {static_cast<int>(map.count()), 3}})}});
   reserve_staging();
   plan.picture = device.allocate(if_wanted(options.points, picture));
-  plan.sighting = {plan.aperture, false, options.disparities};
-  plan.make_estimator(device);
+  plan.probed_views = plan.aperture;
+  plan.see(device, plan.planned_sighting());
   if (options.depth || options.points)
     plan.measure = device.program("lightfield/metric.cl").kernel("measure_scene", {32, 4});
 }
@@ -193,7 +200,8 @@ Depth::Depth(const Device& device, const ArraySpec& input, const Options& option
 Depth::~Depth() = default;
 
 void Depth::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
-  if (!plan_->estimator) plan_->make_estimator(device());
+  plan_->see(device(), plan_->planned_sighting());
+  plan_->findings = {};
   plan_->enqueue(queue, inputs[0], named(outputs), false);
 }
 
@@ -220,13 +228,13 @@ std::vector<std::string> Depth::inspect() const {
   return {};
 }
 
-Attachment Depth::attachment(int output) const {
+Value Depth::value(int output) const {
   if (output_name(output) != "points") return {};
   const HostArray picture = device().compute().fetch(plan_->picture), colours(outputs()[output]);
   const std::size_t channels = picture.values<float>().size() / colours.shape()[0];
   for (std::size_t i = 0; float& value : colours.values<float>())
     value = picture.values<float>()[i / 3 * channels + (channels < 3 ? 0 : i % 3)], ++i;
-  return {colours};
+  return PointCloud{colours};
 }
 
 std::optional<Interval> Depth::range(int output) const {

@@ -166,9 +166,9 @@ std::vector<std::string> FocalStack::labels(int /*output*/) const {
   return captions;
 }
 
-Header FocalStack::header(int /*output*/, const Header& /*input*/) const {
-  return {{"DISPMIN", disparities().front(), "disparity of the first plane"},
-          {"DISPMAX", disparities().back(), "and of the last"}};
+Metadata FocalStack::metadata(int /*output*/, const Metadata& /*input*/) const {
+  return {.cards = {{"DISPMIN", disparities().front(), "disparity of the first plane"},
+                    {"DISPMAX", disparities().back(), "and of the last"}}};
 }
 
 void FocalStack::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {

@@ -79,14 +79,18 @@ FourierSlice::FourierSlice(const Device& device, const LightField& field, const 
 }
 
 void FourierSlice::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
-  for (int channel = 0; channel < channels_; ++channel) {
-    queue.launch(pad_, {padded_.width, padded_.height, weights_.shape()[0]}, views, size_, channels_, channel, padded_,
-                 weights_, field_);
+  // Floats may have holes, and so each channel has a second pass for those.
+  const int passes = is_integer(views.dtype()) ? 1 : 2;
+  for (int pass = 0; pass < passes * channels_; ++pass) {
+    const auto [channel, holes] = std::div(pass, passes);
+    queue.launch(pad_, {padded_.width, padded_.height, weights_.shape()[0]}, views, size_, channels_, channel, holes,
+                 padded_, weights_, field_);
     forward_->enqueue(queue, field_, spectrum_);
     queue.launch(cut_, {padded_.width / 2 + 1, padded_.height, planes_}, spectrum_, size_, padded_, disparities_,
                  table_, slices_);
     inverse_->enqueue(queue, slices_, pictures_);
-    queue.launch(crop_, {size_.width, size_.height, planes_}, pictures_, size_, padded_, channels_, channel, stack);
+    queue.launch(crop_, {size_.width, size_.height, planes_}, pictures_, size_, padded_, channels_, channel, holes,
+                 stack);
   }
 }
 

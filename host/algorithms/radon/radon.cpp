@@ -44,6 +44,17 @@ Shape transform_shape(const Shape& shape, const RadonOptions& options) {
   return {first, quadrants, rows + first - 1, columns + quadrants - 1};
 }
 
+/// Refuses a shape whose transform is too large whatever the options are.
+void check_smallest_transform(const ArraySpec& spec) {
+  check_size(spec);
+  const auto [first, quadrants, rows, columns] = four_axes(spec.shape);
+  const bool may_be_transform = spec.rank() > 2 && quadrants == 4 && rows == std::int64_t{2} * columns - 1;
+  if (may_be_transform || spec.rank() < 2 || spec.rank() > 4) return;
+  const ArraySpec whole{{}, transform_shape(spec.shape, {})};
+  const ArraySpec each = spec.rank() == 3 ? ArraySpec{{}, transform_shape(spec.shape, {.batch = true})} : whole;
+  check_size(each.count() < whole.count() ? each : whole);
+}
+
 /// The 3D and 4D transforms.
 class PlaneSums {
  public:
@@ -88,7 +99,7 @@ const Declaration<RadonOptions>& Radon::declaration() {
        .inputs = {{.name = "array",
                    .help = "a grey picture, a volume or a 4D array",
                    .dtypes = {DType::uint8, DType::uint16, DType::float32},
-                   .check_shape = check_size}},
+                   .check_shape = check_smallest_transform}},
        .outputs = {{"transform", Kind::map, "float32; (4, 2N-1, N) for a picture"},
                    {.name = "angles",
                     .kind = Kind::map,

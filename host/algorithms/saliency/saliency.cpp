@@ -208,14 +208,12 @@ Report Saliency::report() const {
   return {{"fixations", fixations}};
 }
 
-Header Saliency::header(int output, const Header& input) const {
+Metadata Saliency::metadata(int output, const Metadata& input) const {
+  if (output_name(output) == "fixations") return {};
+  Metadata result = place_of(input);
   // World coordinates count the axes from the last, so those of a colour picture do not fit a map.
-  const bool same_axes = outputs()[output].rank() == inputs()[0].rank();
-  const auto ground = Georeference::of(input);
-  return output_name(output) == "fixations" ? Header()
-         : same_axes                        ? place_of(input)
-         : ground                           ? ground->cards()
-                                            : Header();
+  if (outputs()[output].rank() != inputs()[0].rank()) result.cards.clear();
+  return result;
 }
 
 std::optional<Interval> Saliency::range(int /*output*/) const { return Interval{0, 1}; }

@@ -133,8 +133,8 @@ SpeckleScene::~SpeckleScene() = default;
 
 Report SpeckleScene::report() const { return {{"r0_m", plan_->options.diameter / plan_->options.d_over_r0}}; }
 
-Header SpeckleScene::header(int /*output*/, const Header& /*input*/) const {
-  return optics_cards(plan_->options.diameter, plan_->options.wavelength, plan_->options.pixel_scale);
+Metadata SpeckleScene::metadata(int /*output*/, const Metadata& /*input*/) const {
+  return {.cards = optics_cards(plan_->options.diameter, plan_->options.wavelength, plan_->options.pixel_scale)};
 }
 
 void SpeckleScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {

@@ -76,8 +76,12 @@ FrameRanking plan_frame_ranking(const Device& device, const ArraySpec& frames) {
 
 Port burst_port() {
   Port port = frames_port("burst", "a cube (T, H, W[, 3]), a video, or a folder or list of frames");
-  port.keeps_colour = true, port.ranking = plan_frame_ranking;
-  port.check_shape = [](const ArraySpec& spec) { spec.rank() == 4 ? void() : void(Frames{spec}); };
+  port.keeps_colour = true;
+  port.ranking = plan_frame_ranking;
+  port.check_shape = [](const ArraySpec& spec) {
+    const Frames frames(spec.rank() == 4 ? ArraySpec{spec.dtype, {spec.shape.begin(), spec.shape.end() - 1}} : spec);
+    if (frames.count > most_frames) frames_of(spec, {});
+  };
   return port;
 }
 
@@ -120,7 +124,7 @@ const Declaration<SpeckleOptions>& Speckle::declaration() {
                    "the colours of a mosaic's top left 2 x 2 pixels; otherwise the header's BAYERPAT",
                    "",
                    {},
-                   bayer_pattern}),
+                   from_cards(bayer_pattern)}),
            parameter(&Options::wavelengths,
                      {"wavelengths", "RED,GREEN,BLUE; otherwise in the ratio 610:540:465", "nm", {100, 30'000}}),
            with_role(Role::grey,
@@ -326,14 +330,14 @@ Report Speckle::report() const {
           {"tiles", std::int64_t{channel.tiles()}}};
 }
 
-Header Speckle::header(int output, const Header& input) const {
+Metadata Speckle::metadata(int output, const Metadata& input) const {
   const Options& options = plan_->options;
   Queue& queue = device().compute();
-  Header header = input;
-  std::erase_if(header, [&](const Card& card) {
-    return card.key == "LASTAXIS" || (plan_->is_colour() && card.key == "BAYERPAT");
-  });
-  if (plan_->is_colour()) header.push_back(last_axis_card(LastAxis::channels));
+  Metadata result = input;
+  result.last_axis = plan_->is_colour() ? std::optional(LastAxis::channels) : std::nullopt;
+  result.times.clear();
+  Header& header = result.cards;
+  if (plan_->is_colour()) std::erase_if(header, [](const Card& card) { return card.key == "BAYERPAT"; });
   std::ranges::copy(optics_cards(*options.diameter, *options.wavelength, *options.pixel_scale),
                     std::back_inserter(header));
   header.insert(
@@ -345,8 +349,10 @@ Header Speckle::header(int output, const Header& input) const {
        {"SPKLMODE", std::int64_t{std::ssize(efficiencies_of(options))}, "modes that adaptive optics corrected"},
        {"NCOMBINE", std::int64_t{plan_->main().selection(queue).used}, "frames used"},
        {"HISTORY", {}, "opticl speckle: " + declaration().info().outputs[output].name}});
-  if (output_name(output) == "r0-map") header.push_back({"BUNIT", std::string("m")});
-  return header;
+  if (output_name(output) != "r0-map") return result;
+  header.push_back({"BUNIT", std::string("m")});
+  result.bands.clear();
+  return result;
 }
 
 }  // namespace opticl

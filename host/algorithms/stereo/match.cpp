@@ -242,12 +242,14 @@ std::vector<std::string> Match::inspect() const {
   return reason ? std::vector{*reason} : std::vector<std::string>();
 }
 
-Attachment Match::attachment(int output) const {
+Value Match::value(int output) const {
   if (output_name(output) != "points") return {};
-  return {device().compute().fetch(plan_->last[0]).reshaped({plan_->shape.pixels(), 3})};
+  return PointCloud{device().compute().fetch(plan_->last[0]).reshaped({plan_->shape.pixels(), 3})};
 }
 
-Header Match::header(int /*output*/, const Header& input) const { return plan_->rig ? Header() : place_of(input); }
+Metadata Match::metadata(int /*output*/, const Metadata& input) const {
+  return plan_->rig ? Metadata() : place_of(input);
+}
 
 std::optional<Interval> Match::range(int output) const {
   if (output_name(output) == "confidence") return Interval{0, 1};

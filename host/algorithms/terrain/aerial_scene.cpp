@@ -30,7 +30,7 @@ const Declaration<AerialSceneOptions>& AerialScene::declaration() {
       {.name = "aerial",
        .summary = "A strip of aerial photographs of known terrain, with its project",
        .example = "-o strip/project.epp --save terrain=truth.tif",
-       .outputs = {{"project", Kind::survey, "as .epp, with its photographs beside it; otherwise only those"},
+       .outputs = {{"project", Kind::scene, "as .epp, with its photographs beside it; otherwise only those"},
                    {"terrain", Kind::map, "the true heights"}}},
       {parameter(&Options::size, {"size", "of a square photograph", "pixels", {64, 16384}}),
        parameter(&Options::photographs, {"photographs", "in the strip", "", {2, 1000}}),
@@ -46,7 +46,7 @@ const Declaration<AerialSceneOptions>& AerialScene::declaration() {
 struct AerialScene::Plan {
   Options options;
   std::vector<Wave> waves{{0, 0, 0, mean_height}};
-  Survey survey{.crs = "EPSG:32723"};
+  Scene survey{.crs = "EPSG:32723"};
   stereo::Grid grid{};
   DeviceArray waves_on_device;
   Kernel photograph, terrain;
@@ -122,16 +122,14 @@ double AerialScene::height_at(double x, double y) const {
   return height;
 }
 
-Header AerialScene::header(int output, const Header& /*input*/) const {
+Metadata AerialScene::metadata(int output, const Metadata& /*input*/) const {
   const stereo::Grid& grid = plan_->grid;
-  return output_name(output) == "project"
-             ? Header()
-             : Georeference{{origin[0] + grid.west, grid.cell, 0, origin[1] + grid.north, 0, -grid.cell},
-                            plan_->survey.crs}
-                   .cards();
+  if (output_name(output) == "project") return {};
+  return {.place = Georeference{{origin[0] + grid.west, grid.cell, 0, origin[1] + grid.north, 0, -grid.cell},
+                                plan_->survey.crs}};
 }
 
-Attachment AerialScene::attachment(int /*output*/) const { return {plan_->survey}; }
+Value AerialScene::value(int /*output*/) const { return plan_->survey; }
 
 void AerialScene::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
   const Plan& plan = *plan_;

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "algorithms/terrain/tile.hpp"
 #include "algorithms/interface/tile_crew.hpp"
+#include "algorithms/terrain/tile.hpp"
 
 namespace opticl {
 namespace {
@@ -52,7 +52,7 @@ const Declaration<DemOptions>& Dem::declaration() {
                               {"project",
                                "two or more pictures with RPCs, a COLMAP folder, a reconstruction.json, an e-foto "
                                "project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
-                              Kind::survey)),
+                              Kind::scene)),
            parameter(
                &Options::resolution,
                {"resolution", "of the grid; by default about two pixels, or one of a satellite", "m", {1e-4, 1e5}}),
@@ -290,22 +290,20 @@ Report Dem::report() const {
   return report;
 }
 
-Header Dem::header(int output, const Header& /*input*/) const {
-  const Ground& ground = plan_->block.ground();
-  if (output_name(output) == "points")
-    return {{"ORIGINX", ground.origin()[0]}, {"ORIGINY", ground.origin()[1]}, {"CRS", ground.crs()}};
+Metadata Dem::metadata(int output, const Metadata& /*input*/) const {
+  if (output_name(output) == "points") return {};
   const double step = output_name(output) == "ortho" ? 1.0 / plan_->terrain.zoom : 1;
-  Header header = regridded(plan_->terrain.place.cards(), {.step = {step, step}});
-  header.push_back({"OVERVIEW", true, "a GeoTIFF of it gets overviews"});
-  if (output_name(output) == "heights")
-    header.push_back({"VERTICAL", ground.datum(), "what the heights are measured from"});
-  if (is_integer(outputs().at(output).dtype)) header.push_back({"NODATA", 0.0});
-  return header;
+  Metadata result = regridded({.place = plan_->terrain.place, .overviews = true}, {.step = {step, step}});
+  if (output_name(output) == "heights") result.vertical_datum = plan_->block.ground().datum();
+  if (is_integer(outputs().at(output).dtype)) result.declare_nodata(0);
+  return result;
 }
 
-Attachment Dem::attachment(int output) const {
+Value Dem::value(int output) const {
   if (output_name(output) != "points") return {};
-  return {HostArray::of(plan_->colours, {static_cast<int>(plan_->colours.size() / 3), 3})};
+  const Ground& ground = plan_->block.ground();
+  return PointCloud{HostArray::of(plan_->colours, {static_cast<int>(plan_->colours.size() / 3), 3}), ground.origin(),
+                    ground.crs()};
 }
 
 }  // namespace opticl

@@ -6,7 +6,7 @@
 namespace opticl::stereo {
 namespace {
 
-std::optional<int> key_of(const Survey& survey, std::string_view word) {
+std::optional<int> key_of(const Scene& survey, std::string_view word) {
   for (const bool by_name : {true, false}) {
     for (const Photograph& photograph : survey.photographs) {
       if (trimmed(word) == (by_name ? photograph.name : std::to_string(photograph.key))) return photograph.key;
@@ -96,14 +96,15 @@ class RpcCamera : public CameraModel {
   Rpc rpc_;
 };
 
-View view_of(const Photograph& photograph) {
+View view_of(const Scene& scene, const Photograph& photograph) {
   View view{photograph, photograph.spec ? photograph.spec() : photograph.picture().spec()};
+  if (photograph.lens_id) view.lens = scene.lenses.at(*photograph.lens_id);
   ArraySpec within_limits = view.spec;
   if (photograph.rows && view.spec.rank() >= 2) within_limits.shape[0] = within_limits.shape[1] = 1;
   concerning(photograph.file, [&] { return PictureShape(within_limits); });
   const Shape& stated = photograph.size;
   const bool resized =
-      photograph.lens && !stated.empty() && std::abs(1.0 * view.width() * stated[0] / stated[1] - view.height()) < 1.5;
+      view.lens && !stated.empty() && std::abs(1.0 * view.width() * stated[0] / stated[1] - view.height()) < 1.5;
   if (!stated.empty() && stated != Shape{view.height(), view.width()} && !resized) {
     refuse("{} has {} x {} pixels, and the project's orientation is for {} x {}", photograph.file, view.width(),
            view.height(), stated[1], stated[0]);
@@ -141,7 +142,7 @@ std::vector<View> views_of(const DemOptions& options, const std::vector<std::pai
       continue;
     if (!photograph.problem.empty()) refuse("photograph {} {}", photograph.name, photograph.problem);
     std::vector<std::string> missing;
-    const bool has_lens = photograph.lens || photograph.rpc;
+    const bool has_lens = photograph.lens_id || photograph.rpc;
     if (has_lens && (options.focal_length || options.pixel_size || options.principal_point || options.radial))
       refuse(
           "{} has a lens model of its own, so it takes no `focal-length`, `pixel-size`, `principal-point` or `radial`",
@@ -155,7 +156,7 @@ std::vector<View> views_of(const DemOptions& options, const std::vector<std::pai
   }
   if (used.size() < 2) refuse("heights need at least two photographs, and it has {}", used.size());
   std::vector<View> views(used.size());
-  parallel_for(used.size(), [&](std::size_t i) { views[i] = view_of(*used[i]); });
+  parallel_for(used.size(), [&](std::size_t i) { views[i] = view_of(options.project, *used[i]); });
   return views;
 }
 
@@ -175,7 +176,7 @@ std::vector<Xy> rpc_extent(const std::vector<View>& views) {
 std::shared_ptr<const CameraModel> camera_of(const View& view, const Ground& ground, const DemOptions& options) {
   const Photograph& photograph = view.photograph;
   if (photograph.rpc) return std::make_shared<RpcCamera>(*photograph.rpc, ground);
-  std::optional<Lens> lens = photograph.lens;
+  std::optional<Lens> lens = view.lens;
   if (lens && !photograph.size.empty())
     lens = lens->resized({1.0 * view.width() / photograph.size[1], 1.0 * view.height() / photograph.size[0]});
   Camera camera = photograph.camera;

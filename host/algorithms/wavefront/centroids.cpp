@@ -9,12 +9,26 @@ namespace opticl {
 
 using wavefront::Summary;
 
+namespace {
+
+void check_frame_count(const ArraySpec& frames) {
+  if (Frames(frames).count > 65535) refuse("{} has more than 65535 frames", to_string(frames.shape));
+}
+
+Port spots_port() {
+  Port port = frames_port("frames", "a spot image, a cube (T, H, W), or a folder or list of frames");
+  port.check_shape = check_frame_count;
+  return port;
+}
+
+}  // namespace
+
 const Declaration<CentroidsOptions>& Centroids::declaration() {
   static const Declaration<Options> declaration(
       {.name = "centroids",
        .summary = "Measure the spot shifts of Shack-Hartmann frames",
        .example = "spots.fits --reference flat.fits -o slopes.fits --save overlay=grid.png",
-       .inputs = {frames_port("frames", "a spot image, a cube (T, H, W), or a folder or list of frames")},
+       .inputs = {spots_port()},
        .outputs = {{"slopes", Kind::map, "([T,] 2, rows, columns) shifts in pixels, NaN where unlit"},
                    {.name = "overlay",
                     .kind = Kind::image,
@@ -89,7 +103,7 @@ Centroids::Centroids(const Device& device, const ArraySpec& frames, const Option
     refuse("`live` needs `method` correlation");
   if ((options.flux || options.width) && options.method == CentroidMethod::correlation)
     refuse("flux and width are those of spots, which `method` correlation does not look for");
-  if (Frames(frames).count > 65535) refuse("{} has more than 65535 frames", to_string(frames.shape));
+  check_frame_count(frames);
   if (options.ideal)
     device.note("`ideal` removes the reference's tilt, defocus and astigmatism; a nominal `pitch` keeps them");
   plan_ = std::make_unique<Plan>(device, frames, options);
@@ -180,8 +194,8 @@ Report Centroids::report() const {
   return report;
 }
 
-Header Centroids::header(int output, const Header& /*input*/) const {
-  return output_name(output) == "slopes" ? wavefront::slope_cards(plan_->calibration) : Header();
+Metadata Centroids::metadata(int output, const Metadata& /*input*/) const {
+  return {.cards = output_name(output) == "slopes" ? wavefront::slope_cards(plan_->calibration) : Header()};
 }
 
 }  // namespace opticl

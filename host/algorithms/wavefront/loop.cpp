@@ -314,11 +314,11 @@ Report Loop::report() const {
   return report;
 }
 
-Header Loop::header(int output, const Header& /*input*/) const {
-  if (output_name(output) == "slopes") return wavefront::slope_cards(plan_->sensor.calibration);
+Metadata Loop::metadata(int output, const Metadata& /*input*/) const {
+  if (output_name(output) == "slopes") return {.cards = wavefront::slope_cards(plan_->sensor.calibration)};
   const bool physical = plan_->scale && plan_->options.matrix.empty() && plan_->options.pokes.empty();
   if (output_name(output) != "result" || !physical) return {};
-  return {{"BUNIT", std::string("nm"), "optical path difference"}};
+  return {.cards = {{"BUNIT", std::string("nm"), "optical path difference"}}};
 }
 
 }  // namespace opticl

@@ -42,9 +42,7 @@ bool is_no_gradient(const wavefront::SlopeSurvey::Misfit& misfit, double noise) 
 
 const Declaration<WavefrontOptions>& Wavefront::declaration() {
   const auto card = [](const char* key) {
-    return [key](const Header& header) {
-      return header_number(header, {key}) ? std::optional(to_string(*header_number(header, {key}))) : std::nullopt;
-    };
+    return as_text([key](const Header& header) { return header_number(header, {key}); });
   };
   static const Declaration<Options> declaration(
       {.name = "wavefront",
@@ -308,13 +306,16 @@ std::vector<std::string> Wavefront::labels(int output) const {
   return names;
 }
 
-Header Wavefront::header(int output, const Header& input) const {
-  Header header = input;
-  std::erase_if(header, [](const Card& card) { return card.key == "BUNIT" || card.key == "LASTAXIS"; });
+Metadata Wavefront::metadata(int output, const Metadata& input) const {
+  Metadata result{.times = input.times, .cards = input.cards};
+  std::erase_if(result.cards, [](const Card& card) { return card.key == "BUNIT"; });
   if (output_name(output) != "psf" && plan_->scale)
-    header.push_back({"BUNIT", std::string("nm"), "optical path difference"});
-  if (output_name(output) == "zernike") header.push_back({"ALLROWS", true, "a row for each frame, NaN or not"});
-  return header;
+    result.cards.push_back({"BUNIT", std::string("nm"), "optical path difference"});
+  return result;
+}
+
+Value Wavefront::value(int output) const {
+  return output_name(output) == "zernike" ? Value(Table{.keeps_every_row = true}) : Value();
 }
 
 }  // namespace opticl

@@ -164,8 +164,8 @@ Photograph photograph_in(Row row, const Columns& columns, int key) {
 
 }  // namespace
 
-Survey parse_camera_table(const std::string& text) {
-  Survey survey;
+Scene parse_camera_table(const std::string& text) {
+  Scene survey;
   Columns columns;
   std::vector<Row> titles;
   for (const Row& row : rows_of(text)) {
@@ -195,8 +195,8 @@ Survey parse_camera_table(const std::string& text) {
   const double base = std::hypot(first[0] - second[0], first[1] - second[1]);
   if (columns.geographic && !in_range) refuse("its longitudes or latitudes are out of range");
   survey.frame = columns.geographic || (in_range && base > 0 && base < 1e-3 * std::abs(first[2]))
-                     ? SurveyFrame::geographic
-                     : SurveyFrame::projected;
+                     ? SceneFrame::geographic
+                     : SceneFrame::projected;
   return survey;
 }
 

@@ -18,9 +18,9 @@ void append(std::string& bytes, Values... values) {
 
 /// Those of complete_rows, from 0 to 1; or none.
 std::vector<float> colours_of(const Output& output) {
-  const auto* attached = std::any_cast<HostArray>(&output.attachment.value);
-  if (!attached) return {};
-  const auto places = output.array.values<float>(), all = attached->values<float>();
+  const HostArray given = cloud_of(output).colours;
+  if (given.empty()) return {};
+  const auto places = output.array.values<float>(), all = given.values<float>();
   std::vector<float> colours;
   float brightest = 0;
   for (std::size_t i = 0; i < std::min(places.size(), all.size()); ++i) {
@@ -73,7 +73,7 @@ void write_las(const Path& path, const Output& output) {
   const auto text = [](std::string words, std::size_t length) { return words.resize(length), words; };
 
   std::string system;
-  if (const std::string crs = header_text(output.header, "CRS"); !crs.empty()) {
+  if (const std::string crs = cloud_of(output).crs; !crs.empty()) {
     const std::string wkt = geo().plain_wkt(crs) + '\0';
     system = text("", 2) + text("LASF_Projection", 16);
     append(system, uint16_t{2112}, static_cast<uint16_t>(wkt.size()));
@@ -101,7 +101,7 @@ void write_las(const Path& path, const Output& output) {
 }
 
 void write_mesh(const Path& path, const Output& output) {
-  const Georeference place = Georeference::of(output.header).value_or(Georeference());
+  const Georeference place = output.metadata.place.value_or(Georeference());
   const auto heights = output.array.values<float>();
   const int columns = output.array.shape()[1];
   if (heights.size() > std::numeric_limits<int>::max()) refuse("the limit for a mesh is 2^31 cells");

@@ -1,4 +1,5 @@
 #include <cctype>
+#include <numeric>
 #include <opticl/fail.hpp>
 
 #include "io/rows.hpp"
@@ -42,60 +43,52 @@ std::vector<std::size_t> band_columns(const Row& header) {
   });
 }
 
+/// Where a row has its bands. Without a heading for each field, the named ones still give the order of as many values.
+std::vector<std::size_t> columns_in(const Row& row, const Row& header) {
+  const std::vector<std::size_t> named = band_columns(header);
+  if (!named.empty() && row.fields.size() == header.fields.size()) return named;
+  std::vector<std::size_t> columns(row.fields.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  if (named.size() != columns.size()) return columns;
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    columns[i] = std::ranges::count_if(named, [&](std::size_t other) { return other < named[i]; });
+  return columns;
+}
+
+/// A line that starts as a number after # would be lost if it were taken for a comment.
+void check_comment(const Row& row) {
+  const std::string& first = row.fields[0];
+  if (first.size() > 1 && first[0] == '#' && std::isdigit(static_cast<unsigned char>(first[1])))
+    refuse("line {}: '{}' is not #rrggbb", row.line, first);
+}
+
+HostArray colours_in(const std::vector<Row>& rows) {
+  NumberRows colours;
+  Row header;
+  for (const Row& row : rows) {
+    const bool spelled_out = row.comment && !row.fields[0].starts_with('#');
+    if (const Numbers colour = spelled_out ? Numbers() : hexadecimal(row.fields[0]); !colour.empty()) {
+      colours.add(row.line, colour);
+      continue;
+    }
+    if (row.comment) check_comment(row);
+    const std::vector<std::size_t> columns = columns_in(row, header);
+    const bool is_title = row.comment || (colours.empty() && row.is_title() && !row.number(columns[0]));
+    if (is_title && colours.empty() && !band_columns(row).empty()) header = row;
+    if (!is_title) colours.add(row, columns);
+  }
+  if (colours.empty()) refuse("it lists no colour; write one to a line, such as [10, 200, 30] or #0ac81e");
+  HostArray array = colours.array();
+  if (array.shape()[0] > 1 << 24) refuse("the limit is 2^24 colours");
+  return array;
+}
+
 }  // namespace
 
 Dataset read_colours(const Path& path) {
   return concerning(path.string(), [&] {
-    const std::string text = lower_case(read_text(path));
-    std::vector<double> values;
-    std::size_t bands = 0;
-    int number = 0;
-    Row header;
-    for (std::string_view line : lines_of(text)) {
-      ++number;
-      if (line.starts_with("rgb(")) line.remove_prefix(3);
-      const bool comment =
-          line.starts_with('#') && !is_spreadsheet_error(line) && hexadecimal(split(line, " \t;,|")[0]).empty();
-      if (comment && line.size() > 1 && std::isdigit(static_cast<unsigned char>(line[1])))
-        refuse("line {}: '{}' is not #rrggbb", number, split(line, " \t")[0]);
-      // With semicolons between values, a comma is a decimal mark.
-      Row row{number, {}, line.find(';') < line.find_last_not_of("; ")};
-      for (const auto word : split(line.substr(comment), row.decimal_commas ? "[]() \t;\"" : "[]() \t;\",|")) {
-        if (!row.fields.empty() && ((word.starts_with('#') && !is_spreadsheet_error(word)) || word.starts_with("//")))
-          break;
-        if (!word.empty()) row.fields.emplace_back(word);
-      }
-      if (row.fields.empty()) continue;
-      std::vector<double> colour = comment ? std::vector<double>() : hexadecimal(row.fields[0]);
-      std::vector<std::size_t> columns = band_columns(header);
-      const bool headed = !columns.empty() && row.fields.size() == header.fields.size();
-      if (comment || (colour.empty() && values.empty() && row.is_title() && !(headed && row.number(columns[0])))) {
-        if (values.empty() && !band_columns(row).empty()) header = row;
-        continue;
-      }
-      if (!headed) {
-        // Without a heading for each field, the named ones still give the order of as many values.
-        const std::vector<std::size_t> named = columns;
-        columns.resize(row.fields.size());
-        for (std::size_t i = 0; i < columns.size(); ++i)
-          columns[i] = named.size() == columns.size()
-                           ? std::ranges::count_if(named, [&](std::size_t other) { return other < named[i]; })
-                           : i;
-      }
-      if (!colour.empty()) columns.clear();
-      for (const std::size_t column : columns) {
-        if (!row.number(column)) refuse("line {}: '{}' is not a number", number, row.fields[column]);
-        colour.push_back(*row.number(column));
-      }
-      if (values.empty()) bands = colour.size();
-      if (colour.size() != bands)
-        refuse("line {} has {} values, and those before it have {}", number, colour.size(), bands);
-      values.insert(values.end(), colour.begin(), colour.end());
-    }
-    if (values.empty()) refuse("it lists no colour; write one to a line, such as [10, 200, 30] or #0ac81e");
-    if (values.size() / bands > 1 << 24) refuse("the limit is 2^24 colours");
-    return Dataset{.array = HostArray::of(values, {static_cast<int>(values.size() / bands), static_cast<int>(bands)}),
-                   .files = {path}};
+    const std::string text = replaced(lower_case(read_text(path)), "rgb(", "(");
+    return Dataset{.array = colours_in(rows_of(text, Separator::any)), .files = {path}};
   });
 }
 

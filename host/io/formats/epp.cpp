@@ -146,7 +146,7 @@ std::string crs_of(Node terrain) {
 
 }  // namespace
 
-Survey parse_epp(const std::string& text) {
+Scene parse_epp(const std::string& text) {
   pugi::xml_document document;
   if (const auto result = document.load_string(text.c_str()); !result) {
     refuse("its XML is damaged at line {}: {}",
@@ -155,7 +155,7 @@ Survey parse_epp(const std::string& text) {
   }
   const Node root = document.child("efotoPhotogrammetricProject");
   if (!root) refuse("it is XML, but not an e-foto project");
-  Survey survey{.crs = crs_of(root.child("terrain"))};
+  Scene survey{.crs = crs_of(root.child("terrain"))};
   for (const Node image : root.child("images").children("image"))
     survey.photographs.push_back(photograph_of(root, image));
   for (const Node point : root.child("points").children("point")) survey.points.push_back(point_of(point));

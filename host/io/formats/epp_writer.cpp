@@ -52,7 +52,7 @@ void add_photograph(Node root, const Photograph& photograph) {
 
 }  // namespace
 
-std::string epp_text(const Survey& survey) {
+std::string epp_text(const Scene& survey) {
   pugi::xml_document document;
   Node root = document.append_child("efotoPhotogrammetricProject");
   root.append_attribute("version") = "1.0.325";

@@ -8,9 +8,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <cstring>
-#include <opticl/parameter.hpp>
 #include <utility>
 
 #include "platform/parallel.hpp"
@@ -58,6 +58,7 @@ struct Fits {
   fitsfile* file = nullptr;
   int status = 0;
   /// For a file that is read from memory.
+  OpenFile source;
   std::string padded;
   void* memory = nullptr;
   std::size_t memory_size = 0;
@@ -106,6 +107,64 @@ bool describes_storage(char* record, const std::string& key) {
          key == "CONTINUE" || key.empty();
 }
 
+/// CFITSIO aborts at an integer that is too long, so numbers are parsed here. Such a one stays as its digits.
+decltype(Card::value) number_in_card(std::string text, bool whole) {
+  std::ranges::replace(text, 'D', 'E');
+  const char *first = text.data() + text.starts_with('+'), *last = text.data() + text.size();
+  if (std::int64_t value = 0; whole && std::from_chars(first, last, value).ec == std::errc()) return value;
+  double value = 0;
+  const auto [end, error] = std::from_chars(first, last, value);
+  if (!whole && error == std::errc() && end == last) return value;
+  return text;
+}
+
+/// CFITSIO reads the keywords of a unit's layout by itself, so they are looked at first.
+class LayoutCheck {
+ public:
+  explicit LayoutCheck(const InputFile& file) {
+    for (std::int64_t at = 0; at < file.size();) {
+      const std::string block = file.text(at, block_bytes);
+      at += block_bytes;
+      if (numbers_.empty() && !block.starts_with("SIMPLE") && !block.starts_with("XTENSION")) return;
+      if (ends_header(block)) at += round_up(static_cast<std::int64_t>(std::min(take_data_bytes(), 1e18)), block_bytes);
+    }
+  }
+
+ private:
+  bool ends_header(std::string_view block) {
+    constexpr std::size_t card_bytes = 80;
+    constexpr std::size_t most_digits = 20;
+    numbers_.emplace("", 0);
+    for (; block.size() >= card_bytes; block.remove_prefix(card_bytes)) {
+      const std::string key(trimmed(block.substr(0, 8)));
+      if (key == "END") return true;
+      std::string record(block.substr(0, card_bytes));
+      const std::string_view value = split(block.substr(9, card_bytes - 9), "/")[0];
+      const bool whole = !value.empty() && value.find_first_not_of("+-0123456789") == value.npos;
+      if (!whole || !lays_out(record, key)) continue;
+      if (value.size() > most_digits) refuse("its header is damaged: {} is {}", key, value);
+      numbers_[key] = std::strtod(std::string(value).c_str(), nullptr);
+    }
+    return false;
+  }
+
+  static bool lays_out(std::string& record, const std::string& key) {
+    const int group = fits_get_keyclass(record.data());
+    return group <= TYP_DIM_KEY || group == TYP_HDUID_KEY || key.starts_with("ZVAL") || key.starts_with("ZDITHER");
+  }
+
+  double take_data_bytes() {
+    auto numbers = std::exchange(numbers_, {});
+    double count = numbers["NAXIS"] > 0 ? 1 : 0;
+    for (int axis = 1; axis <= std::min(numbers["NAXIS"], 999.0); ++axis)
+      count *= numbers[fmt::format("NAXIS{}", axis)];
+    return std::max(std::abs(numbers["BITPIX"]) / 8 * (count + numbers["PCOUNT"]), 0.0);
+  }
+
+  /// Of the header that is being read.
+  std::map<std::string, double> numbers_;
+};
+
 /// Adds the current unit's keywords. One that cannot be parsed is left out, as it does no harm to the image.
 void read_cards(fitsfile* file, Header& header) {
   int count = 0;
@@ -123,13 +182,8 @@ void read_cards(fitsfile* file, Header& header) {
       fits_get_keytype(text.data(), &type, &status);
       std::erase_if(header, [&](const Card& other) { return other.key == card.key; });
     }
-    const auto value = [&](int code, auto number) {
-      fits_read_key(file, code, key.data(), &number, nullptr, &status);
-      return number;
-    };
     if (type == 'L') card.value = text[0] == 'T';
-    if (type == 'I') card.value = value(TLONGLONG, std::int64_t{});
-    if (type == 'F') card.value = value(TDOUBLE, 0.0);
+    if (type == 'I' || type == 'F') card.value = number_in_card(text.data(), type == 'I');
     if (char* whole = nullptr; type == 'C' && fits_read_key_longstr(file, key.data(), &whole, nullptr, &status) == 0) {
       card.value = std::string(whole);
       fits_free_memory(whole, &status);
@@ -163,13 +217,16 @@ void write_card(Fits& fits, const Card& card) {
 
 /// The header with the warnings after those that it has already, and with BLANK for integers that have a nodata value.
 Header cards_of(const Outgoing& data) {
-  Header header = data.header;
+  Metadata metadata = data.metadata;
+  // Where channels come first, the axes of a voxel's size count from the second.
+  if (metadata.voxel && data.colour) metadata.last_axis = LastAxis::channels;
+  Header header = fits_cards(metadata);
   int number = 1;
   for (const std::string& warning : data.warnings) {
     while (find_card(header, fmt::format("WARN{}", number))) ++number;
     header.push_back({fmt::format("WARN{}", number), warning});
   }
-  if (const auto nodata = header_number(header, {"NODATA1"});
+  if (const auto nodata = metadata.band(0).nodata;
       nodata && std::abs(*nodata) < 0x1p53 && is_integer(data.spec.dtype) && size_of(data.spec.dtype) < 8) {
     // BLANK is the stored value, before BZERO is added.
     constexpr std::array<std::int64_t, 6> zeros{0, -128, 32768, 0, 2147483648, 0};
@@ -230,22 +287,44 @@ Stored open_values(const std::shared_ptr<Fits>& fits, ArraySpec spec, bool may_h
           true};
 }
 
-}  // namespace
-
-Stored open_fits(const OpenFile& opened, const std::string& extension) {
-  const InputFile& file = *opened;
-  const bool gzipped = file.text(0, 1) == "\x1f";
-  const auto owner = std::make_shared<Fits>();
+std::shared_ptr<Fits> open_in_cfitsio(const OpenFile& file) {
+  const LayoutCheck checked(*file);
+  auto owner = std::make_shared<Fits>();
   Fits& fits = *owner;
-  if (gzipped || file.size() % block_bytes == 0) {
-    fits_open_diskfile(&fits.file, std::filesystem::absolute(file.path()).c_str(), READONLY, &fits.status);
-  } else {  // some cameras leave out the last block's padding, which CFITSIO insists on
-    fits.padded = file.text(0, file.size());
-    fits.padded.resize(fits.memory_size = round_up(file.size(), block_bytes));
-    fits.memory = fits.padded.data();
-    fits_open_memfile(&fits.file, "padded", READONLY, &fits.memory, &fits.memory_size, 0, nullptr, &fits.status);
+  // Some cameras leave out the last block's padding, which CFITSIO insists on.
+  const bool is_padded = file->size() % block_bytes == 0;
+  if (is_padded && file->unpacked().empty()) {
+    fits_open_diskfile(&fits.file, std::filesystem::absolute(file->path()).c_str(), READONLY, &fits.status);
+  } else {
+    fits.source = file;
+    fits.memory_size = round_up(file->size(), block_bytes);
+    if (!is_padded) fits.padded = file->text(0, file->size()).append(fits.memory_size - file->size(), '\0');
+    fits.memory = is_padded ? const_cast<char*>(file->unpacked().data()) : fits.padded.data();
+    fits_open_memfile(&fits.file, "memory", READONLY, &fits.memory, &fits.memory_size, 0, nullptr, &fits.status);
   }
   fits.check();
+  return owner;
+}
+
+/// Has CFITSIO give the values as they are stored, and returns their scale. The usual offset of unsigned integers is
+/// part of their type, and stays.
+Band unscale(Fits& fits, int stored_bitpix) {
+  Band band;
+  int status = 0;
+  fits_read_key_dbl(fits.file, "BSCALE", &band.scale, nullptr, &status);
+  fits_read_key_dbl(fits.file, "BZERO", &band.offset, nullptr, &(status = 0));
+  const double sign_offset = stored_bitpix == BYTE_IMG ? -128 : std::ldexp(1, stored_bitpix - 1);
+  if (!band.is_scaled() || (band.scale == 1 && band.offset == sign_offset)) return {};
+  fits_set_bscale(fits.file, 1, 0, &fits.status);
+  return band;
+}
+
+}  // namespace
+
+Stored open_fits(const OpenFile& opened, const std::string& extension, Scaling scaling) {
+  const InputFile& file = *opened;
+  const auto owner = open_in_cfitsio(opened);
+  Fits& fits = *owner;
   Header header;
   read_cards(fits.file, header);
   move_to_image(fits, extension);
@@ -262,19 +341,21 @@ Stored open_fits(const OpenFile& opened, const std::string& extension) {
   if (rank > most_axes) refuse("it has more than {} axes", most_axes);
   const ArraySpec stored{dtype_of_bitpix(stored_bitpix), checked_shape({lengths.rend() - rank, lengths.rend()})};
   const bool tiled = fits_is_compressed_image(fits.file, &fits.status);
-  if ((!tiled && !gzipped) || stored.bytes() / best_compression > file.size()) file.expect(start, stored);
-  if (tiled && !gzipped && static_cast<double>(file.size() - start) < table_bytes(fits)) {
+  if (!tiled || stored.bytes() / best_compression > file.size()) file.expect(start, stored);
+  if (tiled && static_cast<double>(file.size() - start) < table_bytes(fits)) {
     refuse("the file is truncated: its compressed data end early");
   }
-  const ArraySpec spec{dtype_of_bitpix(bitpix), stored.shape};
+  const Band scale = scaling == Scaling::ignored ? unscale(fits, stored_bitpix) : Band();
+  const ArraySpec spec = scale.is_scaled() ? stored : ArraySpec{dtype_of_bitpix(bitpix), stored.shape};
   int status = 0;
   LONGLONG blank = 0;
   const bool may_have_blanks = fits_read_key_lnglng(fits.file, "BLANK", &blank, nullptr, &status) == 0;
   const auto plain =
-      tiled || gzipped || may_have_blanks ? std::nullopt : open_unscaled(opened, start, spec, stored_bitpix, fits.file);
+      tiled || may_have_blanks ? std::nullopt : open_unscaled(opened, start, spec, stored_bitpix, fits.file);
   Stored result = plain ? *plain : open_values(owner, spec, may_have_blanks);
-  result.colour = rank > 2 && last_axis_of(header) == LastAxis::channels;
-  result.header = header;
+  result.metadata = from_fits_cards(header);
+  result.colour = rank > 2 && result.metadata.last_axis == LastAxis::channels;
+  if (scale.is_scaled()) result.metadata.bands = {scale};
   return result;
 }
 
@@ -313,7 +394,7 @@ namespace {
 
 }  // namespace
 
-Stored open_fits(const OpenFile&, const std::string&) { missing(); }
+Stored open_fits(const OpenFile&, const std::string&, Scaling) { missing(); }
 void write_fits(const Path&, const Outgoing&) { missing(); }
 
 }  // namespace opticl::io

@@ -22,7 +22,8 @@ void render_rows(TIFF* tiff, const Page& page, int first_row, int rows, std::byt
   TIFFRGBAImage image{};
   if (!TIFFRGBAImageBegin(&image, tiff, 1, message.data()))
     refuse("this kind of TIFF cannot be read: {}", message.data());
-  image.req_orientation = image.orientation, image.row_offset = first_row;
+  image.req_orientation = image.orientation;
+  image.row_offset = first_row;
   const bool decoded = TIFFRGBAImageGet(&image, pixels.data(), page.width, rows);
   TIFFRGBAImageEnd(&image);
   if (!decoded) refuse_damaged();
@@ -41,6 +42,34 @@ void read_block(TIFF* tiff, const Page& page, std::uint32_t number, int rows, co
     refuse_damaged();
 }
 
+/// Copies a row of a block into pixels that have all their samples together.
+void place_row(const Page& page, const std::byte* from, std::int64_t count, std::byte* to) {
+  const std::int64_t value = page.bits / 8;
+  if (!page.planar) std::memcpy(to, from, count * page.samples * value);
+  for (std::int64_t x = 0; page.planar && x < count; ++x)
+    std::memcpy(to + x * page.samples * value, from + x * value, value);
+}
+
+void decode_rows(TIFF* tiff, const Page& page, int first_row, int rows, std::byte* out) {
+  const HostArray block(page.spec().dtype, {page.block_rows, page.block_columns, page.planar ? 1 : page.samples});
+  const std::int64_t value = size_of(block.dtype());
+  const std::int64_t block_row_bytes = block.spec().bytes() / page.block_rows;
+  const auto decode = [&](int plane, std::int64_t top, std::int64_t left) {
+    read_block(tiff, page, page.tiled ? TIFFComputeTile(tiff, left, top, 0, plane) : TIFFComputeStrip(tiff, top, plane),
+               static_cast<int>(std::min<std::int64_t>(page.block_rows, page.height - top)), block);
+    const std::int64_t bottom = std::min<std::int64_t>(top + page.block_rows, first_row + rows);
+    for (std::int64_t y = std::max<std::int64_t>(top, first_row); y < bottom; ++y)
+      place_row(page, block.bytes().data() + (y - top) * block_row_bytes,
+                std::min<std::int64_t>(page.block_columns, page.width - left),
+                out + (((y - first_row) * page.width + left) * page.samples + plane) * value);
+  };
+  for (int plane = 0; plane < (page.planar ? page.samples : 1); ++plane) {
+    for (std::int64_t top = first_row - first_row % page.block_rows; top < first_row + rows; top += page.block_rows) {
+      for (std::int64_t left = 0; left < page.width; left += page.block_columns) decode(plane, top, left);
+    }
+  }
+}
+
 }  // namespace
 
 Handle open(const Path& path, const char* mode) {
@@ -54,7 +83,8 @@ Handle open(const Path& path, const char* mode) {
   TIFFOpenOptionsSetErrorHandlerExtR(
       options.get(),
       [](TIFF*, void*, const char* module, const char* format, va_list values) {
-        return keep_complaint(module, format, values), 1;
+        keep_complaint(module, format, values);
+        return 1;
       },
       nullptr);
   return {TIFFOpenExt(path.c_str(), mode, options.get()), TIFFClose};
@@ -78,10 +108,12 @@ Page::Page(TIFF* tiff)
       tiled(TIFFIsTiled(tiff)) {
   const auto length = [&](std::uint32_t tag) -> std::int64_t { return field<std::uint32_t>(tiff, tag); };
   const Shape shape = checked_shape({length(TIFFTAG_IMAGELENGTH), length(TIFFTAG_IMAGEWIDTH)});
-  height = shape[0], width = shape[1];
+  height = shape[0];
+  width = shape[1];
   const Shape block = tiled ? checked_shape({length(TIFFTAG_TILELENGTH), length(TIFFTAG_TILEWIDTH)})
                             : checked_shape({std::min<std::int64_t>(length(TIFFTAG_ROWSPERSTRIP), height), width});
-  block_rows = block[0], block_columns = block[1];
+  block_rows = block[0];
+  block_columns = block[1];
 
   const bool plain =
       photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_CFA;
@@ -104,29 +136,21 @@ ArraySpec Page::spec() const {
           channels == 1 ? Shape{height, width} : Shape{height, width, channels}};
 }
 
-void Page::read(const Path& path, int first_row, int rows, std::byte* out) const {
-  const Handle owner = open(path, "rmO");
-  TIFF* const tiff = owner.get();
+void Page::read(Handles& handles, int first_row, int rows, std::byte* out) const {
+  handles.at(directory, [&](TIFF* tiff) { (rendered ? render_rows : decode_rows)(tiff, *this, first_row, rows, out); });
+}
+
+void Handles::at(std::uint64_t directory, const std::function<void(TIFF*)>& use) {
+  std::unique_lock lock(mutex_);
+  Handle handle = idle_.empty() ? open(path_, "rmO") : std::move(idle_.back());
+  if (!idle_.empty()) idle_.pop_back();
+  lock.unlock();
+  complaint.clear();
+  TIFF* const tiff = handle.get();
   if (!tiff || (TIFFCurrentDirOffset(tiff) != directory && !TIFFSetSubDirectory(tiff, directory))) refuse_damaged();
-  if (rendered) return render_rows(tiff, *this, first_row, rows, out);
-  const HostArray block(spec().dtype, {block_rows, block_columns, planar ? 1 : samples});
-  const std::int64_t value = size_of(block.dtype()), pixel = samples * value, stored_pixel = block.shape()[2] * value;
-  for (int plane = 0; plane < (planar ? samples : 1); ++plane) {
-    for (std::int64_t top = first_row - first_row % block_rows; top < first_row + rows; top += block_rows) {
-      const std::int64_t bottom = std::min<std::int64_t>(top + block_rows, first_row + rows);
-      for (std::int64_t left = 0; left < width; left += block_columns) {
-        read_block(tiff, *this, tiled ? TIFFComputeTile(tiff, left, top, 0, plane) : TIFFComputeStrip(tiff, top, plane),
-                   static_cast<int>(std::min<std::int64_t>(block_rows, height - top)), block);
-        const std::int64_t count = std::min<std::int64_t>(block_columns, width - left);
-        for (std::int64_t y = std::max<std::int64_t>(top, first_row); y < bottom; ++y) {
-          const std::byte* from = block.bytes().data() + (y - top) * block_columns * stored_pixel;
-          std::byte* to = out + ((y - first_row) * width + left) * pixel + plane * value;
-          if (!planar) std::memcpy(to, from, count * pixel);
-          for (std::int64_t x = 0; planar && x < count; ++x) std::memcpy(to + x * pixel, from + x * value, value);
-        }
-      }
-    }
-  }
+  use(tiff);
+  lock.lock();
+  idle_.push_back(std::move(handle));
 }
 
 }  // namespace opticl::io::tiff

@@ -2,6 +2,8 @@
 
 #include <tiffio.h>
 
+#include <mutex>
+
 #include "io/formats.hpp"
 
 namespace opticl::io::tiff {
@@ -26,14 +28,29 @@ T field(TIFF* tiff, std::uint32_t tag, T fallback = {}) {
   return fallback;
 }
 
+/// Handles of one file for several threads. They are used again, since a new one walks through all directories to find
+/// any but the first.
+class Handles {
+ public:
+  explicit Handles(Path path) : path_(std::move(path)) {}
+
+  /// Calls `use` with a handle that is at that directory.
+  void at(std::uint64_t directory, const std::function<void(TIFF*)>& use);
+
+ private:
+  Path path_;
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
 /// What one directory of a file holds.
 struct Page {
   explicit Page(TIFF* tiff);
 
   /// (H, W[, samples]).
   ArraySpec spec() const;
-  /// Decodes rows into `out`, through a handle of its own, so that any thread may call.
-  void read(const Path& path, int first_row, int rows, std::byte* out) const;
+  /// Decodes rows into `out`. Any thread may call.
+  void read(Handles& handles, int first_row, int rows, std::byte* out) const;
 
   std::uint64_t directory;
   int width, height, samples, bits, photometric;
@@ -47,5 +64,20 @@ struct Page {
   /// What the blocks that a sparse file leaves out stand for.
   double fill = 0;
 };
+
+/// What tifffile, ImageJ or OME recorded in the first page's description.
+struct Recorded {
+  Shape shape;
+  /// A letter for each axis, if there are any.
+  std::string axes;
+  /// Voxel sizes, times and the channels' names.
+  Metadata metadata;
+  /// It may speak of pages in other files too.
+  bool spans_files = false;
+};
+
+/// `resolution` is the pixels in a unit along x and y.
+Recorded recorded_in(const std::string& description, const ArraySpec& page, Xy resolution, bool wants_series);
+std::string description_of(const Outgoing& data);
 
 }  // namespace opticl::io::tiff

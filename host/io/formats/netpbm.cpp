@@ -108,8 +108,7 @@ Stored open_netpbm(const OpenFile& file) {
                   : header.type < '4' ? Stored{spec, from_text}
                                       : open_plain(file, header.end, spec, true);
   stored.colour = colour;
-  if (!real && header.scale != 255 && header.scale != 65535)
-    stored.header.push_back({"WHITE", header.scale, "the value of white"});
+  if (!real && header.scale != 255 && header.scale != 65535) stored.metadata.white = header.scale;
   return stored;
 }
 

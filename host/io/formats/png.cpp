@@ -54,7 +54,6 @@ Stored open_png(const OpenFile& file, Palette palette) {
   const std::int64_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
   check_density(*file, width, height, densest_png);
   const bool indexed = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE || png_get_bit_depth(png, info) < 8;
-  const bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
   (indexed && palette == Palette::indices ? png_set_packing : png_set_expand)(png);
   png_set_swap(png);
   png_set_interlace_handling(png);
@@ -68,7 +67,6 @@ Stored open_png(const OpenFile& file, Palette palette) {
   const int channels = png_get_channels(png, info);
   if ((stored.colour = channels > 1)) stored.spec.shape.push_back(channels);
   stored.alpha = channels % 2 == 0;
-  if (has_palette && palette == Palette::indices) stored.header.push_back({"PALETTE", true});
   png_bytep exif = nullptr;
   if (png_uint_32 size = 0; png_get_eXIf_1(png, info, &size, &exif))
     stored.orientation = exif_orientation({reinterpret_cast<const char*>(exif), size});

@@ -8,7 +8,7 @@
 namespace opticl::io {
 
 void write_polygons_csv(const Path& path, const Output& output) {
-  const auto place = Georeference::of(output.header);
+  const auto place = output.metadata.place;
   std::string text = place ? "x,y,map_x,map_y,class,count,area_px\n" : "x,y,class,count,area_px\n";
   for (const Polygon& polygon : polygons_of(output.array)) {
     for (const auto& [x, y] : polygon.vertices) {
@@ -30,10 +30,10 @@ HostArray polygon_rows(const Output& output) {
 }
 
 void write_geojson(const Path& path, const Output& output) {
-  geo().write_polygons(path, "GeoJSON", polygons_of(output.array), output.header);
+  geo().write_polygons(path, "GeoJSON", polygons_of(output.array), output.metadata);
 }
 void write_geopackage(const Path& path, const Output& output) {
-  geo().write_polygons(path, "GPKG", polygons_of(output.array), output.header);
+  geo().write_polygons(path, "GPKG", polygons_of(output.array), output.metadata);
 }
 
 }  // namespace opticl::io

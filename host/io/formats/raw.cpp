@@ -10,49 +10,71 @@
 namespace opticl::io {
 namespace {
 
-/// How much values differ from those `lag` before, against how much from their mean.
-double roughness(const HostArray& piece, std::size_t lag) {
-  const HostArray converted = piece.converted(DType::float64);
-  const auto values = converted.values<double>();
-  const auto tame = [](double value) { return std::isfinite(value) ? std::cbrt(value) : 0; };
-  double mean = 0, steps = 0, spread = 0;
-  for (const double value : values) mean += tame(value) / static_cast<double>(values.size());
-  for (std::size_t i = lag; i < values.size(); ++i) {
-    steps += std::abs(tame(values[i]) - tame(values[i - lag]));
-    spread += std::abs(tame(values[i]) - mean);
+/// A value's upper byte changes less from one to the next than its lower byte, in a picture and in noise about a level.
+/// A lower byte that is always 0 is padding, though, as where 8 bits fill the top of 16.
+bool integers_are_big_endian(const HostArray& sample, std::size_t lag) {
+  const auto bytes = sample.bytes();
+  const std::size_t size = size_of(sample.dtype());
+  const auto change = [&](std::size_t at) {
+    return std::abs(static_cast<std::int8_t>(static_cast<int>(bytes[at]) - static_cast<int>(bytes[at - lag * size])));
+  };
+  std::int64_t first_changes = 0;
+  std::int64_t last_changes = 0;
+  bool padded = size == 2;
+  for (std::size_t at = lag * size; at < bytes.size(); at += size) {
+    first_changes += change(at);
+    last_changes += change(at + size - 1);
+    padded &= bytes[at] == std::byte{0};
   }
-  return steps / spread;
+  return !padded && 2 * first_changes < last_changes;
 }
 
-/// A picture is smooth in its own byte order, and noise in the other. Gives nothing where the two look alike.
-std::optional<bool> looks_swapped(const InputFile& file, std::int64_t offset, const ArraySpec& frames, int channels) {
+/// In the wrong order, many are far beyond anything that is measured.
+bool floats_are_big_endian(const HostArray& sample) {
+  const auto absurd = [&] {
+    const HostArray values = sample.converted(DType::float64);
+    return std::ranges::count_if(values.values<double>(), [](double value) {
+      return value != 0 && (std::abs(value) < 1e-30 || std::abs(value) > 1e30);
+    });
+  };
+  const auto as_little = absurd();
+  swap_byte_order(sample);
+  return 2 * absurd() < as_little;
+}
+
+/// Recorders write little-endian values, so only those that rule this out are taken for big-endian.
+bool rules_out_little_endian(const InputFile& file, std::int64_t offset, const ArraySpec& frames, int channels) {
+  constexpr int pieces = 3;
   const std::int64_t count = frames.count();
   const auto length = static_cast<int>(std::min<std::int64_t>(count / frames.shape[0], 1 << 18));
-  double votes = 0;
-  for (const int quarter : {1, 2, 3}) {
-    const HostArray piece(frames.dtype, {length});
-    file.read(offset + (count - length) * quarter / 4 * size_of(frames.dtype), piece.bytes());
-    const std::size_t lag = channels == 1 ? 2 : channels;  // 2 spans a Bayer cell
-    const double as_read = roughness(piece, lag);
-    swap_byte_order(piece);
-    if (const double vote = std::log(as_read / roughness(piece, lag)); std::isfinite(vote)) votes += vote;
-  }
-  return std::abs(votes) > 0.05 ? std::optional(votes > 0) : std::nullopt;
+  const HostArray sample(frames.dtype, {pieces, length});
+  for (int piece = 0; piece < pieces; ++piece)
+    file.read(offset + (count - length) * (piece + 1) / (pieces + 1) * size_of(frames.dtype),
+              sample.slice(piece).bytes());
+  if (!is_integer(frames.dtype)) return floats_are_big_endian(sample);
+  return integers_are_big_endian(sample, channels == 1 ? 2 : channels);  // 2 spans a Bayer cell
 }
 
 Stored open_frames(const OpenFile& file, std::int64_t offset, const ArraySpec& spec, const ReadOptions& options) {
   file->expect(offset, spec);
   const bool colour = spec.rank() == 4;
-  const auto swapped = size_of(spec.dtype) == 1 ? false
-                       : options.byte_order     ? *options.byte_order != std::endian::native
-                                                : looks_swapped(*file, offset, spec, colour ? spec.shape[3] : 1);
-  Stored stored = open_plain(file, offset, spec, swapped.value_or(false));
+  const bool swapped = size_of(spec.dtype) > 1 &&
+                       (options.byte_order ? options.byte_order == std::endian::big
+                                           : rules_out_little_endian(*file, offset, spec, colour ? spec.shape[3] : 1));
+  Stored stored = open_plain(file, offset, spec, swapped);
   stored.colour = colour;
-  if (!swapped)
-    stored.notes.push_back(
-        fmt::format("{}: the values do not show their byte order; taking little, and `byte-order` overrides that",
-                    file->path().string()));
   return stored;
+}
+
+/// The trailer has each frame's time, in steps of 100 ns. Some recorders leave it at zero.
+Numbers times_in_trailer(const InputFile& file, std::int64_t trailer, int frames) {
+  if (file.size() - trailer < std::int64_t{8} * frames) return {};
+  std::vector<std::uint64_t> ticks(frames);
+  file.read(trailer, std::as_writable_bytes(std::span(ticks)));
+  Numbers times;
+  for (const std::uint64_t tick : ticks)
+    times.push_back(1e-7 * static_cast<double>(static_cast<std::int64_t>(tick - ticks[0])));
+  return ticks.back() == 0 ? Numbers() : times;
 }
 
 /// Its byte-order flag is ignored, since programs disagree on its meaning.
@@ -72,16 +94,6 @@ struct SerHeader {
 };
 
 }  // namespace
-
-Stored open_plain(const OpenFile& file, std::int64_t offset, const ArraySpec& spec, bool swapped) {
-  file->expect(offset, spec);
-  return {spec,
-          [=](int first, const HostArray& slices) {
-            file->read(offset + first * (spec.bytes() / spec.shape[0]), slices.bytes());
-            if (swapped) swap_byte_order(slices);
-          },
-          true};
-}
 
 ArraySpec RawLayout::frame() const {
   const bool colour = shape.size() > 2 && shape.back() <= 4;
@@ -129,8 +141,9 @@ Stored open_ser(const OpenFile& file, const ReadOptions& options) {
     stored.notes.push_back(
         fmt::format("{}: it is cut off after {} of its {} frames", file->path().string(), whole, header.promised));
   if (header.colour >= 8 && header.colour < 100)
-    stored.header.push_back({"BAYERPAT", std::string(std::array{"RGGB", "GRBG", "GBRG", "BGGR",
-                                                                "other"}[std::min<int>(header.colour - 8, 4)])});
+    stored.metadata.cards.push_back(
+        {"BAYERPAT",
+         std::string(std::array{"RGGB", "GRBG", "GBRG", "BGGR", "other"}[std::min<int>(header.colour - 8, 4)])});
   if (header.colour == 101) {
     stored.read = [as_stored = stored.read](int first, const HostArray& frames) {
       as_stored(first, frames);
@@ -142,18 +155,10 @@ Stored open_ser(const OpenFile& file, const ReadOptions& options) {
   }
   for (const auto& [key, at] : {std::pair("OBSERVER", 42), {"INSTRUME", 82}, {"TELESCOP", 122}}) {
     const std::string text(trimmed(header.text.substr(at, 40).c_str()));
-    if (!text.empty()) stored.header.push_back({key, text});
+    if (!text.empty()) stored.metadata.cards.push_back({key, text});
   }
-  // The trailer has each frame's time, in steps of 100 ns.
-  if (const std::int64_t trailer = SerHeader::bytes + spec.bytes();
-      whole >= header.promised && file->size() - trailer >= std::int64_t{8} * spec.shape[0]) {
-    stored.seconds_at = [=](int frame) {
-      std::array<std::uint64_t, 2> ticks{};
-      for (const int i : {0, 1})
-        file->read(trailer + std::int64_t{8} * frame * i, std::as_writable_bytes(std::span(&ticks[i], 1)));
-      return 1e-7 * static_cast<double>(static_cast<std::int64_t>(ticks[1] - ticks[0]));
-    };
-  }
+  if (whole >= header.promised)
+    stored.metadata.times = times_in_trailer(*file, SerHeader::bytes + spec.bytes(), spec.shape[0]);
   return stored;
 }
 

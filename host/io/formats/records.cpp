@@ -8,15 +8,17 @@
 
 namespace opticl::io {
 
+PointCloud cloud_of(const Output& output) {
+  const auto* cloud = std::get_if<PointCloud>(&output.value);
+  return cloud ? *cloud : PointCloud();
+}
+
 HostArray complete_rows(const Output& output) {
   const int columns = output.array.spec().length(-1);
   std::vector<double> origin(std::max(columns, 3)), kept;
-  if (output.kind == Kind::points) {
-    origin = {header_number(output.header, {"ORIGINX"}).value_or(0),
-              header_number(output.header, {"ORIGINY"}).value_or(0), 0};
-  }
+  std::ranges::copy(cloud_of(output).origin, origin.begin());
   const HostArray wide = output.array.converted(DType::float64);
-  if (find_card(output.header, "ALLROWS"))
+  if (const auto* table = std::get_if<Table>(&output.value); table && table->keeps_every_row)
     return wide.reshaped({static_cast<int>(wide.spec().count() / columns), columns});
   for (auto rest = wide.values<double>(); !rest.empty(); rest = rest.subspan(columns)) {
     if (std::ranges::any_of(rest.first(columns), [](double value) { return std::isnan(value); })) continue;
@@ -48,7 +50,7 @@ void write_csv(const Path& path, const Output& output) {
 void write_rows_fits(const Path& path, const Output& output) {
   Outgoing data = Outgoing::of(output, complete_rows(output));
   for (std::size_t i = 0; i < output.labels.size(); ++i)
-    data.header.push_back({fmt::format("COL{}", i + 1), output.labels[i]});
+    data.metadata.cards.push_back({fmt::format("COL{}", i + 1), output.labels[i]});
   write_fits(path, data);
 }
 

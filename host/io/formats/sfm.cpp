@@ -11,24 +11,39 @@ namespace opticl::io {
 namespace {
 
 /// A point X is at `rotation` X + `translation` in a camera that looks along z, with y down.
-Photograph posed(const std::string& file, const Eigen::Matrix3d& rotation, const Eigen::Vector3d& translation,
-                 const Photograph& camera) {
-  Photograph photograph = camera;
-  photograph.name = Path(file).stem().string(), photograph.file = file;
+/// A photograph, or only what its camera says of it.
+struct Shot {
+  Photograph photograph;
+  /// The model's own name for the camera.
+  std::string camera;
+  Lens lens;
+};
+
+Shot posed(const std::string& file, const Eigen::Matrix3d& rotation, const Eigen::Vector3d& translation, Shot shot) {
+  Photograph& photograph = shot.photograph;
+  photograph.name = Path(file).stem().string();
+  photograph.file = file;
   Eigen::Map<Eigen::Vector3d>(photograph.camera.position.data()) = -rotation.transpose() * translation;
   std::array<double, 9> rows{};
   Eigen::Map<Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(rows.data()) =
       rotation.transpose() * Eigen::Vector3d(1, -1, -1).asDiagonal();
   photograph.camera.turn_to(rows);
   if (!rotation.allFinite() || !translation.allFinite()) photograph.problem = "has a pose that is not all numbers";
-  return photograph;
+  return shot;
 }
 
-Survey survey_of(std::vector<Photograph> photographs) {
-  std::ranges::sort(photographs, {}, &Photograph::file);
-  int key = 0;
-  for (Photograph& photograph : photographs) photograph.key = ++key;
-  return {std::move(photographs)};
+Scene scene_of(std::vector<Shot> shots) {
+  std::ranges::sort(shots, {}, [](const Shot& shot) { return shot.photograph.file; });
+  Scene scene;
+  std::map<std::string, int> lens_ids;
+  for (Shot& shot : shots) {
+    const int id = lens_ids.emplace(shot.camera, lens_ids.size() + 1).first->second;
+    scene.lenses[id] = shot.lens;
+    shot.photograph.lens_id = id;
+    shot.photograph.key = static_cast<int>(scene.photographs.size()) + 1;
+    scene.photographs.push_back(shot.photograph);
+  }
+  return scene;
 }
 
 Shape size_of_camera(double width, double height) {
@@ -66,21 +81,22 @@ const ColmapModel& colmap_model(std::size_t number, const std::string& name) {
   return colmap_models[number];
 }
 
-Photograph colmap_camera(const ColmapModel& model, double width, double height, const Numbers& values) {
+Shot colmap_camera(const ColmapModel& model, double width, double height, const Numbers& values) {
   if (values.size() != model.parameters())
     refuse("a {} camera has {} parameters, and this one has {}", model.name, model.parameters(), values.size());
   const std::size_t after = model.focal_lengths;
   Lens lens{{values[0], values[after - 1]}, {values[after] - 0.5, values[after + 1] - 0.5}, {}, model.fisheye};
   for (std::size_t i = 0; i < model.distortion.size(); ++i)
     lens.distortion[model.distortion[i]] = values[after + 2 + i];
-  return {.size = size_of_camera(width, height), .lens = lens};
+  return {.photograph = {.size = size_of_camera(width, height)}, .lens = lens};
 }
 
-Photograph colmap_image(const Numbers& pose, double camera, const std::string& name,
-                        const std::map<double, Photograph>& cameras) {
+Shot colmap_image(const Numbers& pose, double camera, const std::string& name, const std::map<double, Shot>& cameras) {
   if (!cameras.contains(camera)) refuse("{} was taken by camera {}, which the model lacks", name, camera);
+  Shot shot = cameras.at(camera);
+  shot.camera = to_string(camera);
   return posed(name, Eigen::Quaterniond(pose[0], pose[1], pose[2], pose[3]).normalized().toRotationMatrix(),
-               Eigen::Vector3d(&pose[4]), cameras.at(camera));
+               Eigen::Vector3d(&pose[4]), shot);
 }
 
 std::vector<std::string_view> words_of(std::string_view line) {
@@ -105,8 +121,8 @@ void for_lines(const Path& path, const std::function<void(std::string_view)>& us
   });
 }
 
-std::vector<Photograph> colmap_text(const Path& folder) {
-  std::map<double, Photograph> cameras;
+std::vector<Shot> colmap_text(const Path& folder) {
+  std::map<double, Shot> cameras;
   for_lines(folder / "cameras.txt", [&](std::string_view line) {
     const auto words = words_of(line);
     if (words.empty() || line.starts_with('#')) return;
@@ -118,12 +134,13 @@ std::vector<Photograph> colmap_text(const Path& folder) {
         colmap_camera(colmap_model(model - colmap_models.begin(), std::string(words[1])), parsed<double>(words[2]),
                       parsed<double>(words[3]), numbers_of(std::span(words).subspan(4)));
   });
-  std::vector<Photograph> photographs;
+  std::vector<Shot> photographs;
   for_lines(folder / "images.txt", [&](std::string_view line) {
     // Each image's second line, which may be empty, has numbers alone, three to an observation.
     const auto words = words_of(line.substr(0, 2000));
+    const auto is_word = [](std::string_view word) { return word.find_first_not_of("0123456789.-+eE") != word.npos; };
     const bool has_name =
-        words.size() >= 10 && (words.size() == 10 || words[9].find_first_not_of("0123456789.-+e") != line.npos);
+        words.size() == 10 || (words.size() > 10 && std::any_of(words.begin() + 9, words.end(), is_word));
     if (line.starts_with('#') || !has_name) return;
     photographs.push_back(colmap_image(numbers_of(std::span(words).subspan(1, 7)), parsed<double>(words[8]),
                                        std::string(words[9].data(), line.end()), cameras));
@@ -158,8 +175,8 @@ class BinaryFile {
   std::int64_t at_ = 0;
 };
 
-std::vector<Photograph> colmap_binary(const Path& folder) {
-  std::map<double, Photograph> cameras;
+std::vector<Shot> colmap_binary(const Path& folder) {
+  std::map<double, Shot> cameras;
   BinaryFile camera_file(folder / "cameras.bin"), image_file(folder / "images.bin");
   for (auto count = camera_file.next<std::uint64_t>(); count > 0; --count) {
     const auto key = camera_file.next<std::uint32_t>(), number = camera_file.next<std::uint32_t>();
@@ -168,7 +185,7 @@ std::vector<Photograph> colmap_binary(const Path& folder) {
     const ColmapModel model = colmap_model(number, std::to_string(number));
     cameras[key] = colmap_camera(model, width, height, camera_file.doubles(model.parameters()));
   }
-  std::vector<Photograph> photographs;
+  std::vector<Shot> photographs;
   for (auto count = image_file.next<std::uint64_t>(); count > 0; --count) {
     image_file.skip(1, 4);
     const Numbers pose = image_file.doubles(7);
@@ -181,7 +198,8 @@ std::vector<Photograph> colmap_binary(const Path& folder) {
   return photographs;
 }
 
-Photograph opensfm_camera(const nlohmann::json& camera) {
+Shot opensfm_camera(const nlohmann::json& cameras, const std::string& name) {
+  const nlohmann::json& camera = cameras.at(name);
   const std::string type = camera.value("projection_type", "perspective");
   const bool fisheye = type == "fisheye" || type == "fisheye_opencv";
   if (!fisheye && type != "perspective" && type != "brown" && type != "radial" && type != "simple_radial")
@@ -190,7 +208,8 @@ Photograph opensfm_camera(const nlohmann::json& camera) {
   const double width = camera.at("width"), height = camera.at("height"), longer = std::max(width, height);
   const Xy focal_length =
       camera.contains("focal") ? Xy{number("focal"), number("focal")} : Xy{camera.at("focal_x"), camera.at("focal_y")};
-  return {.size = size_of_camera(width, height),
+  return {.photograph = {.size = size_of_camera(width, height)},
+          .camera = name + camera.dump(),
           .lens = Lens{{longer * focal_length[0], longer * focal_length[1]},
                        {(width - 1) / 2 + longer * number("c_x"), (height - 1) / 2 + longer * number("c_y")},
                        {number("k1"), number("k2"), number(fisheye ? "k3" : "p1"), number(fisheye ? "k4" : "p2"),
@@ -200,10 +219,12 @@ Photograph opensfm_camera(const nlohmann::json& camera) {
 
 }  // namespace
 
-Survey read_colmap(const Path& folder) {
-  Survey survey =
-      survey_of(exists(folder / "images.bin") ? concerning(folder.string(), [&] { return colmap_binary(folder); })
-                                              : colmap_text(folder));
+Scene read_colmap(const Path& folder) {
+  Scene survey =
+      scene_of(exists(folder / "images.bin") ? concerning(folder.string(), [&] { return colmap_binary(folder); })
+                                             : colmap_text(folder));
+  const bool binary = exists(folder / "images.bin");
+  for (const char* name : {"cameras", "images"}) survey.files.push_back((folder / name) += binary ? ".bin" : ".txt");
   // A model on the Earth's own axes has its cameras about an Earth's radius out, and looking back.
   double inwards = 0, downwards = 0;
   for (const Photograph& photograph : survey.photographs) {
@@ -214,17 +235,17 @@ Survey read_colmap(const Path& folder) {
                    : -1,
         downwards += rows[8];
   }
-  if (inwards > std::max(downwards, 0.0)) survey.frame = SurveyFrame::geocentric;
+  if (inwards > std::max(downwards, 0.0)) survey.frame = SceneFrame::geocentric;
   return survey;
 }
 
-Survey parse_opensfm(const std::string& text) try {
+Scene parse_opensfm(const std::string& text) try {
   // The points are most of the file, and are not needed.
   const auto all =
       nlohmann::json::parse(text, [](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
         return depth > 2 || event != nlohmann::json::parse_event_t::key || parsed != "points";
       });
-  std::vector<Photograph> photographs;
+  std::vector<Shot> photographs;
   std::optional<Xyz> reference;
   for (const auto& reconstruction : all.is_array() ? all : nlohmann::json::array({all})) {
     const auto place = reconstruction.value("reference_lla", nlohmann::json::object());
@@ -234,14 +255,13 @@ Survey parse_opensfm(const std::string& text) try {
     reference = own;
     for (const auto& [name, shot] : reconstruction.at("shots").items()) {
       const Eigen::Vector3d turn(shot.at("rotation").get<Xyz>().data());
-      photographs.push_back(
-          posed(name, Eigen::AngleAxisd(turn.norm(), turn.normalized()).toRotationMatrix(),
-                Eigen::Vector3d(shot.at("translation").get<Xyz>().data()),
-                opensfm_camera(reconstruction.at("cameras").at(shot.at("camera").get<std::string>()))));
+      photographs.push_back(posed(name, Eigen::AngleAxisd(turn.norm(), turn.normalized()).toRotationMatrix(),
+                                  Eigen::Vector3d(shot.at("translation").get<Xyz>().data()),
+                                  opensfm_camera(reconstruction.at("cameras"), shot.at("camera"))));
     }
   }
-  Survey survey = survey_of(photographs);
-  if (reference.value_or(Xyz{}) != Xyz{}) survey.frame = SurveyFrame::utm_offsets, survey.reference = *reference;
+  Scene survey = scene_of(photographs);
+  if (reference.value_or(Xyz{}) != Xyz{}) survey.frame = SceneFrame::utm_offsets, survey.reference = *reference;
   return survey;
 } catch (const nlohmann::json::exception& error) {
   refuse("it is not an OpenSfM reconstruction: {}", error.what());

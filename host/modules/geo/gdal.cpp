@@ -10,7 +10,7 @@ std::string resolve_crs(const std::string& text) {
   const Scope scope;
   std::error_code ignored;
   if (std::filesystem::is_regular_file(text, ignored)) {
-    const GDALDatasetUniquePtr raster(GDALDataset::Open(text.c_str(), GDAL_OF_RASTER));
+    const DatasetHandle raster = open_dataset(text);
     if (raster && raster->GetSpatialRef()) return wkt_of(raster->GetSpatialRef());
   }
   const bool bare_code = text.find_first_not_of("0123456789") == text.npos;
@@ -30,6 +30,7 @@ Scope::Scope() {
     if (!CPLGetConfigOption("GDAL_NUM_THREADS", nullptr)) CPLSetConfigOption("GDAL_NUM_THREADS", "ALL_CPUS");
     GDALAllRegister();
   });
+  if (!NetworkPermit::is_given()) offline_.emplace();
   CPLErrorReset();
 }
 
@@ -63,7 +64,8 @@ GDALDataType type_of(DType dtype) {
   return types.at(static_cast<int>(dtype));
 }
 
-extern "C" const GeoModule opticl_geo{resolve_crs,    create_tiff, open,    describe, open_training,
-                                      write_polygons, rpc_of,      geodesy, plain_wkt};
+extern "C" const GeoModule opticl_geo{resolve_crs,    create_tiff,     open,     open_netcdf,
+                                      holds_raster,   files_of,        describe, open_training,
+                                      write_polygons, compare_systems, geodesy,  plain_wkt};
 
 }  // namespace opticl::io::gdal

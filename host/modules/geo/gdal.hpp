@@ -7,7 +7,21 @@
 
 namespace opticl::io::gdal {
 
-/// Registers the drivers, and keeps GDAL's messages for our errors while it lives.
+/// Keeps GDAL and PROJ off the network while it lives. Only PROJ's switch reaches other threads.
+class Offline {
+ public:
+  Offline();
+  Offline(const Offline&) = delete;
+  Offline& operator=(const Offline&) = delete;
+  ~Offline();
+
+ private:
+  CPLConfigOptionSetter no_remote_files_{"CPL_VSIL_CURL_ALLOWED_FILENAME", "none", false};
+  CPLConfigOptionSetter no_proxy_{"GDAL_HTTP_PROXY", "none://", false};
+  CPLConfigOptionSetter no_secure_proxy_{"GDAL_HTTPS_PROXY", "none://", false};
+};
+
+/// Registers the drivers, and keeps GDAL's messages for our errors while it lives. It needs a NetworkPermit to connect.
 class Scope {
  public:
   Scope();
@@ -16,6 +30,7 @@ class Scope {
 
  private:
   CPLErrorHandlerPusher quiet_{CPLQuietErrorHandler};
+  std::optional<Offline> offline_;
 };
 
 /// With x before y, whatever the authority says.
@@ -23,13 +38,25 @@ OGRSpatialReference reference_of(const std::string& crs);
 std::string wkt_of(const OGRSpatialReference* reference);
 GDALDataType type_of(DType dtype);
 
+using DatasetHandle = std::shared_ptr<GDALDataset>;
+
+/// Null if GDAL does not know it. Refuses what would need the network without a permit.
+DatasetHandle open_dataset(const std::string& name, unsigned kinds = GDAL_OF_RASTER);
+bool holds_raster(const Path& path);
+std::vector<Path> files_of(const Path& path);
+
+Metadata metadata_of(GDALDataset& file);
+/// The bands of datasets of one size, one after another.
+Stored stored_bands(const std::vector<DatasetHandle>& files, Palette palette);
 std::optional<Stored> open(const Path& path, Palette palette);
-Header describe(const Path& path);
+Stored open_netcdf(const Path& path, const std::string& variable, bool wants_series);
+Metadata describe(const Path& path);
 std::optional<Training> open_training(const Path& path);
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
-                    const Header& header);
-TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& header);
-std::optional<Rpc> rpc_of(const Path& path);
+                    const Metadata& metadata);
+TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Metadata& metadata);
+std::optional<std::array<std::string, 2>> compare_systems(const std::string& crs, const std::string& other,
+                                                          const std::vector<Xy>& places, double tolerance);
 Geodesy geodesy();
 std::string plain_wkt(const std::string& crs);
 

@@ -19,6 +19,13 @@ bool transform(const OGRSpatialReference& from, const OGRSpatialReference& to, s
   return done;
 }
 
+std::string label_of(const OGRSpatialReference& system) {
+  const char* authority = system.GetAuthorityName(nullptr);
+  const char* code = system.GetAuthorityCode(nullptr);
+  if (authority && code) return std::string(authority) + ':' + code;
+  return std::string("the system named ") + (system.GetName() ? system.GetName() : "unknown");
+}
+
 Xyz measures(const std::string& crs) {
   const Scope scope;
   const OGRSpatialReference reference = reference_of(crs);
@@ -70,15 +77,18 @@ std::string plain_wkt(const std::string& crs) {
   return text ? text : "";
 }
 
-std::optional<Rpc> rpc_of(const Path& path) {
+std::optional<std::array<std::string, 2>> compare_systems(const std::string& crs, const std::string& other,
+                                                          const std::vector<Xy>& places, double tolerance) {
   const Scope scope;
-  const GDALDatasetUniquePtr file(GDALDataset::Open(path.c_str(), GDAL_OF_RASTER));
-  GDALRPCInfoV2 info{};
-  if (!file || !GDALExtractRPCInfoV2(file->GetMetadata("RPC"), &info)) return {};
-  return Rpc{{info.dfSAMP_OFF, info.dfLINE_OFF, info.dfLONG_OFF, info.dfLAT_OFF, info.dfHEIGHT_OFF},
-             {info.dfSAMP_SCALE, info.dfLINE_SCALE, info.dfLONG_SCALE, info.dfLAT_SCALE, info.dfHEIGHT_SCALE},
-             {std::to_array(info.adfSAMP_NUM_COEFF), std::to_array(info.adfSAMP_DEN_COEFF),
-              std::to_array(info.adfLINE_NUM_COEFF), std::to_array(info.adfLINE_DEN_COEFF)}};
+  std::array systems{reference_of(crs), reference_of(other)};
+  for (OGRSpatialReference& system : systems) system.StripVertical();
+  if (systems[0].IsSame(&systems[1])) return {};
+  // One system has many spellings, so it is judged by where it puts the same coordinates.
+  std::vector<Xy> moved = places;
+  Numbers heights(places.size());
+  const auto stays = [&](Xy here, Xy there) { return std::hypot(here[0] - there[0], here[1] - there[1]) <= tolerance; };
+  if (transform(systems[0], systems[1], moved, heights) && std::ranges::equal(places, moved, stays)) return {};
+  return std::array{label_of(systems[0]), label_of(systems[1])};
 }
 
 }  // namespace opticl::io::gdal

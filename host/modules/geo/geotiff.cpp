@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <opticl/fail.hpp>
@@ -9,16 +10,54 @@ namespace opticl::io::gdal {
 
 namespace {
 
-void add_legend(GDALRasterBand& band, int classes, const Header& header) {
+void add_legend(GDALRasterBand& band, const Legend& legend) {
   GDALColorTable table;
-  for (int label = 0; label <= std::min(classes, 65535); ++label) {
+  for (int label = 0; label <= std::min(legend.highest_class, 65535); ++label) {
     const auto [red, green, blue] = class_colour(label);
     const GDALColorEntry entry{red, green, blue, 255};
     table.SetColorEntry(label, &entry);
-    const std::string key = fmt::format("CLASS{}", label), name = header_text(header, key);
-    if (!name.empty()) band.SetMetadataItem(key.c_str(), name.c_str());
   }
   band.SetColorTable(&table);
+  for (const auto& [label, name] : legend.names)
+    band.SetMetadataItem(fmt::format("CLASS{}", label).c_str(), name.c_str());
+}
+
+void add_rpc(GDALDataset& file, const Rpc& rpc) {
+  constexpr std::array axes{"SAMP", "LINE", "LONG", "LAT", "HEIGHT"};
+  constexpr std::array polynomials{"SAMP_NUM", "SAMP_DEN", "LINE_NUM", "LINE_DEN"};
+  CPLStringList items;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    items.AddString(fmt::format("{}_OFF={}", axes[i], rpc.offsets[i]).c_str());
+    items.AddString(fmt::format("{}_SCALE={}", axes[i], rpc.scales[i]).c_str());
+  }
+  for (std::size_t i = 0; i < polynomials.size(); ++i)
+    items.AddString(fmt::format("{}_COEFF={}", polynomials[i], fmt::join(rpc.terms[i], " ")).c_str());
+  file.SetMetadata(items.List(), "RPC");
+}
+
+void describe_band(GDALRasterBand& band, const Band& stated) {
+  if (!stated.name.empty()) band.SetDescription(stated.name.c_str());
+  if (!stated.unit.empty()) band.SetUnitType(stated.unit.c_str());
+  if (!stated.is_scaled()) return;
+  band.SetScale(stated.scale);
+  band.SetOffset(stated.offset);
+}
+
+void describe_file(GDALDataset& file, const Metadata& metadata, std::optional<double> nodata) {
+  if (std::optional<Georeference> place = metadata.place) {
+    file.SetGeoTransform(place->transform.data());
+    const OGRSpatialReference reference = place->crs.empty() ? OGRSpatialReference() : reference_of(place->crs);
+    if (!reference.IsEmpty()) file.SetSpatialRef(&reference);
+  }
+  if (metadata.rpc) add_rpc(file, *metadata.rpc);
+  if (!metadata.vertical_datum.empty()) file.SetMetadataItem("VERTICAL_DATUM", metadata.vertical_datum.c_str());
+  for (GDALRasterBand* band : file.GetBands()) {
+    if (nodata) band->SetNoDataValue(*nodata);
+    describe_band(*band, metadata.band(band->GetBand() - 1));
+  }
+  GDALRasterBand& first = *file.GetRasterBand(1);
+  const bool holds_classes = first.GetRasterDataType() == GDT_Byte || first.GetRasterDataType() == GDT_UInt16;
+  if (metadata.legend && file.GetRasterCount() == 1 && holds_classes) add_legend(first, *metadata.legend);
 }
 
 constexpr int block_side = 256;
@@ -104,7 +143,7 @@ void add_overviews(GDALDataset& file) {
 
 }  // namespace
 
-TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& header) {
+TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Metadata& metadata) {
   const Scope scope;
   // Older GDAL lacks signed bytes and 64-bit integers.
   const DType dtype = type_of(spec.dtype) != GDT_Unknown ? spec.dtype
@@ -122,19 +161,10 @@ TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Header& head
         GDALClose(opened);
       });
   if (!file) fail("{}", CPLGetLastErrorMsg());
-  if (auto place = Georeference::of(header)) {
-    file->SetGeoTransform(place->transform.data());
-    const OGRSpatialReference reference = place->crs.empty() ? OGRSpatialReference() : reference_of(place->crs);
-    if (!reference.IsEmpty()) file->SetSpatialRef(&reference);
-  }
-  if (find_card(header, "VERTICAL")) file->SetMetadataItem("VERTICAL_DATUM", header_text(header, "VERTICAL").c_str());
-  const auto stated = header_number(header, {"NODATA", "NODATA1"}),
-             nodata = is_integer(dtype) ? stated : stated.value_or(NAN);
-  for (int band = 1; nodata && band <= bands; ++band) file->GetRasterBand(band)->SetNoDataValue(*nodata);
-  if (const auto classes = header_number(header, {"CLASSES"});
-      classes && bands == 1 && (dtype == DType::uint8 || dtype == DType::uint16))
-    add_legend(*file->GetRasterBand(1), static_cast<int>(*classes), header);
-  if (find_card(header, "OVERVIEW") && nodata) add_overviews(*file);
+  const std::optional<double> stated = metadata.band(0).nodata;
+  const std::optional<double> nodata = is_integer(dtype) ? stated : stated.value_or(NAN);
+  describe_file(*file, metadata, nodata);
+  if (metadata.overviews && nodata) add_overviews(*file);
   Scope::check();
 
   return [file = std::make_shared<std::shared_ptr<GDALDataset>>(std::move(file)), dtype, nodata](

@@ -46,9 +46,9 @@ void check_on_earth(const std::vector<Polygon>& polygons, const Georeference& pl
 }  // namespace
 
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
-                    const Header& header) {
+                    const Metadata& metadata) {
   const Scope scope;
-  const auto place = Georeference::of(header);
+  const auto place = metadata.place;
   const bool placed = place && !place->crs.empty(), json = format == "GeoJSON";
   OGRSpatialReference reference = placed ? reference_of(place->crs) : OGRSpatialReference();
   if (placed && json) check_on_earth(polygons, *place, reference);

@@ -16,20 +16,42 @@ DType dtype_of(GDALDataType type) {
   return DType::float64;
 }
 
-std::shared_ptr<GDALDataset> open_dataset(const Path& path) {
-  return {GDALDataset::Open(path.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR), GDALDatasetUniquePtrDeleter()};
+/// A netCDF band is named by its variable and its place along any further dimensions.
+std::string name_of(GDALRasterBand& band) {
+  const CPLStringList items(CSLDuplicate(band.GetMetadata()));
+  std::string name = *band.GetDescription() ? band.GetDescription() : items.FetchNameValueDef("NETCDF_VARNAME", "");
+  constexpr std::string_view dimension = "NETCDF_DIM_";
+  for (int i = 0; i < items.size() && !*band.GetDescription(); ++i) {
+    if (const std::string item = items[i]; item.starts_with(dimension)) name += ' ' + item.substr(dimension.size());
+  }
+  return name;
 }
 
-Header header_of(GDALDataset& file) {
-  Header header;
-  for (int i = 1; i <= file.GetRasterCount(); ++i) {
-    int has_nodata = 0;
-    const double nodata = file.GetRasterBand(i)->GetNoDataValue(&has_nodata);
-    if (has_nodata && !std::isnan(nodata)) header.push_back({fmt::format("NODATA{}", i), nodata});
+Band band_of(GDALRasterBand& band) {
+  int has_nodata = 0;
+  const double nodata = band.GetNoDataValue(&has_nodata);
+  return {name_of(band), band.GetUnitType(), has_nodata && !std::isnan(nodata) ? std::optional(nodata) : std::nullopt,
+          band.GetScale(), band.GetOffset()};
+}
+
+std::optional<Rpc> rpc_of(GDALDataset& file) {
+  GDALRPCInfoV2 info{};
+  if (!GDALExtractRPCInfoV2(file.GetMetadata("RPC"), &info)) return {};
+  return Rpc{{info.dfSAMP_OFF, info.dfLINE_OFF, info.dfLONG_OFF, info.dfLAT_OFF, info.dfHEIGHT_OFF},
+             {info.dfSAMP_SCALE, info.dfLINE_SCALE, info.dfLONG_SCALE, info.dfLAT_SCALE, info.dfHEIGHT_SCALE},
+             {std::to_array(info.adfSAMP_NUM_COEFF), std::to_array(info.adfSAMP_DEN_COEFF),
+              std::to_array(info.adfLINE_NUM_COEFF), std::to_array(info.adfLINE_DEN_COEFF)}};
+}
+
+/// The names that classify gave.
+std::optional<Legend> legend_of(GDALRasterBand& band) {
+  Legend legend;
+  for (int label = 0; band.GetColorTable() && label < band.GetColorTable()->GetColorEntryCount(); ++label) {
+    if (const char* name = band.GetMetadataItem(fmt::format("CLASS{}", label).c_str())) legend.names[label] = name;
   }
-  if (Georeference place{.crs = wkt_of(file.GetSpatialRef())}; file.GetGeoTransform(place.transform.data()) == CE_None)
-    std::ranges::copy(place.cards(), std::back_inserter(header));
-  return header;
+  if (legend.names.empty()) return {};
+  legend.highest_class = legend.names.rbegin()->first;
+  return legend;
 }
 
 /// Replaces the first band of each pixel of (rows, W, 3 or 4), which is an index, by its colour.
@@ -42,49 +64,91 @@ void look_up(const GDALColorTable& table, const HostArray& rows) {
   wide.copy_to(rows);
 }
 
+/// Into the channels of (rows, W[, C]) from `channel` on.
+template <class Read>
+void read_channels(const HostArray& rows, int channel, const Read& read) {
+  const std::int64_t size = size_of(rows.dtype());
+  const std::int64_t pixel = rows.spec().bytes() / rows.shape()[0] / rows.shape()[1];
+  if (read(rows.bytes().data() + channel * size, pixel, pixel * rows.shape()[1]) != CE_None)
+    refuse("it is damaged or truncated: {}", CPLGetLastErrorMsg());
+}
+
+void read_rows(const std::vector<DatasetHandle>& files, bool masked, int first_row, const HostArray& rows) {
+  const int count = rows.shape()[0];
+  const int width = rows.shape()[1];
+  const GDALDataType type = type_of(rows.dtype());
+  int channel = 0;
+  for (const DatasetHandle& file : files) {
+    read_channels(rows, channel, [&](std::byte* start, std::int64_t pixel, std::int64_t line) {
+      return file->RasterIO(GF_Read, 0, first_row, width, count, start, width, count, type, file->GetRasterCount(),
+                            nullptr, pixel, line, size_of(rows.dtype()), nullptr);
+    });
+    channel += file->GetRasterCount();
+  }
+  if (!masked) return;
+  read_channels(rows, rows.shape()[2] - 1, [&](std::byte* start, std::int64_t pixel, std::int64_t line) {
+    return files[0]->GetRasterBand(1)->GetMaskBand()->RasterIO(GF_Read, 0, first_row, width, count, start, width, count,
+                                                               type, pixel, line, nullptr);
+  });
+}
+
 }  // namespace
 
-Header describe(const Path& path) {
+Metadata metadata_of(GDALDataset& file) {
+  Metadata metadata{.rpc = rpc_of(file)};
+  for (GDALRasterBand* band : file.GetBands()) metadata.bands.push_back(band_of(*band));
+  if (file.GetRasterCount() == 1) metadata.legend = legend_of(*file.GetRasterBand(1));
+  if (Georeference place{.crs = wkt_of(file.GetSpatialRef())}; file.GetGeoTransform(place.transform.data()) == CE_None)
+    metadata.place = place;
+  if (const char* datum = file.GetMetadataItem("VERTICAL_DATUM")) metadata.vertical_datum = datum;
+  return metadata;
+}
+
+Metadata describe(const Path& path) {
   const Scope scope;
-  const auto file = open_dataset(path);
-  return file ? header_of(*file) : Header();
+  const DatasetHandle file = open_dataset(path);
+  return file ? metadata_of(*file) : Metadata();
+}
+
+Stored stored_bands(const std::vector<DatasetHandle>& files, Palette palette) {
+  GDALRasterBand& first = *files[0]->GetRasterBand(1);
+  Stored stored{.piecewise = true, .metadata = metadata_of(*files[0])};
+  std::vector<Band>& bands = stored.metadata.bands = {};
+  GDALDataType type = first.GetRasterDataType();
+  for (const DatasetHandle& file : files) {
+    for (GDALRasterBand* band : file->GetBands()) {
+      type = GDALDataTypeUnion(type, band->GetRasterDataType());
+      bands.push_back(band_of(*band));
+      stored.alpha = bands.size() > 1 && band->GetColorInterpretation() == GCI_AlphaBand;
+    }
+  }
+  const bool indices = palette == Palette::indices || (palette == Palette::automatic && stored.metadata.place);
+  const GDALColorTable* const table = indices || bands.size() > 1 ? nullptr : first.GetColorTable();
+  const bool masked = first.GetMaskFlags() == GMF_PER_DATASET || (table && !(first.GetMaskFlags() & GMF_ALL_VALID));
+  if (table) {
+    bands.assign(3, {});
+    stored.metadata.legend.reset();
+  }
+  if (masked) bands.emplace_back();
+  stored.spec = {dtype_of(type), {first.GetYSize(), first.GetXSize()}};
+  stored.colour = bands.size() > 1;
+  stored.alpha |= masked;
+  if (stored.colour) stored.spec.shape.push_back(static_cast<int>(bands.size()));
+  stored.read = [=](int first_row, const HostArray& rows) {
+    const Scope reading;
+    read_rows(files, masked, first_row, rows);
+    if (table) look_up(*table, rows);
+  };
+  return stored;
 }
 
 std::optional<Stored> open(const Path& path, Palette palette) {
   const Scope scope;
-  const auto file = open_dataset(path);
+  const DatasetHandle file = open_dataset(path);
   if (!file) return {};
-  const int bands = file->GetRasterCount(), width = file->GetRasterXSize();
-  if (bands == 0) refuse("it has no bands of its own; name one of its subdatasets, which gdalinfo lists");
-  GDALRasterBand* const first_band = file->GetRasterBand(1);
-  GDALDataType type = first_band->GetRasterDataType();
-  for (int i = 2; i <= bands; ++i) type = GDALDataTypeUnion(type, file->GetRasterBand(i)->GetRasterDataType());
-  Stored stored{.piecewise = true, .header = header_of(*file)};
-  const bool indices =
-      palette == Palette::indices || (palette == Palette::automatic && Georeference::of(stored.header));
-  const GDALColorTable* const table = indices || bands > 1 ? nullptr : first_band->GetColorTable();
-  const bool has_alpha = bands > 1 && file->GetRasterBand(bands)->GetColorInterpretation() == GCI_AlphaBand;
-  const bool masked =
-      first_band->GetMaskFlags() == GMF_PER_DATASET || (table && !(first_band->GetMaskFlags() & GMF_ALL_VALID));
-  const int channels = (table ? 3 : bands) + masked;
-  if (table) std::erase_if(stored.header, [](const Card& card) { return card.key == "NODATA1"; });
-  stored.spec = {dtype_of(type), {file->GetRasterYSize(), width}};
-  if ((stored.colour = channels > 1)) stored.spec.shape.push_back(channels);
-  stored.alpha = has_alpha || masked;
-  stored.read = [=](int first_row, const HostArray& rows) {
-    const Scope reading;
-    const std::int64_t size = size_of(rows.dtype()), pixel = size * channels;
-    const int count = rows.shape()[0];
-    std::byte* const start = rows.bytes().data();
-    const GDALDataType wanted = type_of(rows.dtype());
-    if (file->RasterIO(GF_Read, 0, first_row, width, count, start, width, count, wanted, bands, nullptr, pixel,
-                       pixel * width, size, nullptr) != CE_None ||
-        (masked && first_band->GetMaskBand()->RasterIO(GF_Read, 0, first_row, width, count, start + pixel - size, width,
-                                                       count, wanted, pixel, pixel * width, nullptr) != CE_None))
-      refuse("it is damaged or truncated: {}", CPLGetLastErrorMsg());
-    if (table) look_up(*table, rows);
-  };
-  return stored;
+  if (file->GetRasterCount() == 0)
+    refuse("it has no bands of its own; name one of its subdatasets, which gdalinfo lists");
+  return stored_bands({file}, palette);
 }
 
 }  // namespace opticl::io::gdal

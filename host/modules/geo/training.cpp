@@ -69,12 +69,12 @@ std::vector<double> numbered(const std::vector<std::string>& classes, std::map<i
 
 std::optional<Training> open_training(const Path& path) {
   const Scope scope;
-  const auto open = [path] { return GDALDatasetUniquePtr(GDALDataset::Open(path.c_str(), GDAL_OF_VECTOR)); };
+  const auto open = [name = exists(path) ? absolute(path) : path] { return open_dataset(name, GDAL_OF_VECTOR); };
   if (const auto file = open(); !file || file->GetLayerCount() == 0) return {};
-  return [open](const ArraySpec& spec, const Header& header, const std::string& field) {
+  return [open](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
     const Scope reading;
     // Without a georeference, polygons are in pixels, with whole numbers at their centres.
-    const Georeference place = Georeference::of(header).value_or(Georeference{{-0.5, 1, 0, -0.5, 0, 1}});
+    const Georeference place = metadata.place.value_or(Georeference{{-0.5, 1, 0, -0.5, 0, 1}});
     const auto file = open();
     if (!file) refuse("it can no longer be opened");
     const auto shapes = std::make_shared<Shapes>(shapes_of(*file, place.crs, field));

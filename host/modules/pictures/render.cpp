@@ -95,7 +95,7 @@ HostArray shown_values(const Output& output) { return displayable_channels(real_
 /// Empty where its values must be stretched.
 std::optional<Interval> known_range(const Output& output) {
   if (output.look.range) return output.look.range;
-  if (const auto white = header_number(output.header, {"WHITE"}); white > 0) return Interval{0, *white};
+  if (const auto white = output.metadata.white; white > 0) return Interval{0, *white};
   if (output.kind != Kind::map && output.scale.value_or(output.array.dtype()) == DType::uint8) return Interval{0, 255};
   return {};
 }
@@ -113,8 +113,7 @@ HostArray render(const Output& output, bool keep_16_bits) {
   const DType scale = output.scale.value_or(planes.dtype());
   const bool full_scale = output.kind != Kind::map && !output.look.is_set();
   // A white below the type's largest value is stretched, unless 16 bits can keep the counts.
-  if (full_scale &&
-      (scale == DType::uint8 ? !find_card(output.header, "WHITE") : scale == DType::uint16 && keep_16_bits))
+  if (full_scale && (scale == DType::uint8 ? !output.metadata.white : scale == DType::uint16 && keep_16_bits))
     return planes.converted(scale);
   const std::string colours = !output.look.colour_map.empty() ? output.look.colour_map
                               : output.kind == Kind::map      ? "viridis"

@@ -26,12 +26,30 @@ int orientation_of(const AVStream& stream) {
   return (turned ? 4 : 0) + (down ? (right ? 1 : 2) : (right ? 4 : 3));
 }
 
+/// By its content. Null for pictures and text, and for lists of other files, which might be anywhere.
+const AVInputFormat* container_of(const InputFile& file) {
+  constexpr std::int64_t probed_bytes = 1 << 20;
+  std::string start = file.text(0, probed_bytes);
+  const auto size = static_cast<int>(start.size());
+  start.resize(start.size() + AVPROBE_PADDING_SIZE);
+  AVProbeData probe{"", reinterpret_cast<unsigned char*>(start.data()), size};
+  int score = has_video_extension(file.path()) ? 0 : AVPROBE_SCORE_RETRY;
+  const AVInputFormat* format = av_probe_input_format2(&probe, 1, &score);
+  const std::string name = format ? format->name : "";
+  const bool is_list = name == "hls" || name == "dash" || name == "concat" || name == "sdp" || name == "imf";
+  return is_list || name == "tty" || (name.ends_with("_pipe") && name != "jpeg_pipe") ? nullptr : format;
+}
+
+bool recognises(const InputFile& file) { return container_of(file) != nullptr; }
+
 class Decoder {
  public:
   explicit Decoder(const Path& path) : path_(path) {
     av_log_set_level(AV_LOG_QUIET);
+    const AVInputFormat* format = container_of(InputFile(path));
+    if (!format) require(AVERROR_INVALIDDATA);
     AVFormatContext* opened = nullptr;
-    require(avformat_open_input(&opened, url_of(path).c_str(), nullptr, nullptr));
+    require(avformat_open_input(&opened, url_of(path).c_str(), const_cast<AVInputFormat*>(format), nullptr));
     file_.reset(opened, [](AVFormatContext* file) { avformat_close_input(&file); });
     require(avformat_find_stream_info(opened, nullptr));
     stream_ = opened->streams[require(av_find_best_stream(opened, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0))];
@@ -55,7 +73,8 @@ class Decoder {
 
   Frame next() {
     for (int status = 0; (status = avcodec_receive_frame(codec_.get(), frame_.get())) < 0;) {
-      if (status == AVERROR_EOF) return ended_ = true, Frame();
+      ended_ = status == AVERROR_EOF;
+      if (ended_) return {};
       damaged_ += status != AVERROR(EAGAIN);
       const bool more = av_read_frame(file_.get(), packet_.get()) >= 0;
       if (!more) avcodec_send_packet(codec_.get(), nullptr);
@@ -70,7 +89,10 @@ class Decoder {
     if (done_++ == 0) start_ = seconds;
     last_ = seconds - start_;
     const HostArray picture = picture_of(*frame_);
-    return {{upright(picture, orientation_of(*stream_), picture.spec().rank() == 3), picture.spec().rank() == 3},
+    const bool colour = picture.spec().rank() == 3;
+    return {{upright(picture, orientation_of(*stream_), colour),
+             colour,
+             {.pixel_aspect = pixel_aspect(), .times = {last_}}},
             last_};
   }
 
@@ -78,7 +100,9 @@ class Decoder {
     std::vector<std::string> all;
     // A count that comes from the duration holds only at an even rate, and includes any longer sound.
     const bool counted = stream_->nb_frames > 0;
-    const double reached = counted ? static_cast<double>(done_) : last_ * rate() + 1;
+    // An AVI also counts the empty frames that fill the gaps between uneven times.
+    const bool by_time = !counted || file_->iformat->name == std::string_view("avi");
+    const double reached = by_time ? last_ * rate() + 1 : static_cast<double>(done_);
     if (ended_ && (counted || file_->nb_streams == 1) && reached + 2 < static_cast<double>(count()))
       all.push_back(fmt::format("{} ends after {} of its {} frames", path_.string(), done_, count()));
     if (damaged_ > 0) all.push_back(fmt::format("{}: {} frame(s) are damaged", path_.string(), damaged_));
@@ -89,6 +113,11 @@ class Decoder {
   static int require(int status) {
     if (status < 0) refuse("it is damaged, or not a video that can be decoded: {}", explain(status));
     return status;
+  }
+
+  double pixel_aspect() const {
+    const double stated = av_q2d(av_guess_sample_aspect_ratio(file_.get(), stream_, frame_.get()));
+    return !(stated > 0) ? 1 : orientation_of(*stream_) > 4 ? 1 / stated : stated;
   }
 
   /// Grey stays grey, and more than 8 bits become 16.
@@ -115,7 +144,9 @@ class Decoder {
   void convert(const AVFrame& frame, AVPixelFormat format) {
     if (converted_->width != frame.width || converted_->height != frame.height || converted_->format != format) {
       av_frame_unref(converted_.get());
-      converted_->width = frame.width, converted_->height = frame.height, converted_->format = format;
+      converted_->width = frame.width;
+      converted_->height = frame.height;
+      converted_->format = format;
       require(av_frame_get_buffer(converted_.get(), 0));
     }
     scaler_.reset(sws_getCachedContext(scaler_.release(), frame.width, frame.height,
@@ -149,9 +180,10 @@ Video open(const Path& path) {
           .frames_per_second = decoder->rate(),
           .files = {path},
           .next_frame = std::bind_front(&Decoder::next, decoder),
-          .warnings = std::bind_front(&Decoder::warnings, decoder)};
+          .warnings = std::bind_front(&Decoder::warnings, decoder),
+          .plays_in_time = true};
 }
 
-}  // namespace opticl::io::ffmpeg
+extern "C" const VideoModule opticl_video{recognises, open, create};
 
-extern "C" const opticl::io::VideoModule opticl_video{opticl::io::ffmpeg::open, opticl::io::ffmpeg::create};
+}  // namespace opticl::io::ffmpeg

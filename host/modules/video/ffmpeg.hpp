@@ -32,6 +32,6 @@ inline std::string explain(int status) {
 inline std::string url_of(const Path& path) { return "file:" + std::filesystem::absolute(path).string(); }
 
 Video open(const Path& path);
-std::function<void(const HostArray&)> create(const Path& path, const ArraySpec& picture, double frames_per_second);
+VideoSink create(const Path& path, const ArraySpec& picture, double frames_per_second, double pixel_aspect);
 
 }  // namespace opticl::io::ffmpeg

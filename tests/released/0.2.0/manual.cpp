@@ -24,7 +24,7 @@ void run_jobs() {
   job::Runner runner(job::Job("blur"), job::Processor());
   expect(runner.run({"confidence.tif"}).warnings.empty(), "a runner");
 
-  const job::Job blur_each("blur", {.targets = {{"", "blurred/{name}.npy"}}});
+  const job::Job blur_each("blur", {.targets = {{"", io::Path("blurred/{name}.npy")}}});
   expect(job::run_batch(blur_each, {"views"}).items.size() == 9, "a batch");
 
   io::Writer writer;

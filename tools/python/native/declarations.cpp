@@ -67,6 +67,7 @@ void bind_declarations(nb::module_& module) {
       .def_ro("inputs", &AlgorithmInfo::inputs)
       .def_ro("outputs", &AlgorithmInfo::outputs)
       .def_ro("parameters", &AlgorithmInfo::parameters)
+      .def_ro("works_in_tiles", &AlgorithmInfo::works_in_tiles)
       .def_prop_ro("subject", &job::subject_of);
   module.def("algorithms", [] { return infos_of(algorithms()); });
   module.def("simulators", [] { return infos_of(simulators()); });

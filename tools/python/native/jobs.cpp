@@ -1,5 +1,5 @@
-#include <opticl/batch.hpp>
-#include <opticl/stream.hpp>
+#include <opticl/fail.hpp>
+#include <opticl/run.hpp>
 
 #include "native.hpp"
 
@@ -56,15 +56,40 @@ class BoundStream {
 
   job::Result finish(const nb::object& progress) {
     job::Result result;
-    bound_->session->use(progress, [&] { result = stream_->finish(), writer_.commit(); });
+    bound_->session->use(progress, [&] {
+      result = stream_->finish();
+      writer_.commit();
+    });
     return result;
   }
+
+  bool is_endless() const { return stream_->is_endless(); }
+  void salvage() { stream_->salvage(); }
 
  private:
   std::shared_ptr<BoundRunner> bound_;
   io::Writer writer_;
   std::optional<job::Stream> stream_;
 };
+
+/// Runs a job and saves its targets. Without a session, tiles are shared among the devices that are named.
+std::optional<job::Result> execute(const job::Job& job, const job::Inputs& inputs, Session* session,
+                                   const std::string& devices, std::optional<std::int64_t> memory_limit, bool resume,
+                                   const nb::object& progress) {
+  Listener listener;
+  job::Execution how{.sharing = {devices, listener.options(memory_limit), resume}};
+  if (job::mode_for(job, inputs, how) == job::Mode::batch)
+    refuse("{} is for opticl.batch", resume ? "`resume`, but for terrain that goes to an `output`," : "{name}");
+  std::optional<job::Result> result;
+  const auto run = [&] { result = job::execute(job, inputs, how).result; };
+  if (session) {
+    how.processor = session->processor();
+    session->use(progress, run);
+  } else {
+    listener.hear(progress, run);
+  }
+  return result;
+}
 
 /// Calls `settled` with each item's inputs, and its result or its error, until that returns false.
 void run_batch(const job::Job& job, const std::vector<io::Path>& inputs, const std::string& devices,
@@ -103,7 +128,7 @@ void bind_jobs(nb::module_& module) {
   nb::class_<job::Job>(module, "Job")
       .def_static("of", job_of, nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("declaration", &job::Job::info)
-      .def_prop_ro("files", &job::Job::files);
+      .def("is_current", &job::Job::is_current, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<BoundRunner>(module, "Runner")
       .def(nb::init<const job::Job&, std::shared_ptr<Session>, std::size_t>())
       .def("run", &BoundRunner::run, "inputs"_a, "into"_a, "on_device"_a, "follows"_a, "report"_a, "progress"_a.none())
@@ -113,7 +138,11 @@ void bind_jobs(nb::module_& module) {
   nb::class_<BoundStream>(module, "Stream")
       .def(nb::init<std::shared_ptr<BoundRunner>, const job::Inputs&, std::int64_t, bool>())
       .def("next", &BoundStream::next, "progress"_a.none())
-      .def("finish", &BoundStream::finish, "progress"_a.none());
+      .def("finish", &BoundStream::finish, "progress"_a.none())
+      .def_prop_ro("is_endless", &BoundStream::is_endless)
+      .def("salvage", &BoundStream::salvage, nb::call_guard<nb::gil_scoped_release>());
+  module.def("execute", execute, "job"_a, "inputs"_a, "session"_a.none(), "devices"_a, "memory"_a.none(), "resume"_a,
+             "progress"_a.none());
   module.def("run_batch", run_batch, "job"_a, "inputs"_a, "devices"_a, "memory"_a.none(), "resume"_a, "settled"_a,
              "progress"_a.none());
 }

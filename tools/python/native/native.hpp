@@ -27,8 +27,13 @@ using Readable = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 HostArray from_numpy(const Readable& array);
 nb::object to_numpy(const HostArray& array);
 
-Header from_cards(const nb::list& cards);
-nb::list to_cards(const Header& header);
+/// Python holds metadata as FITS cards, which are plain values.
+Metadata from_cards(const nb::list& cards);
+nb::list to_cards(const Metadata& metadata);
+
+/// A result's outputs as plain values, and back.
+nb::tuple pickled(const job::Result& result);
+job::Result unpickled(const nb::tuple& state);
 
 /// Files hold text in any encoding.
 nb::object to_str(std::string_view text);
@@ -51,6 +56,8 @@ class Listener {
   void listen(nb::object progress);
   /// Raises what a signal handler or the progress callback raised, if either did.
   void finish();
+  /// Runs `action` between those two, with the GIL released.
+  void hear(const nb::object& progress, const std::function<void()>& action);
   void cancel() { cancelled_ = true; }
 
  private:

@@ -45,6 +45,18 @@ void Listener::finish() {
   if (raised_) std::rethrow_exception(std::exchange(raised_, nullptr));
 }
 
+void Listener::hear(const nb::object& progress, const std::function<void()>& action) {
+  listen(progress);
+  std::exception_ptr failure;
+  try {
+    released(action);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  finish();
+  if (failure) std::rethrow_exception(failure);
+}
+
 Session::Session(const DeviceInfo& info, std::uintptr_t context, std::optional<std::int64_t> memory_limit)
     : processor_(info, [&] {
         DeviceOptions options = listener_.options(memory_limit);
@@ -61,16 +73,8 @@ void Session::use(const nb::object& progress, const std::function<void()>& actio
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }
   user_ = std::this_thread::get_id();
-  listener_.listen(progress);
-  std::exception_ptr failure;
-  try {
-    released(action);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  user_ = std::thread::id();
-  listener_.finish();
-  if (failure) std::rethrow_exception(failure);
+  const std::shared_ptr<void> leaving(nullptr, [this](void*) { user_ = std::thread::id(); });
+  listener_.hear(progress, action);
 }
 
 void bind_session(nb::module_& module) {
@@ -92,10 +96,10 @@ void bind_session(nb::module_& module) {
            })
       .def("put",
            [](Session& session, const job::Input& input) {
+             const io::Dataset data = io::with_nan(io::in_physical_units(std::get<io::Dataset>(input.value)));
              DeviceArray copy;
-             session.use(nb::none(),
-                         [&] { copy = session.device().put(io::with_nan(std::get<io::Dataset>(input.value)).array); });
-             return copy;
+             session.use(nb::none(), [&] { copy = session.device().put(data.array); });
+             return nb::make_tuple(copy, to_cards(data.metadata));
            })
       .def("fetch",
            [](Session& session, const DeviceArray& array) {

@@ -28,7 +28,7 @@ DType dtype_where(const Test& test) {
 
 io::Dataset dataset_of(const Readable& values, const nb::list& cards, const std::optional<Readable>& valid) {
   io::Dataset data{from_numpy(values), false, from_cards(cards)};
-  data.colour = last_axis_of(data.header) == LastAxis::channels;
+  data.colour = data.metadata.last_axis == LastAxis::channels;
   if (valid) data.valid = from_numpy(*valid);
   return data;
 }
@@ -58,20 +58,46 @@ io::ReadOptions layout_of(const std::optional<std::pair<int, int>>& views, const
   return options;
 }
 
+io::ReadOptions with_meaning(io::ReadOptions options, std::optional<double> nodata, bool stored_values,
+                             std::optional<bool> bands_first, bool allow_network) {
+  options.nodata = nodata;
+  options.scaling = stored_values ? io::Scaling::ignored : io::Scaling::applied;
+  if (bands_first) options.last_axis = *bands_first ? LastAxis::columns : LastAxis::channels;
+  options.allow_network = allow_network;
+  return options;
+}
+
 nb::tuple read(const std::vector<io::Path>& paths, const std::string& kind, const io::ReadOptions& layout) {
   constexpr std::array kinds{Kind::pictures, Kind::frames, Kind::light_field, Kind::table};
   const auto index = concerning("`kind`", [&] {
     return detail::find_choice({"array", "frames", "light_field", "table"}, kind);
   });
   io::Dataset data = released([&] { return io::with_nan(io::rules_of(kinds.at(index)).read(paths, layout)); });
-  if (data.colour && !last_axis_of(data.header)) data.header.push_back(last_axis_card(LastAxis::channels));
-  return nb::make_tuple(to_numpy(data.array), to_cards(data.header), to_strs(data.notes));
+  if (data.colour && !data.metadata.last_axis) data.metadata.last_axis = LastAxis::channels;
+  return nb::make_tuple(to_numpy(data.array), to_cards(data.metadata), to_strs(data.notes),
+                        io::left_out_of(paths.at(0), data.files));
 }
 
 void write(const io::Path& path, const job::Input& input, const io::Look& look) {
   const io::Dataset& given = std::get<io::Dataset>(input.value);
   const io::Dataset data = given.valid.empty() ? given : io::with_nan(given);
-  io::write(path, {.array = data.array, .kind = Kind::pictures, .header = data.header, .look = look});
+  io::write(path, {.array = data.array, .kind = Kind::pictures, .metadata = data.metadata, .look = look});
+}
+
+void save(const job::Result& result, const std::string& name, const io::Path& path, const io::Look& look) {
+  io::Output output = result[name];
+  if (output.array.empty()) refuse("{} is on the device; opticl.write saves such an array", name);
+  if (look.is_set()) output.look = look;
+  io::Writer writer;
+  writer.protect(result.sources);
+  writer.add(path, output);
+  writer.commit();
+}
+
+nb::object values_of(const job::NamedOutput& output) {
+  if (output.array.empty())
+    refuse("{} is too large for memory, and went to its file piece by piece; read it from there", output.name);
+  return to_numpy(io::values_of(output));
 }
 
 void bind_outputs(nb::module_& module) {
@@ -83,8 +109,10 @@ void bind_outputs(nb::module_& module) {
                    [](const NamedOutput& output) {
                      return output.on_device.empty() ? std::nullopt : std::optional(output.on_device);
                    })
-      .def("values", [](const NamedOutput& output) { return to_numpy(io::values_of(output)); })
-      .def("cards", [](const NamedOutput& output) { return to_cards(output.header); })
+      .def("values", python::values_of)
+      .def_prop_ro("is_held",
+                   [](const NamedOutput& output) { return !output.array.empty() || !output.on_device.empty(); })
+      .def("cards", [](const NamedOutput& output) { return to_cards(output.metadata); })
       .def("png", [](const NamedOutput& output) -> std::optional<nb::bytes> {
         if (!io::rules_of(output.kind).record_formats.empty() || output.array.spec().rank() < 2) return {};
         const std::string file = released([&] { return io::png_bytes(io::picture_of(output)); });
@@ -101,16 +129,9 @@ void bind_outputs(nb::module_& module) {
                    })
       .def("output", &Result::operator[], nb::rv_policy::reference_internal)
       .def("json", &Result::json)
-      .def("save", [](const Result& result, const std::string& name, const io::Path& path, const io::Look& look) {
-        const nb::gil_scoped_release release;
-        io::Output output = result[name];
-        if (output.array.empty()) refuse("{} is on the device; opticl.write saves such an array", name);
-        if (look.is_set()) output.look = look;
-        io::Writer writer;
-        for (const io::Path& source : result.sources) writer.protect(source);
-        writer.add(path, output);
-        writer.commit();
-      });
+      .def("save", save, nb::call_guard<nb::gil_scoped_release>())
+      .def("__getstate__", pickled)
+      .def("__setstate__", [](Result& result, const nb::tuple& state) { new (&result) Result(unpickled(state)); });
 }
 
 }  // namespace
@@ -132,16 +153,16 @@ nb::object to_numpy(const HostArray& array) {
       .cast();
 }
 
-Header from_cards(const nb::list& cards) {
+Metadata from_cards(const nb::list& cards) {
   Header header;
   for (const nb::handle card : cards)
     header.push_back({nb::cast<std::string>(card[0]), nb::cast<decltype(Card::value)>(card[1])});
-  return header;
+  return io::from_fits_cards(header);
 }
 
-nb::list to_cards(const Header& header) {
+nb::list to_cards(const Metadata& metadata) {
   nb::list cards;
-  for (const Card& card : header) {
+  for (const Card& card : io::fits_cards(metadata)) {
     const auto* text = std::get_if<std::string>(&card.value);
     if (card.value.index() > 0)
       cards.append(nb::make_tuple(to_str(card.key), text ? to_str(*text) : nb::cast(card.value)));
@@ -183,7 +204,9 @@ void bind_values(nb::module_& module) {
       .def_static("of_frames", [](const nb::callable& next) { return Input(video_of(next)); });
 
   nb::class_<io::ReadOptions>(module, "Layout")
-      .def_static("of", layout_of, "views"_a.none(), "shape"_a.none(), "dtype"_a, "offset"_a, "big_endian"_a.none());
+      .def_static("of", layout_of, "views"_a.none(), "shape"_a.none(), "dtype"_a, "offset"_a, "big_endian"_a.none())
+      .def("with_meaning", with_meaning, "nodata"_a.none(), "stored_values"_a, "bands_first"_a.none(),
+           "allow_network"_a);
   nb::class_<io::Look>(module, "Look")
       .def_static(
           "of",

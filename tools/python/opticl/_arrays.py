@@ -40,9 +40,14 @@ class Described:
     def profile(self) -> dict[str, Any]:
         """The arguments with which `rasterio.open` writes it, as (H, W[, bands]), to a GeoTIFF."""
         header = self.header
-        nodata = math.nan if self.dtype.kind == "f" else header.get("NODATA", header.get("NODATA1"))
+        nodata = header.get("NODATA1", math.nan if self.dtype.kind == "f" else None)
         return {"driver": "GTiff", "height": self.shape[0], "width": self.shape[1], "count": math.prod(self.shape[2:]),
                 "dtype": self.dtype.name, "crs": self.crs, "transform": self.transform, "nodata": nodata}
+
+    def to_xarray(self, name: Optional[str] = None) -> Any:
+        """An `xarray.DataArray` with its coordinates and coordinate system, and any bands before y and x."""
+        from ._xarray import data_array
+        return data_array(np.asarray(self), self.header, self.transform, name)
 
 
 class Array(np.ndarray[Any, Any], Described):  # type: ignore[misc]

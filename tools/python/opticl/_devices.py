@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._arrays import DeviceArray, queue_on
-from ._errors import Error
-from ._inputs import Header, Source, is_pyopencl, parts_of, refuse, stored
+from ._errors import Error, refuse
+from ._inputs import Header, Source, is_pyopencl, parts_of, stored
 from ._result import Result
 
 #: An index, "gpu", "cpu", part of a name, an entry of `devices()`, or a PyOpenCL context or queue.
@@ -89,6 +89,10 @@ def session_for(device: Device = None, memory: Memory = None, inputs: Sequence[A
         return _sessions[key]
 
 
+def names_several(device: Device) -> bool:
+    return isinstance(device, str) and (device == "all" or "," in device)
+
+
 def pinned(shape: Sequence[int], dtype: DTypeLike = np.float32, device: Device = None) -> NDArray[Any]:
     """An uninitialised array that the device reads and writes at full speed."""
     return session_for(device).pinned(stored(np.zeros(1, dtype), "dtype"), shape)
@@ -97,8 +101,7 @@ def pinned(shape: Sequence[int], dtype: DTypeLike = np.float32, device: Device =
 def to_device(array: Source, device: Device = None, header: Optional[Header] = None) -> DeviceArray:
     """A copy in a device's memory, with NaN for missing values."""
     session = session_for(device)
-    values, cards, valid = parts_of(array, "array", header)
-    return DeviceArray(session, session.put(_native.Input.of_array(values, cards, valid)), cards)
+    return DeviceArray(session, *session.put(_native.Input.of_array(*parts_of(array, "array", header))))
 
 
 def pyopencl_queue(device: Device = None) -> Any:

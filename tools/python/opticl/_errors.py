@@ -25,3 +25,7 @@ class ResultWarning(UserWarning):
     """A reason why a result may be wrong."""
 
     __module__ = "opticl"
+
+
+def refuse(argument: str, reason: str) -> InputError:
+    return InputError(f"`{argument}`: {reason}", argument)

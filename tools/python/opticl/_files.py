@@ -1,16 +1,19 @@
+import logging
 from typing import Literal, Optional, Sequence
 
 from numpy.typing import DTypeLike
 
 from . import _native
 from ._arrays import Array, described
-from ._inputs import Header, Path, Source, layout_of, parts_of, paths_in, refuse
+from ._errors import refuse
+from ._inputs import Header, Path, Source, layout_of, parts_of, paths_in
 from ._result import look_of, warn
 
 
 def read(path: "Path | Sequence[Path]", kind: Literal["array", "frames", "light_field", "table"] = "array", *,
          views: "int | tuple[int, int] | None" = None, shape: Optional[Sequence[int]] = None, dtype: DTypeLike = None,
-         offset: int = 0, byte_order: Optional[Literal["little", "big"]] = None) -> Array:
+         offset: int = 0, byte_order: Optional[Literal["little", "big"]] = None, nodata: Optional[float] = None,
+         stored_values: bool = False, allow_network: bool = False) -> Array:
     """Read a file of any format, a folder or a list of files, with its header and its place.
 
     If any value is missing, the array is float32 with NaN there.
@@ -23,10 +26,19 @@ def read(path: "Path | Sequence[Path]", kind: Literal["array", "frames", "light_
         The grid of a light field whose files do not show it.
     shape, dtype, offset, byte_order
         How frames lie in a raw file.
+    nodata
+        A stored value that stands for none, where the file does not say so.
+    stored_values
+        Leave the file's scale and offset unapplied.
+    allow_network
+        Follow names and references that lead to other machines.
     """
     if not paths_in(path):
         raise refuse("path", "a file's name is needed")
-    values, cards, doubts = _native.read(paths_in(path), kind, layout_of(views, shape, dtype, offset, byte_order))
+    layout = layout_of(views, shape, dtype, offset, byte_order, nodata, stored_values, allow_network=allow_network)
+    values, cards, doubts, left_out = _native.read(paths_in(path), kind, layout)
+    if left_out:
+        logging.getLogger("opticl").info("left out: %s", ", ".join(map(str, left_out)))
     warn(doubts)
     return described(values, cards)
 

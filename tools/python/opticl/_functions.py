@@ -39,6 +39,11 @@ FOR_ALL: list[Argument] = [
     ("strict", "bool", False, "raise InputError in place of any warning"),
     ("on_device", "bool", False, "leave the outputs on the device"),
     ("progress", "Progress", None, "a function of (task, done, total), a tqdm bar, or True for a new one"),
+    ("output", "Path | None", None, "a file for the main output; terrain then goes there tile by tile"),
+    ("save", "Mapping[str, Path] | None", None, "files for outputs by name"),
+]
+FOR_TILES: list[Argument] = [
+    ("resume", "bool", False, "keep the tiles that the same inputs and arguments made for `output` before"),
 ]
 
 
@@ -76,7 +81,8 @@ def function_for(family: str, declaration: _native.Declaration) -> Callable[...,
     inputs: list[Argument] = [(identifier(port.name), "Source", inspect.Parameter.empty, port.help) for port in ports]
     own = [each for each in declaration.parameters if each.name not in [port.name for port in ports]]
     declared = {identifier(each.name): each.name for each in own}
-    common = [each for each in FOR_ALL + FOR_INPUTS * bool(inputs) if each[0] not in declared]
+    offered = FOR_ALL + FOR_TILES * declaration.works_in_tiles + FOR_INPUTS * bool(inputs)
+    common = [each for each in offered if each[0] not in declared]
     keywords = [argument_for(each) for each in own] + common
     kinds = {inspect.Parameter.POSITIONAL_OR_KEYWORD: inputs, inspect.Parameter.KEYWORD_ONLY: keywords}
     signature = inspect.Signature(

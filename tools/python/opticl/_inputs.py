@@ -6,9 +6,9 @@ from typing import Any, Mapping, Optional, Sequence, Union
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _native
-from ._arrays import TRANSFORM_KEYS, Array, Cards, DeviceArray
-from ._errors import InputError
+from . import _native, _rasterio, _xarray
+from ._arrays import Array, Cards, DeviceArray
+from ._errors import refuse
 from ._result import Result
 
 Path = Union[str, "os.PathLike[str]"]
@@ -18,12 +18,10 @@ Header = Mapping[str, Any]
 STORED_TYPES = frozenset(map(np.dtype, "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8 c8 c16".split()))
 
 
-def refuse(argument: str, reason: str) -> InputError:
-    return InputError(f"`{argument}`: {reason}", argument)
-
-
 def paths_in(value: Any) -> list[Any]:
     """Empty unless it is one path or several."""
+    if _rasterio.is_rasterio(value):
+        return list(filter(None, [_rasterio.file_of(value)]))
     items = value if isinstance(value, (list, tuple)) else [value]
     return list(items) if all(isinstance(item, (str, os.PathLike)) for item in items) else []
 
@@ -34,13 +32,13 @@ def is_pyopencl(value: Any) -> bool:
 
 def cards_of(header: Header) -> Cards:
     """From FITS keywords, or from a rasterio profile."""
-    if "transform" in header or "crs" in header:
-        crs, transform = header.get("crs"), header.get("transform")
-        header = {**dict(zip(TRANSFORM_KEYS, map(float, transform or ()))), "NODATA": header.get("nodata"),
-                  "CRS": (crs.to_wkt() if hasattr(crs, "to_wkt") else str(crs)) if crs else None}
+    if _rasterio.is_profile(header):
+        place = _rasterio.place_cards(header.get("transform"), header.get("crs"))
+        return place + cards_of({"NODATA": header.get("nodata")})
     plain = ((str(key).upper(), value.item() if isinstance(value, np.generic) else value)
              for key, value in header.items())
-    return [(key, value) for key, value in plain if isinstance(value, (int, float, str)) and value == value]
+    return [(key, str(value) if isinstance(value, int) and abs(value) >> 63 else value) for key, value in plain
+            if isinstance(value, (int, float, str)) and value == value]
 
 
 def stored(value: Any, argument: str) -> NDArray[Any]:
@@ -57,23 +55,42 @@ def stored(value: Any, argument: str) -> NDArray[Any]:
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def parts_of(value: Any, argument: str,
-             header: Optional[Header] = None) -> tuple[NDArray[Any], Cards, Optional[NDArray[Any]]]:
-    """The values, the cards, and where the values are valid."""
+def contents_of(value: Any, argument: str) -> tuple[Any, Cards]:
     if isinstance(value, Result):
         value = value.main
     if isinstance(value, DeviceArray):
         value = value.get()
-    cards = value.cards if isinstance(value, Array) else []
+    if _xarray.is_xarray(value):
+        return _xarray.contents_of(value, argument)
+    if _rasterio.is_rasterio(value):
+        return _rasterio.contents_of(value)
     if isinstance(value, (list, tuple)) and any(isinstance(item, np.ma.MaskedArray) for item in value):
         value = np.ma.stack(value)
+    return value, value.cards if isinstance(value, Array) else []
+
+
+def parts_of(value: Any, argument: str,
+             header: Optional[Header] = None) -> tuple[NDArray[Any], Cards, Optional[NDArray[Any]]]:
+    """The values, the cards, and where the values are valid."""
+    value, cards = contents_of(value, argument)
     if header is not None:
-        cards = cards + cards_of(header)
-        if np.shape(value) == tuple(header.get(key) for key in ("count", "height", "width")):
-            value = np.moveaxis(value, 0, -1)
-            cards.append(("LASTAXIS", "channels"))
+        value, order = _rasterio.arranged(value, header) if _rasterio.is_profile(header) else (value, [])
+        cards = cards + cards_of(header) + order
     masked = isinstance(value, np.ma.MaskedArray) and value.mask.any()
     return stored(value, argument), cards, stored(~value.mask, argument) if masked else None
+
+
+def pyopencl_input(value: Any, argument: str, session: Optional[_native.Session],
+                   header: Optional[Header]) -> _native.Input:
+    value.finish()
+    if value.queue:
+        value.queue.finish()
+    if not session or value.context.int_ptr != session.context:
+        return _native.Input.of_array(*parts_of(value.get(), argument, header))
+    if value.offset or not value.flags.c_contiguous or value.dtype not in STORED_TYPES:
+        raise refuse(argument, "a PyOpenCL array must be a whole one, of plain numbers in C order")
+    borrowed = _native.DeviceArray.borrowed(value.data.int_ptr, value.dtype.name, value.shape)
+    return _native.Input.of_device(borrowed, cards_of(header or {}))
 
 
 def input_of(value: Any, argument: str, session: Optional[_native.Session] = None,
@@ -84,22 +101,14 @@ def input_of(value: Any, argument: str, session: Optional[_native.Session] = Non
             return _native.Input.of_array(value, [], None)
     if isinstance(value, Result):
         value = value.main
-    if paths := paths_in(value):
+    if (paths := paths_in(value)) and not (header and _rasterio.is_rasterio(value)):
         if header is not None:
             raise refuse("header", "a file has its own; to change it, pass what opticl.read gives")
         return _native.Input.of_texts(paths)
     if isinstance(value, DeviceArray) and value.session is session:
         return _native.Input.of_device(value.native, value.cards + cards_of(header or {}))
     if is_pyopencl(value):
-        value.finish()
-        if value.queue:
-            value.queue.finish()
-        if session and value.context.int_ptr == session.context:
-            if value.offset or not value.flags.c_contiguous or value.dtype not in STORED_TYPES:
-                raise refuse(argument, "a PyOpenCL array must be a whole one, of plain numbers in C order")
-            borrowed = _native.DeviceArray.borrowed(value.data.int_ptr, value.dtype.name, value.shape)
-            return _native.Input.of_device(borrowed, cards_of(header or {}))
-        value = value.get()
+        return pyopencl_input(value, argument, session, header)
     return _native.Input.of_array(*parts_of(value, argument, header))
 
 
@@ -124,13 +133,19 @@ def thawed(key: tuple[Any, ...]) -> _native.Input:
 
 
 def layout_of(views: "int | tuple[int, int] | None" = None, shape: Optional[Sequence[int]] = None,
-              dtype: DTypeLike = None, offset: int = 0, byte_order: Optional[str] = None) -> _native.Layout:
+              dtype: DTypeLike = None, offset: int = 0, byte_order: Optional[str] = None,
+              nodata: Optional[float] = None, stored_values: bool = False, bands: Optional[str] = None,
+              allow_network: bool = False) -> _native.Layout:
     if shape is None and (dtype is not None or offset):
         raise refuse("shape", "`dtype` and `offset` are for raw files, which need it")
     if shape is not None and (not 2 <= len(shape) <= 4 or min(shape) < 1 or offset < 0):
         raise refuse("shape", "raw frames are ([T,] H, W[, C]), from an `offset` of 0 or more")
     if byte_order not in (None, "little", "big"):
         raise refuse("byte_order", "it is 'little' or 'big'")
+    if bands not in (None, "first", "last"):
+        raise refuse("bands", "it is 'first' or 'last'")
     raw = np.dtype(np.uint16 if dtype is None else dtype)
     big = byte_order == "big" if byte_order else True if raw.byteorder == ">" else None
-    return _native.Layout.of((views, views) if isinstance(views, int) else views, shape, raw.name, offset, big)
+    layout = _native.Layout.of((views, views) if isinstance(views, int) else views, shape, raw.name, offset, big)
+    return layout.with_meaning(None if nodata is None else float(nodata), bool(stored_values),
+                               None if bands is None else bands == "first", bool(allow_network))

@@ -3,14 +3,14 @@ import functools
 import os
 import threading
 from dataclasses import dataclass
-from typing import Any, Mapping, Optional, Sequence
+from typing import Any, Mapping, Optional, Sequence, cast
 
 import numpy as np
 
 from . import _native
-from ._devices import Device, Memory, Progress, callback_for, check_process, session_for
-from ._errors import InputError
-from ._inputs import STORED_TYPES, Header, Path, Source, frozen, input_of, layout_of, refuse, thawed
+from ._devices import Device, Memory, Progress, bytes_in, callback_for, check_process, names_several, session_for
+from ._errors import InputError, refuse
+from ._inputs import STORED_TYPES, Header, Path, Source, frozen, input_of, layout_of, thawed
 from ._result import Result, declared_name, python_name
 
 JOBS_KEPT = 8
@@ -70,9 +70,8 @@ class Request:
                               layout_of(**dict(self.layout)), self.strict)
 
 
-def stamps_of(files: Sequence[Path]) -> list[Any]:
-    return [os.path.exists(file) and [getattr(os.stat(file), key) for key in ("st_ino", "st_size", "st_ctime_ns")]
-            for file in files]
+def targets_of(output: Optional[Path], save: Optional[Mapping[str, Path]]) -> dict[str, Path]:
+    return {**({"": output} if output else {}), **(save or {})}
 
 
 class Prepared:
@@ -80,8 +79,7 @@ class Prepared:
 
     def __init__(self, job: _native.Job, session: _native.Session, shapes_kept: int = 1) -> None:
         self.session, self.runner = session, _native.Runner(job, session, shapes_kept)
-        self.files = job.files
-        self.stamps = stamps_of(self.files)
+        self.job = job
         declaration = job.declaration
         self.arguments = [python_name(each.name).replace(" ", "_") for each in input_ports(declaration)] or ["input"]
         self.outputs = [each.name for each in declaration.outputs]
@@ -116,7 +114,7 @@ def prepared(request: Request, session: _native.Session) -> Prepared:
         # A plan may need all the memory that there is.
         while _kept and (len(_kept) >= JOBS_KEPT or session.is_crowded()):
             del _kept[next(iter(_kept))]
-    if not found or stamps_of(found.files) != found.stamps:
+    if not found or not found.job.is_current():
         found = Prepared(request.job(), session, SHAPES_KEPT)
     with _lock:
         _kept[key] = found
@@ -132,14 +130,26 @@ def forget() -> None:
 def call(family: str, name: str, inputs: Sequence[Source], parameters: Mapping[str, Any], *,
          outputs: Sequence[str] = (), header: Optional[Header] = None, layout: Optional[Mapping[str, Any]] = None,
          device: Device = None, memory: Memory = None, strict: bool = False, on_device: bool = False,
-         progress: Progress = None) -> Result:
-    job = prepared(Request.of(family, name, parameters, outputs, layout, strict), session_for(device, memory, inputs))
-    return job.run(inputs, header, {}, on_device, False, True, callback_for(progress))
+         progress: Progress = None, output: Optional[Path] = None, save: Optional[Mapping[str, Path]] = None,
+         resume: bool = False) -> Result:
+    request = Request.of(family, name, parameters, outputs, layout, strict)
+    if not (output or save or resume):
+        job = prepared(request, session_for(device, memory, inputs))
+        return job.run(inputs, header, {}, on_device, False, True, callback_for(progress))
+    if on_device:
+        raise refuse("on_device", "outputs that are saved come to the host")
+    session = None if names_several(device) else session_for(device, memory, inputs)
+    given = [input_of(value, "input", session, None if i else header) for i, value in enumerate(inputs)]
+    native = _native.execute(request.job(targets_of(output, save)), given, session, "" if session else device,
+                             bytes_in(memory), resume, callback_for(progress))
+    # Of the MPI ranks that share tiles, only the first has the result.
+    return Result(native) if native else cast(Result, None)
 
 
 def run(pipeline: Any, *inputs: Source, outputs: Sequence[str] = (), header: Optional[Header] = None,
         layout: Optional[Mapping[str, Any]] = None, device: Device = None, memory: Memory = None, strict: bool = False,
         on_device: bool = False, progress: Progress = None, parameters: Optional[Mapping[str, Any]] = None,
+        output: Optional[Path] = None, save: Optional[Mapping[str, Path]] = None, resume: bool = False,
         **more: Any) -> Result:
     """Run a chain such as "lenslet white=w.png ! depth", a pipeline's JSON file, or one algorithm.
 
@@ -147,7 +157,8 @@ def run(pipeline: Any, *inputs: Source, outputs: Sequence[str] = (), header: Opt
     that every algorithm's function has.
     """
     return call(*family_and_name(pipeline), inputs, {**(parameters or {}), **more}, outputs=outputs, header=header,
-                layout=layout, device=device, memory=memory, strict=strict, on_device=on_device, progress=progress)
+                layout=layout, device=device, memory=memory, strict=strict, on_device=on_device, progress=progress,
+                output=output, save=save, resume=resume)
 
 
 class Plan:

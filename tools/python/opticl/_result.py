@@ -46,6 +46,7 @@ class Result:
     def __init__(self, native: _native.Result, session: Optional[_native.Session] = None) -> None:
         self._native, self._session = native, session
         self._arrays: dict[str, Any] = {}
+        self._json: Optional[str] = None
         #: Empty when the result can be trusted.
         self.warnings = native.warnings
         if self.warnings:
@@ -54,7 +55,7 @@ class Result:
     @property
     def report(self) -> dict[str, Any]:
         """What the command prints with --json."""
-        return json.loads(self._native.json())
+        return json.loads(self._json or self._native.json())
 
     @property
     def main(self) -> Any:
@@ -88,6 +89,16 @@ class Result:
     def __array__(self, dtype: DTypeLike = None, copy: Optional[bool] = None) -> NDArray[Any]:
         return np.array(self.main, dtype) if copy else np.asarray(self.main, dtype)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Outputs on a device come to the host."""
+        fetched = {name: self[name].get() for name in self if self._output(name).on_device}
+        return {**vars(self), "_session": None, "_arrays": fetched, "_json": self._json or self._native.json()}
+
+    def to_xarray(self, output: Optional[str] = None) -> Any:
+        """An output, by default the main one, as an `xarray.DataArray` with its coordinates."""
+        name = python_name(self._output(output).name)
+        return self[name].to_xarray(name)
+
     def labels(self, output: Optional[str] = None) -> list[str]:
         """The names of a table's columns, or of a stack's planes."""
         return self._output(output).labels
@@ -104,7 +115,8 @@ class Result:
         return self._native.output(declared_name(name, names) if name else names[0])
 
     def __repr__(self) -> str:
-        outputs = ", ".join(f"{name} {self[name].dtype} {self[name].shape}" for name in self)
+        outputs = ", ".join(f"{name} {self[name].dtype} {self[name].shape}"
+                            if name in self._arrays or self._output(name).is_held else name for name in self)
         return f"<opticl.Result of {self.report['algorithm']}: {outputs}>"
 
     def _repr_png_(self) -> Optional[bytes]:

@@ -1,4 +1,5 @@
 """Batches and streams, as iterators."""
+import contextlib
 import queue
 import threading
 from typing import Any, Iterator, Mapping, Optional, Sequence
@@ -7,14 +8,11 @@ import numpy as np
 
 from . import _native
 from ._devices import Device, Memory, Progress, bytes_in, callback_for, check_process, choice_of, session_for
-from ._errors import BatchError
-from ._inputs import Path, input_of, parts_of, paths_in, refuse
-from ._jobs import SHAPES_KEPT, Prepared, Request, family_and_name
+from ._errors import BatchError, refuse
+from ._inputs import Path, input_of, parts_of, paths_in
+from ._jobs import SHAPES_KEPT, Prepared, Request, family_and_name, targets_of
+from ._recording import Recording
 from ._result import Result, warn
-
-
-def targets_of(output: Optional[Path], save: Optional[Mapping[str, Path]]) -> dict[str, Path]:
-    return {**({"": output} if output else {}), **(save or {})}
 
 
 def frames_of(source: Any) -> _native.Input:
@@ -38,7 +36,7 @@ def stream(algorithm: Any, *sources: Any, output: Optional[Path] = None, save: O
            **more: Any) -> Iterator[Result]:
     """Give a result for each frame of a video, a camera, a folder, a cube or any iterable of arrays.
 
-    `output` records the main output, and `save` any by name. The files appear when the loop ends or is left.
+    `output` records the main output, and `save` any by name. The files appear when the loop ends for any reason.
     `frames` ends it after so many, and `drop_frames` passes over frames rather than fall behind.
     """
     request = Request.of(*family_and_name(algorithm), {**(parameters or {}), **more}, outputs, layout, strict)
@@ -46,13 +44,13 @@ def stream(algorithm: Any, *sources: Any, output: Optional[Path] = None, save: O
     running = _native.Stream(job.runner, [frames_of(source) for source in sources], frames, drop_frames)
     callback = callback_for(progress)
     heard: set[str] = set()
-    try:
-        while result := running.next(callback):
-            heard.update(result.warnings if len(heard) < 100 else ())
-            yield Result(result)
-    except GeneratorExit:
-        pass
-    warn([each for each in running.finish(callback).warnings if not each.endswith(tuple(heard))])
+    with Recording(running, bool(output or save)) as recording:
+        with contextlib.suppress(GeneratorExit):
+            while result := recording.next(callback):
+                heard.update(result.warnings if len(heard) < 100 else ())
+                yield Result(result)
+        last = recording.finish(callback)
+    warn([each for each in last.warnings if not each.endswith(tuple(heard))] if last else [])
 
 
 def batch(algorithm: Any, items: Any, *, output: Optional[Path] = None, save: Optional[Mapping[str, Path]] = None,
@@ -63,7 +61,7 @@ def batch(algorithm: Any, items: Any, *, output: Optional[Path] = None, save: Op
 
     Files are read, computed and saved at the same time, on several devices with device="all", and each result's
     `inputs` names its own. In `output` and `save`, {name} and {index} stand for the item's. `resume` skips items
-    whose files are there. A bad file fails alone, and a BatchError at the end tells of it.
+    whose files the same inputs and arguments made. A bad file fails alone, and a BatchError at the end tells of it.
     """
     request = Request.of(*family_and_name(algorithm), {**(parameters or {}), **more}, outputs, layout, strict)
     job = request.job(targets_of(output, save))

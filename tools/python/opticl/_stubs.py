@@ -10,7 +10,7 @@ from . import algorithms, simulate
 IMPORTS = """from typing import Any, Literal, Mapping, Sequence
 
 from ._devices import Device, Memory, Progress
-from ._inputs import Header, Source
+from ._inputs import Header, Path, Source
 from ._result import Result
 """
 

@@ -2,8 +2,6 @@
 
 #include <opticl/fail.hpp>
 
-#include <mutex>
-
 #include "io/modules.hpp"
 #include "io/rows.hpp"
 
@@ -31,8 +29,11 @@ std::optional<Path> locate(const Path& folder, std::string name) {
 /// A larger picture is read in strips, if its format allows.
 constexpr std::int64_t most_bytes_read_whole = 256 << 20;
 
-void attach_picture(Photograph& photograph) {
-  const ReadOptions as_stored{.stored_orientation = true};
+void attach_picture(Photograph& photograph, const ReadOptions& options) {
+  const ReadOptions as_stored{.stored_orientation = true,
+                              .nodata = options.nodata,
+                              .scaling = options.scaling,
+                              .allow_network = options.allow_network};
   photograph.picture = [=, file = photograph.file] { return with_nan(read(file, as_stored)).array; };
   photograph.spec = [=, file = photograph.file] {
     const Stored stored = open_stored(file, as_stored);
@@ -41,26 +42,28 @@ void attach_picture(Photograph& photograph) {
     return spec;
   };
   if (!photograph.problem.empty() || !photograph.rpc) return;
-  const Stored stored = open_stored(photograph.file, as_stored);
+  const Stored stored = open_detached(photograph.file, as_stored);
   if (!stored.piecewise || stored.spec.bytes() <= most_bytes_read_whole) return;
-  photograph.rows = [stored, mutex = std::make_shared<std::mutex>()](int first, int count) {
+  photograph.rows = [stored](int first, int count) {
     ArraySpec spec = stored.spec;
     spec.shape[0] = count;
     const HostArray rows(spec);
-    const std::lock_guard lock(*mutex);
     stored.read(first, rows);
     // All strips have one type, whether or not they have holes.
-    const bool may_have_holes = stored.alpha || find_card(stored.header, "NODATA1");
+    const bool may_have_holes = stored.alpha || stored.metadata.has_nodata();
     const HostArray values = with_nan(dataset_of(stored, rows)).array;
     return may_have_holes ? values.converted(DType::float32) : values;
   };
 }
 
-Survey satellite_survey(const std::vector<Path>& paths) {
-  Survey survey;
+Scene satellite_survey(const std::vector<Path>& paths) {
+  Scene survey;
   for (const Path& path : paths) {
     concerning(path.string(), [&] { InputFile{path}; });
-    const auto rpc = geo().rpc_of(path);
+    // GDAL finds RPCs in more places than a picture's sidecars.
+    std::ranges::copy(concerning(path.string(), [&] { return geo().files_of(path); }),
+                      std::back_inserter(survey.files));
+    const auto rpc = geo().describe(path).rpc;
     if (!rpc)
       refuse(
           "{}: it has no RPCs, in itself or in a file beside it. Other photographs need a project or a table of their "
@@ -95,7 +98,7 @@ Path project_in(const Path& path) {
   refuse("{}: it holds neither a COLMAP model nor a reconstruction.json", path.string());
 }
 
-Survey parsed_project(const Path& path) {
+Scene parsed_project(const Path& path) {
   if (is_folder(path)) return read_colmap(path);
   if (has_data_extension(path))
     refuse("{}: one picture gives no heights; give two or more with RPCs, or a project", path.string());
@@ -103,17 +106,17 @@ Survey parsed_project(const Path& path) {
     const std::string text = read_text(path);
     if (trimmed(text).starts_with('<')) return parse_epp(text);
     if (extension_of(path) != ".json" && !trimmed(text).starts_with('[')) return parse_camera_table(text);
-    Survey survey = parse_opensfm(text);
-    if (survey.frame == SurveyFrame::utm_offsets && path.filename().string().find("topocentric") != std::string::npos)
-      survey.frame = SurveyFrame::topocentric;
+    Scene survey = parse_opensfm(text);
+    if (survey.frame == SceneFrame::utm_offsets && path.filename().string().find("topocentric") != std::string::npos)
+      survey.frame = SceneFrame::topocentric;
     return survey;
   });
 }
 
-void locate_pictures(Survey& survey, const Path& project, const Path& picture_folder) {
+void locate_pictures(Scene& survey, const Path& project, const Path& picture_folder) {
   std::vector<Path> folders{picture_folder.empty() ? is_folder(project) ? project : project.parent_path()
                                                    : picture_folder};
-  if (picture_folder.empty() && !survey.photographs.empty() && survey.photographs[0].lens) {
+  if (picture_folder.empty() && !survey.photographs.empty() && survey.photographs[0].lens_id) {
     for (const char* place : {"images", "../images", "../../images", ".."})
       folders.push_back((folders[0] / place).lexically_normal());
   }
@@ -142,16 +145,21 @@ void locate_pictures(Survey& survey, const Path& project, const Path& picture_fo
 
 }  // namespace
 
-Survey read_survey(const std::vector<Path>& paths, const Path& picture_folder) {
+Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options) {
+  const NetworkPermit permit(options.allow_network);
   const Path project = paths.size() == 1 ? project_in(paths[0]) : Path();
-  Survey survey = paths.size() == 1 ? parsed_project(project) : satellite_survey(paths);
-  if (paths.size() == 1) locate_pictures(survey, project, picture_folder);
-  std::ranges::for_each(survey.photographs, attach_picture);
+  Scene scene = paths.size() == 1 ? parsed_project(project) : satellite_survey(paths);
+  if (paths.size() == 1) locate_pictures(scene, project, options.picture_folder);
+  if (paths.size() == 1 && !is_folder(project)) scene.files.push_back(project);
+  for (Photograph& photograph : scene.photographs) {
+    attach_picture(photograph, options);
+    std::ranges::copy(files_behind(photograph.file, options), std::back_inserter(scene.files));
+  }
   // GDAL loads only when one of these is called.
-  survey.geodesy = {[](const auto&... all) { return geo().geodesy().measures(all...); },
-                    [](const auto&... all) { return geo().geodesy().convert(all...); },
-                    [](const auto&... all) { return geo().geodesy().undulations(all...); }};
-  return survey;
+  scene.geodesy = {[](const auto&... all) { return geo().geodesy().measures(all...); },
+                   permitted(options, [](const auto&... all) { return geo().geodesy().convert(all...); }),
+                   permitted(options, [](const auto&... all) { return geo().geodesy().undulations(all...); })};
+  return scene;
 }
 
 }  // namespace opticl::io

@@ -11,10 +11,10 @@ using namespace opticl::test;
 
 namespace {
 
-Survey survey_from(const std::string& text) {
+Scene survey_from(const std::string& text) {
   const Scratch folder;
   put(folder / "cameras.txt", text);
-  return io::read_survey({folder / "cameras.txt"});
+  return io::read_scene({folder / "cameras.txt"});
 }
 
 std::string project_with(const std::string& sensor, const std::string& interior) {
@@ -41,7 +41,7 @@ std::string marks(const std::vector<std::string>& positions) {
 SAMPLE_CASE("e-foto's example gives the values that e-foto does") {
   const Path folder = sample("stereo/uerj");
   if (folder.empty()) return;
-  const Survey survey = io::read_survey({folder / "uerj_rebuilt.epp"});
+  const Scene survey = io::read_scene({folder / "uerj_rebuilt.epp"});
   CHECK(survey.crs == "EPSG:32723");
   const auto near = [](const auto& values, const std::vector<double>& truth) {
     return largest_difference({values.begin(), values.end()}, truth) < 1e-3;
@@ -98,6 +98,6 @@ TEST_CASE("camera tables read alike however they were saved") {
   // A row that starts with # is a comment only if no photograph has that name.
   const Scratch folder;
   put(folder / "#2.tif", ""), put(folder / "cameras.txt", "a.tif,1,2,3,4,5,6\n#2.tif,1,2,3,4,5,6\n#3.tif,1,2,3,4,5,6");
-  CHECK(io::read_survey({folder / "cameras.txt"}).photographs.size() == 2);
+  CHECK(io::read_scene({folder / "cameras.txt"}).photographs.size() == 2);
   CHECK(refusal([] { survey_from("a.tif,1,2,3,4,5"); }).has("line 1 has 6 fields"));
 }

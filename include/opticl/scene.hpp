@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <map>
 #include <opticl/array.hpp>
 #include <opticl/text.hpp>
@@ -87,8 +88,9 @@ struct Photograph {
   std::string problem;
   /// Supplies (H, W[, C]).
   std::function<HostArray()> picture;
-  /// Either goes before the camera's own lens. With the first, the picture may have been resized since.
-  std::optional<Lens> lens;
+  /// Either goes before the camera's own lens. The first is one of the scene's, and the picture may have been resized
+  /// since it was calibrated.
+  std::optional<int> lens_id;
   std::optional<Rpc> rpc;
   /// These two may be empty: the picture's type and shape without reading it, and some rows of a large one.
   std::function<ArraySpec()> spec;
@@ -100,7 +102,7 @@ struct GroundPoint {
   /// A control or check point, not a tie point.
   bool surveyed = false;
   std::optional<Xyz> position;
-  /// By the photographs' keys.
+  /// Its track, by the photographs' keys.
   std::map<int, Xy> pixels;
 };
 
@@ -116,7 +118,7 @@ struct Geodesy {
 };
 
 /// What cameras' positions and angles refer to.
-enum class SurveyFrame {
+enum class SceneFrame {
   cartesian,    ///< the system's coordinates, taken as flat, as they were when the cameras were oriented
   projected,    ///< the system's coordinates, with angles from the vertical and its grid at each camera
   geographic,   ///< longitude, latitude and height, with angles from the vertical and north at each camera
@@ -125,15 +127,20 @@ enum class SurveyFrame {
   utm_offsets,  ///< metres from the reference point along its UTM zone's axes, taken as flat
 };
 
-struct Survey {
+/// It holds no file open: a picture is read when it is asked for.
+struct Scene {
   std::vector<Photograph> photographs;
+  /// The photographs of one camera share its lens.
+  std::map<int, Lens> lenses;
   std::vector<GroundPoint> points;
   std::string crs;
-  SurveyFrame frame = SurveyFrame::cartesian;
+  SceneFrame frame = SceneFrame::cartesian;
   /// Longitude, latitude and height.
   Xyz reference{};
   /// Without it, only Cartesian surveys work.
   Geodesy geodesy;
+  /// Those that it was read from, and its pictures'.
+  std::vector<std::filesystem::path> files;
 };
 
 }  // namespace opticl
