@@ -211,6 +211,36 @@ def test_tiles_give_the_same_grid_however_they_are_shared_or_resumed(command):
     assert_right("part.tif")
 
 
+def test_python_resumes_only_sound_tiles_of_the_same_poses(caplog):
+    def interrupted():
+        def stop(task, done, total):
+            if task == "tiles" and done == 2:
+                raise KeyboardInterrupt
+        with pytest.raises(KeyboardInterrupt):
+            opticl.dem("model", **options, progress=stop)
+        return sorted(Path("a.tif.tiles").iterdir())
+
+    def kept():
+        with caplog.at_level("INFO"):
+            result = opticl.dem("model", **options, resume=True)
+        np.testing.assert_array_equal(rasterio.open("a.tif").read(1), result)
+        assert_right("a.tif")
+        assert not Path("a.tif.tiles").exists()
+        return int([line for line in caplog.messages if "done already" in line][-1].split()[0])
+
+    write_colmap(flight(18))
+    options = {"crs": UTM, "memory": "512MiB", "output": "a.tif"}
+    tiles = interrupted()
+    damaged = bytearray(tiles[0].read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    tiles[0].write_bytes(damaged)
+    assert kept() == len(tiles) - 1 > 0
+    interrupted()
+    with open("model/images.txt", "a") as poses:
+        poses.write("# corrected\n")
+    assert kept() == 0
+
+
 def test_points_mesh_and_orthophoto(command):
     command("dem", write_colmap(flight()), "--crs", UTM, "-o", "dsm.tif", "--ortho-resolution", 0,
             "--save=points=p.las", "--save=mesh=m.ply", "--save=ortho=o.tif")
