@@ -1,5 +1,7 @@
 #include <opticl/plugin.hpp>
 
+#include "farbfeld.hpp"
+
 using namespace opticl;
 
 class Threshold : public Algorithm {
@@ -41,4 +43,7 @@ class Threshold : public Algorithm {
   Kernel kernel_;
 };
 
-OPTICL_PLUGIN(registry) { registry.add<Threshold>(); }
+OPTICL_PLUGIN(registry) {
+  registry.add<Threshold>();
+  io::add_format(farbfeld_format());
+}

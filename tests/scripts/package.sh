@@ -37,6 +37,11 @@ printf 'P2 3 1 255 10 200 90\n' >three.pgm
 [[ $(opticl threshold --help --plugin plugin/libthreshold.so) == *--level* ]]
 [[ $(opticl run 'threshold level=50 ! hull' three.pgm --plugin plugin/libthreshold.so) == *"count: 2"* ]]
 [[ $(opticl threshold three.pgm --level 300 --plugin plugin/libthreshold.so 2>&1 || true) == *"--level is 300"* ]]
+mkdir pictures
+printf 'farbfeld\0\0\0\2\0\0\0\1\0\1\0\2\0\3\377\377\1\0\2\0\3\0\377\377' >pictures/two.ff
+[[ $(opticl hull pictures/two.ff --where 'b3 == 768' --plugin plugin/libthreshold.so) == *"count: 1"* ]]
+opticl crop --each pictures -o 'copies/{name}.ff' --plugin plugin/libthreshold.so -q
+cmp pictures/two.ff copies/two.ff
 if [[ -d $build/python ]]; then
   PYTHONPATH=$build/python "$build/venv/bin/python" -B -c '
 import opticl
