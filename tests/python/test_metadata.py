@@ -129,7 +129,8 @@ def test_nodata_can_be_declared(command):
 
 def test_voxels_and_times_reach_the_outputs(command):
     stack = random.random((5, 16, 16), "f4")
-    tifffile.imwrite("z.tif", stack, imagej=True, resolution=(4, 4), metadata={"axes": "ZYX", "unit": "um", "spacing": 2})
+    tifffile.imwrite("z.tif", stack, imagej=True, resolution=(4, 4),
+                     metadata={"axes": "ZYX", "unit": "um", "spacing": 2})
     tifffile.imwrite("t.tif", stack, imagej=True, metadata={"axes": "TYX", "finterval": 0.25})
     command("scale", "z.tif", "--factor", 0.5, "-o", "half.tif")
     command("blur", "t.tif", "-o", "soft.tif")
@@ -141,7 +142,8 @@ def test_voxels_and_times_reach_the_outputs(command):
 @pytest.mark.parametrize("level, spread", [(100, 3), (1000, 30), (37000, 300), (4096, 0)])
 def test_a_ser_dark_is_little_endian(level, spread):
     dark = random.normal(level, spread, (6, 32, 32)).astype("<u2")
-    Path("dark.ser").write_bytes(b"LUCAM-RECORDER" + struct.pack("<7i", 0, 0, 0, 32, 32, 16, 6) + bytes(136) + dark.tobytes())
+    header = b"LUCAM-RECORDER" + struct.pack("<7i", 0, 0, 0, 32, 32, 16, 6) + bytes(136)
+    Path("dark.ser").write_bytes(header + dark.tobytes())
     assert_array_equal(opticl.read("dark.ser", "frames"), dark)
 
 
@@ -208,6 +210,13 @@ def test_a_video_keeps_its_times_and_its_pixels_shape(name, command):
 def test_tables_may_have_columns_of_text():
     Path("a.csv").write_text('name,x,note,y\nA1,1.5,"good, clear",2\nB2,3,,4\n')
     assert opticl.read("a.csv", "table").tolist() == [[1.5, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("start", ["name,x,y\nA,about 1,2", "name,x,y\nA,,2", "A,nan,2"])
+def test_a_damaged_first_row_is_no_title(start):
+    Path("a.csv").write_text(start + "\nB,3,4\nC,5,6\n")
+    with pytest.raises(opticl.InputError, match="line [12]"):
+        opticl.read("a.csv", "table")
 
 
 def test_coordinate_systems_are_compared_by_meaning(command):

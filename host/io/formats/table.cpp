@@ -16,14 +16,28 @@ Fields columns_with_numbers(const Row& row) {
   return columns;
 }
 
-/// A row that is mostly text is data too, if its numbers stand where those of the last row do.
+bool is_gap(const std::string& field) {
+  static const std::set<std::string> gaps{"", "nan", "NaN", "inf", "-inf", "Inf", "NA", "n/a", "N/A"};
+  return gaps.contains(field);
+}
+
+/// A row that is mostly text is data too, if its numbers stand where those of the last row do. One that lacks some of
+/// them is damaged data if it follows a heading, or has gaps in their places.
 std::span<const Row> from_first_data(const std::vector<Row>& rows) {
   const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const Row& row) { return !row.comment; });
-  const Fields usual = last == rows.rend() ? Fields() : columns_with_numbers(*last);
-  const auto is_data = [&](const Row& row) {
-    return !row.comment && (!row.is_title() || (!usual.empty() && columns_with_numbers(row) == usual));
-  };
-  return {std::ranges::find_if(rows, is_data), rows.end()};
+  if (last == rows.rend()) return {};
+  const Fields usual = columns_with_numbers(*last);
+  bool has_heading = false;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    const Fields own = columns_with_numbers(*row);
+    const bool is_as_wide = row->fields.size() == last->fields.size();
+    const auto fits = [&](std::size_t column) { return row->number(column) || is_gap(row->fields[column]); };
+    const bool is_alike =
+        !own.empty() && (own == usual || (is_as_wide && (has_heading || std::ranges::all_of(usual, fits))));
+    if (!row->comment && (!row->is_title() || is_alike)) return {row, rows.end()};
+    has_heading |= is_as_wide && own.empty();
+  }
+  return {};
 }
 
 /// A column is text if most of its fields are. Between columns of numbers it also needs a heading, since it may
