@@ -11,7 +11,8 @@ Destination::Destination(const Path& pattern) : before(pattern.string()) {
     const auto end = name.find_first_not_of("0123456789", at + 1);
     if (end == name.npos || name[end] != 'd' || end - at > 3) continue;
     digits = end > at + 1 ? std::max(1, parsed<int>(name.substr(at + 1, end - at - 1))) : 1;
-    before = name.substr(0, at), after = name.substr(end + 1);
+    before = name.substr(0, at);
+    after = name.substr(end + 1);
     return;
   }
 }
@@ -22,7 +23,8 @@ Path Destination::path(int number) const {
 
 Destination Destination::replacing(std::string_view from, std::string_view to) const {
   Destination result = *this;
-  result.before = replaced(before, from, to), result.after = replaced(after, from, to);
+  result.before = replaced(before, from, to);
+  result.after = replaced(after, from, to);
   return result;
 }
 

@@ -147,7 +147,7 @@ Planner configure(const Wiring& wiring, const Settings& given, const std::vector
     for (const Source& source : used) {
       if (source.step == std::ssize(planners)) outputs.push_back(step.entry.info.outputs[source.port].name);
     }
-    const Planner checked = concerning(step.name, [&] { return step.entry.configure(settings, outputs); });
+    Planner checked = concerning(step.name, [&] { return step.entry.configure(settings, outputs); });
     planners.emplace_back([=, entry = step.entry](Settings handed) {
       if (handed.empty()) return checked;
       handed.insert(settings.begin(), settings.end());

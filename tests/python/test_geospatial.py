@@ -30,8 +30,8 @@ def mask_of(raster, where=WHERE, **more):
 
 def test_bands_may_come_first():
     profile = scene().profile
-    for mask in mask_of(BANDS), mask_of(BANDS[:4]), mask_of(BANDS[:5], header=profile), mask_of(BANDS.transpose(1, 2, 0)):
-        assert_array_equal(mask > 0, BANDS[3] > 3000)
+    for bands, header in (BANDS, None), (BANDS[:4], None), (BANDS[:5], profile), (BANDS.transpose(1, 2, 0), None):
+        assert_array_equal(mask_of(bands, header=header) > 0, BANDS[3] > 3000)
     cube = BANDS[:, :6, :6]
     with pytest.raises(opticl.InputError, match="first or last"):
         mask_of(cube)

@@ -27,7 +27,8 @@ def run(*words, **options):
 
 
 def geotiff(name, values, crs="EPSG:32633"):
-    with rasterio.open(name, "w", "GTiff", *values.shape[::-1], 1, crs, rasterio.Affine(1, 0, 5, 0, -1, 9), "float32") as file:
+    with rasterio.open(name, "w", "GTiff", *values.shape[::-1], 1, crs, rasterio.Affine(1, 0, 5, 0, -1, 9),
+                       "float32") as file:
         file.write(values, 1)
 
 
@@ -35,8 +36,8 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name != ".made-by-opticl"}
 
 
-@pytest.mark.parametrize("source, target", [("m.fits[SCI]", "m.fits"), ("outer.vrt", "tile.tif"), ("link.tif", "tile.tif"),
-                                            ("tile.tif --mask m.fits[SCI]", "./m.fits")])
+@pytest.mark.parametrize("source, target", [("m.fits[SCI]", "m.fits"), ("outer.vrt", "tile.tif"),
+                                            ("link.tif", "tile.tif"), ("tile.tif --mask m.fits[SCI]", "./m.fits")])
 def test_an_output_never_replaces_a_file_that_was_read(source, target):
     fits.HDUList([fits.PrimaryHDU(), fits.ImageHDU(ONES, name="SCI")]).writeto("m.fits")
     geotiff("tile.tif", ONES)
@@ -100,12 +101,14 @@ class Observatory:
         return f"calibrate dark=darks ! blur sigma={self.sigma}"
 
     def batch(self, folder, *flags):
-        done = run("run", self.chain(), "--each", "in", "-o", folder + "/{name}.tif", "--json", *flags, env=self.environment)
+        done = run("run", self.chain(), "--each", "in", "-o", folder + "/{name}.tif", "--json", *flags,
+                   env=self.environment)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
 
-CHANGES = ["rewrite_input", "rewrite_input_and_its_date", "write_sidecar", "remove_sidecars", "add_dark", "rewrite_dark",
+CHANGES = ["rewrite_input", "rewrite_input_and_its_date", "write_sidecar", "remove_sidecars", "add_dark",
+           "rewrite_dark",
            "change_parameter", "damage_output"]
 
 
@@ -246,16 +249,18 @@ REACHING_FILES = {
     "raster VRT": ("crop file", SOURCE % "/vsicurl/URL/a.tif"),
     "bare address": ("crop file", SOURCE % "URL/a.tif"),
     "archive": ("crop file", SOURCE % "/vsizip//vsicurl/URL/a.zip/a.tif"),
-    "vector VRT": ("classify a.npy --training file", '<OGRVRTDataSource><OGRVRTLayer name="a"><SrcDataSource>URL/f.geojson'
-                   "</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"),
+    "vector VRT": ("classify a.npy --training file", '<OGRVRTDataSource><OGRVRTLayer name="a">'
+                   "<SrcDataSource>URL/f.geojson</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"),
     "linked CRS": ("classify a.npy --training file", json.dumps({
-        "type": "FeatureCollection", "crs": {"type": "link", "properties": {"href": "URL/crs"}}, "features": [FIELD]})),
+        "type": "FeatureCollection", "features": [FIELD],
+        "crs": {"type": "link", "properties": {"href": "URL/crs"}}})),
     "service": ("crop file", '<GDAL_WMS><Service name="TMS"><ServerUrl>URL/${z}/${x}/${y}.png</ServerUrl></Service>'
-                "<DataWindow><UpperLeftX>0</UpperLeftX><UpperLeftY>8</UpperLeftY><LowerRightX>8</LowerRightX><LowerRightY>0"
-                "</LowerRightY><TileLevel>0</TileLevel><TileCountX>1</TileCountX><TileCountY>1</TileCountY></DataWindow>"
-                "</GDAL_WMS>"),
-    "pipeline": ("run file.json a.npy", json.dumps({"format": "opticl-pipeline", "version": 1, "inputs": ["a"], "steps": [
-        {"algorithm": "calibrate", "parameters": {"dark": "/vsicurl/URL/d.tif"}}]})),
+                "<DataWindow><UpperLeftX>0</UpperLeftX><UpperLeftY>8</UpperLeftY><LowerRightX>8</LowerRightX>"
+                "<LowerRightY>0</LowerRightY><TileLevel>0</TileLevel><TileCountX>1</TileCountX>"
+                "<TileCountY>1</TileCountY></DataWindow></GDAL_WMS>"),
+    "pipeline": ("run file.json a.npy", json.dumps({
+        "format": "opticl-pipeline", "version": 1, "inputs": ["a"],
+        "steps": [{"algorithm": "calibrate", "parameters": {"dark": "/vsicurl/URL/d.tif"}}]})),
     "list": ("crop --each file.txt", "/vsicurl/URL/b.tif\n"),
 }
 
@@ -276,13 +281,14 @@ def test_no_file_opens_a_connection_unless_that_is_allowed(kind, listener):
 def test_ranks_make_every_output(script):
     for index in range(8):
         opticl.write(f"in{index % 2}/{index}.npy", ONES)
-    subprocess.run("mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -np 2 sh -c"
-                   .split() + [script], check=True, capture_output=True, timeout=100)
+    launcher = "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo -np 2"
+    subprocess.run([*launcher.split(), "sh", "-c", script], check=True, capture_output=True, timeout=100)
     assert len(files_in("out")) == 8
 
 
 @pytest.mark.parametrize("words, shape", [("centroids", (40000, 40000)), ("radon", (32768, 32768)),
-                                          ("speckle --diameter 1 --wavelength 700 --pixel-scale 0.05", (70000, 128, 128))])
+                                          ("speckle --diameter 1 --wavelength 700 --pixel-scale 0.05",
+                                           (70000, 128, 128))])
 def test_an_oversized_input_is_refused_from_its_header(words, shape):
     np.lib.format.open_memmap("large.npy", "w+", "u1", shape)
     process = subprocess.Popen(["opticl", *words.split(), "large.npy"], stderr=subprocess.DEVNULL)

@@ -22,7 +22,10 @@ double share_wrong(const HostArray& truth, const HostArray& result, double toler
   if (expected.size() != found.size()) return NAN;
   double known = 0, wrong = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) ++known, wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
+    if (!std::isnan(expected[i])) {
+      ++known;
+      wrong += !(std::abs(found[i] - expected[i]) <= tolerance);
+    }
   }
   return wrong / known;
 }
@@ -33,7 +36,10 @@ double relative_error(const HostArray& truth, const HostArray& result) {
   if (expected.size() != found.size()) return NAN;
   double error = 0, power = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!std::isnan(expected[i])) error += std::pow(found[i] - expected[i], 2), power += std::pow(expected[i], 2);
+    if (!std::isnan(expected[i])) {
+      error += std::pow(found[i] - expected[i], 2);
+      power += std::pow(expected[i], 2);
+    }
   }
   return std::sqrt(error / power);
 }

@@ -23,7 +23,10 @@ Workload calibrated_match(const Device& device, Size /*size*/) {
             double sum = 0, count = 0;
             for (std::size_t i = 0; i < truth.values<float>().size(); ++i) {
               const double error = focal_length * base / outputs[3].values<float>()[i] - truth.values<float>()[i];
-              if (!std::isnan(error)) sum += std::abs(error), ++count;
+              if (!std::isnan(error)) {
+                sum += std::abs(error);
+                ++count;
+              }
             }
             return count < 1000 ? NAN : sum / count;
           },
@@ -200,7 +203,7 @@ Workload dem_part(const Device& /*device*/, Size /*size*/) {
   constexpr double focal_length = 200, flying_height = 1000, base = 200, plateau = flying_height / 3;
   DemOptions options{.bounds = Numbers{0, 460, 200, 580}};
   for (const int index : {0, 1}) {
-    const HostArray picture = array_of({height, width}, [=](int i) {
+    HostArray picture = array_of({height, width}, [=](int i) {
       const auto [y, column] = std::div(i, width);
       const double ground = y < first_plateau_row ? 0 : plateau;
       const int x = column + index * static_cast<int>(std::lround(focal_length * base / (flying_height - ground)));

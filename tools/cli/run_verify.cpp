@@ -16,7 +16,10 @@ double difference(const HostArray& a, const HostArray& b) {
   const auto p = first.values<std::complex<double>>(), q = second.values<std::complex<double>>();
   double sum = 0, power = 0;
   for (std::size_t i = 0; i < p.size(); ++i) {
-    if (!std::isnan(std::norm(p[i] - q[i]))) sum += std::norm(p[i] - q[i]), power += std::norm(p[i]);
+    if (!std::isnan(std::norm(p[i] - q[i]))) {
+      sum += std::norm(p[i] - q[i]);
+      power += std::norm(p[i]);
+    }
   }
   return std::sqrt(sum / power);
 }
@@ -97,7 +100,10 @@ void run_verify(const BenchRequest& request, Session& session) {
       for (std::size_t i = 0; i < cases.size(); ++i) {
         rows.push_back(check(cases[i], trials[i], device));
         remember_check(info, cases[i].name, cases[i].algorithms, rows.back()["passed"]);
-        if (table) fmt::print("  {}\n", line_of(rows.back())), std::fflush(stdout);
+        if (table) {
+          fmt::print("  {}\n", line_of(rows.back()));
+          std::fflush(stdout);
+        }
       }
     } catch (const Error& error) {
       rows.push_back({{"name", "opening"}, {"device", info.name}, {"passed", false}, {"failure", error.what()}});

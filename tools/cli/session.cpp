@@ -43,7 +43,8 @@ Session::Session(CommonFlags flags) : flags_(std::move(flags)) {
     // Until now one thread has been loading libraries, so its processor time is about the time since the start.
     const double start_us = 1e6 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
     timeline()->add({"start the program", "setup", "host", -start_us, start_us});
-    profile().timeline = options_.timeline, profile().start_us = start_us;
+    profile().timeline = options_.timeline;
+    profile().start_us = start_us;
   }
   if (!flags_.trace.empty()) io::Writer::check_place(flags_.trace);
   if (!flags_.memory.empty())

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "geometry/epipolar.hpp"
 #include "algorithms/stereo/matcher.hpp"
 #include "algorithms/stereo/pictures.hpp"
 #include "algorithms/stereo/ties.hpp"
+#include "geometry/epipolar.hpp"
 
 namespace opticl::stereo {
 

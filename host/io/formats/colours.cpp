@@ -45,7 +45,7 @@ std::vector<std::size_t> band_columns(const Row& header) {
 
 /// Where a row has its bands. Without a heading for each field, the named ones still give the order of as many values.
 std::vector<std::size_t> columns_in(const Row& row, const Row& header) {
-  const std::vector<std::size_t> named = band_columns(header);
+  std::vector<std::size_t> named = band_columns(header);
   if (!named.empty() && row.fields.size() == header.fields.size()) return named;
   std::vector<std::size_t> columns(row.fields.size());
   std::iota(columns.begin(), columns.end(), 0);

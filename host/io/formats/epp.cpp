@@ -114,8 +114,10 @@ Photograph photograph_of(Node root, Node image) {
   if (!is_usable(affine)) photograph.problem = "has no interior orientation";
   if (!pose) photograph.problem = "is not oriented: the project has no exterior orientation for it";
   camera.affine = affine.value_or(Affine{});
-  if (pose)
-    camera.position = {(*pose)[0], (*pose)[1], (*pose)[2]}, camera.angles = {(*pose)[3], (*pose)[4], (*pose)[5]};
+  if (pose) {
+    camera.position = {(*pose)[0], (*pose)[1], (*pose)[2]};
+    camera.angles = {(*pose)[3], (*pose)[4], (*pose)[5]};
+  }
   return photograph;
 }
 

@@ -81,7 +81,8 @@ Stored open_bitmap(const OpenFile& file, const NetpbmHeader& header, const Array
               if (!bits.empty())
                 value =
                     static_cast<int>(bits.bytes()[i / width * row_bytes + i % width / 8]) >> (7 - i % width % 8) & 1;
-              value = value ? 0 : 255, ++i;
+              value = value ? 0 : 255;
+              ++i;
             }
           }};
 }

@@ -63,7 +63,8 @@ StereoRig read_stereo_rig(const Path& path) {
           entry(entries, {"D" + number, "distCoeffs" + number, "D_" + side, "dist_coeffs_" + side}, {5, 4, 8, 12, 14},
                 !rig.rectified));
     };
-    rig.left = lens("1", "left", "cam0"), rig.right = lens("2", "right", "cam1");
+    rig.left = lens("1", "left", "cam0");
+    rig.right = lens("2", "right", "cam1");
     Numbers size = entry(entries, {"imageSize", "size"}, {2}, false);
     for (const char* name : {"width", "height"})
       std::ranges::copy(entry(entries, {name, std::string("image_") + name}, {1}, false), std::back_inserter(size));

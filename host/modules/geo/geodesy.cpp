@@ -38,7 +38,10 @@ std::vector<Xy> convert(const std::string& crs, std::vector<Xy> places, bool to_
   const Scope scope;
   OGRSpatialReference map = reference_of(crs), geographic = reference_of("EPSG:4326");
   map.StripVertical();
-  if (!wgs84) geographic.CopyGeogCSFrom(&map), geographic.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
+  if (!wgs84) {
+    geographic.CopyGeogCSFrom(&map);
+    geographic.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
+  }
   const double to_degrees = geographic.GetAngularUnits() / reference_of("EPSG:4326").GetAngularUnits();
   Numbers heights(places.size());
   if (!transform(to_geographic ? map : geographic, to_geographic ? geographic : map, places, heights))

@@ -57,7 +57,10 @@ std::vector<double> numbered(const std::vector<std::string>& classes, std::map<i
   std::map<std::string, double> numbers;
   for (const std::string& text : classes) numbers[text] = numeric ? CPLAtof(text.c_str()) : 0;
   for (auto& [text, number] : numbers) {
-    if (!numeric) number = static_cast<double>(names.size() + 1), names[static_cast<int>(number)] = text;
+    if (!numeric) {
+      number = static_cast<double>(names.size() + 1);
+      names[static_cast<int>(number)] = text;
+    }
     if (number == 0) refuse("class 0 stands for unknown; number the classes from 1");
   }
   std::vector<double> values;
@@ -85,7 +88,8 @@ std::optional<Training> open_training(const Path& path) {
       const GDALDatasetUniquePtr canvas(
           GetGDALDriverManager()->GetDriverByName("MEM")->Create("", width, height, 1, GDT_Float32, nullptr));
       auto transform = place.transform;
-      transform[0] += first_row * transform[2], transform[3] += first_row * transform[5];
+      transform[0] += first_row * transform[2];
+      transform[3] += first_row * transform[5];
       canvas->SetGeoTransform(transform.data());
       std::vector<OGRGeometryH> handles;
       for (const auto& geometry : shapes->geometries) handles.push_back(OGRGeometry::ToHandle(geometry.get()));

@@ -2,7 +2,7 @@
 import contextlib
 import queue
 import threading
-from typing import Any, Iterator, Mapping, Optional, Sequence
+from typing import Any, Generator, Iterator, Mapping, Optional, Sequence
 
 import numpy as np
 
@@ -79,11 +79,13 @@ def batch(algorithm: Any, items: Any, *, output: Optional[Path] = None, save: Op
         result.inputs = inputs
         yield result
     if files:
-        yield from _results_of(job, files, choice_of(device), bytes_in(memory), resume, callback_for(progress))
+        settled = _settled_items(job, files, choice_of(device), bytes_in(memory), resume, callback_for(progress))
+        yield from _results_of(settled)
 
 
-def _results_of(job: _native.Job, files: Sequence[Path], devices: str, memory: Optional[int], resume: bool,
-                progress: Progress) -> Iterator[Result]:
+def _settled_items(job: _native.Job, files: Sequence[Path], devices: str, memory: Optional[int], resume: bool,
+                   progress: Progress) -> Generator[Any, None, None]:
+    """The batch runs on a thread of its own, which stops when this is closed."""
     check_process()
     settled: queue.Queue[Any] = queue.Queue(2)
     left = threading.Event()
@@ -106,21 +108,26 @@ def _results_of(job: _native.Job, files: Sequence[Path], devices: str, memory: O
 
     worker = threading.Thread(target=work, daemon=True)
     worker.start()
-    failures = {}
     try:
         while len(item := settled.get()) > 1:
-            inputs, native, reason = item
+            yield item
+    finally:
+        left.set()
+        worker.join()
+    if item[0]:
+        raise item[0]
+
+
+def _results_of(items: Generator[Any, None, None]) -> Iterator[Result]:
+    failures = {}
+    with contextlib.closing(items):
+        for inputs, native, reason in items:
             if native is None:
                 failures[str(inputs[0])] = reason
                 continue
             result = Result(native)
             result.inputs = inputs
             yield result
-    finally:
-        left.set()
-        worker.join()
-    if item[0]:
-        raise item[0]
     if failures:
         error = BatchError(f"{len(failures)} item(s) failed; the first: {next(iter(failures.values()))}")
         error.failures = failures
