@@ -207,6 +207,19 @@ def test_a_video_keeps_its_times_and_its_pixels_shape(name, command):
     assert probe("copy.mp4")[1] == "4:3"
 
 
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="it needs the ffmpeg command")
+@pytest.mark.parametrize("name, codec", [("clip.ts", "libx264"), ("clip.avi", "mjpeg")])
+def test_frames_that_damage_took_from_a_video_are_warned_of(name, codec, command):
+    subprocess.check_call(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc=s=64x48:r=25:d=2", "-c:v", codec,
+                           "-g", "10", name])
+    assert command("crop", name)["warnings"] == []
+    data = Path(name).read_bytes()
+    middle = len(data) // 2
+    Path(name).write_bytes(data[:middle] + bytes(3000) + data[middle + 3000:])
+    report = command("crop", name)
+    assert 40 < report["frames"] < 50 and "damaged" in report["warnings"][0]
+
+
 def test_tables_may_have_columns_of_text():
     Path("a.csv").write_text('name,x,note,y\nA1,1.5,"good, clear",2\nB2,3,,4\n')
     assert opticl.read("a.csv", "table").tolist() == [[1.5, 2], [3, 4]]

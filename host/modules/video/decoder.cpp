@@ -76,11 +76,7 @@ class Decoder {
       ended_ = status == AVERROR_EOF;
       if (ended_) return {};
       damaged_ += status != AVERROR(EAGAIN);
-      const bool more = av_read_frame(file_.get(), packet_.get()) >= 0;
-      if (!more) avcodec_send_packet(codec_.get(), nullptr);
-      if (more && packet_->stream_index == stream_->index)
-        damaged_ += avcodec_send_packet(codec_.get(), packet_.get()) < 0;
-      av_packet_unref(packet_.get());
+      feed();
     }
     damaged_ += frame_->decode_error_flags != 0;
     const std::int64_t stamp = frame_->best_effort_timestamp;
@@ -105,7 +101,8 @@ class Decoder {
     const double reached = by_time ? last_ * rate() + 1 : static_cast<double>(done_);
     if (ended_ && (counted || file_->nb_streams == 1) && reached + 2 < static_cast<double>(count()))
       all.push_back(fmt::format("{} ends after {} of its {} frames", path_.string(), done_, count()));
-    if (damaged_ > 0) all.push_back(fmt::format("{}: {} frame(s) are damaged", path_.string(), damaged_));
+    if (const std::int64_t harmed = damaged_ + (all.empty() ? lost() : 0); harmed > 0)
+      all.push_back(fmt::format("{}: {} frame(s) are damaged", path_.string(), harmed));
     return all;
   }
 
@@ -113,6 +110,27 @@ class Decoder {
   static int require(int status) {
     if (status < 0) refuse("it is damaged, or not a video that can be decoded: {}", explain(status));
     return status;
+  }
+
+  void feed() {
+    const bool more = av_read_frame(file_.get(), packet_.get()) >= 0;
+    if (!more) avcodec_send_packet(codec_.get(), nullptr);
+    if (more && packet_->stream_index == stream_->index) {
+      ++packets_;
+      damaged_ += avcodec_send_packet(codec_.get(), packet_.get()) < 0 || (packet_->flags & AV_PKT_FLAG_CORRUPT);
+    }
+    av_packet_unref(packet_.get());
+  }
+
+  /// An AVI's reader passes over a frame whose header is destroyed, and only the index tells of it.
+  std::int64_t lost() const {
+#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(58, 78, 100)
+    const std::int64_t indexed = avformat_index_get_entries_count(stream_);
+#else
+    const std::int64_t indexed = stream_->nb_index_entries;
+#endif
+    const bool is_avi = file_->iformat->name == std::string_view("avi");
+    return ended_ && is_avi ? std::max<std::int64_t>(indexed - packets_, 0) : 0;
   }
 
   double pixel_aspect() const {
@@ -167,7 +185,7 @@ class Decoder {
   Owned<AVPacket> packet_{av_packet_alloc()};
   Owned<AVFrame> frame_{av_frame_alloc()}, converted_{av_frame_alloc()};
   Owned<SwsContext> scaler_;
-  std::int64_t done_ = 0, damaged_ = 0;
+  std::int64_t done_ = 0, packets_ = 0, damaged_ = 0;
   double start_ = 0, last_ = 0;
   bool ended_ = false;
 };
