@@ -70,6 +70,9 @@ def test_a_datasets_variables_are_bands():
     mask = mask_of(data)
     assert_array_equal(mask > 0, BANDS[3] > 3000)
     assert mask.crs == "EPSG:4326" and mask.transform == pytest.approx((0.1, 0, 5, 0, 0.1, 40), abs=1e-5)
+    days = np.array([0, 1, 2, 4, 8, 9], "m8[D]")
+    series = xarray.DataArray(BANDS, {**grid, "time": np.datetime64("2020-01-01") + days}, ("time", "lat", "lon"))
+    assert_array_equal(opticl.blur(series).to_xarray().time, days)
     with pytest.raises(opticl.InputError, match="evenly"):
         mask_of(data.isel(lon=[0, 1, 2, 9, 10]))
 

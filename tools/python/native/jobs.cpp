@@ -79,7 +79,8 @@ std::optional<job::Result> execute(const job::Job& job, const job::Inputs& input
   Listener listener;
   job::Execution how{.sharing = {devices, listener.options(memory_limit), resume}};
   if (job::mode_for(job, inputs, how) == job::Mode::batch)
-    refuse("{} is for opticl.batch", resume ? "`resume`, but for terrain that goes to an `output`," : "{name}");
+    refuse("{}", resume ? "`resume` is for opticl.batch, and for opticl.dem with an `output`"
+                        : "only opticl.batch fills in {name}");
   std::optional<job::Result> result;
   const auto run = [&] { result = job::execute(job, inputs, how).result; };
   if (session) {

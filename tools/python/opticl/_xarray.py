@@ -135,6 +135,14 @@ def _attributes(header: Mapping[str, Any]) -> dict[str, Any]:
     return {name: values.pop() for name, values in stated.items() if len(values) == 1 and None not in values}
 
 
+def _times(header: Mapping[str, Any]) -> NDArray[Any]:
+    """Since the first frame. The card is a list, or FIRST:LAST:COUNT."""
+    text = header.get("OCLTIMES", "")
+    numbers = [float(each) for each in text.replace(":", ",").split(",") if each]
+    seconds = np.linspace(numbers[0], numbers[1], int(numbers[2])) if ":" in text else np.array(numbers)
+    return np.round(seconds * 1e9).astype("m8[ns]")
+
+
 def data_array(values: NDArray[Any], header: Mapping[str, Any], transform: Optional[Sequence[float]],
                name: Optional[str]) -> Any:
     import xarray
@@ -151,6 +159,8 @@ def data_array(values: NDArray[Any], header: Mapping[str, Any], transform: Optio
         names = [header.get(f"OCLBN{number + 1}") for number in range(count)]
         coordinates["band"] = names if all(names) else np.arange(1, count + 1)
     dimensions = {1: ["plane"], 2: ["v", "u"]}.get(outer, [f"axis_{axis}" for axis in range(outer)]) + inner
+    if outer == 1 and len(times := _times(header)) == len(values):
+        dimensions[0], coordinates["time"] = "time", times
     array = xarray.DataArray(values, coordinates, dimensions, name, _attributes(header))
     if transform:
         array.encoding["grid_mapping"] = "spatial_ref"
