@@ -43,10 +43,12 @@ class BoundStream {
     released([&] { stream_.emplace(bound_->runner, inputs, job::StreamOptions{frames, drop_frames}, writer_); });
   }
   BoundStream(const BoundStream&) = delete;
-  // Its reader may be waiting for the GIL.
-  ~BoundStream() {
-    released([&] { stream_.reset(); });
-  }  // NOLINT(bugprone-exception-escape)
+  ~BoundStream() { close(); }  // NOLINT(bugprone-exception-escape)
+
+  /// Ends the reader, which may be waiting for the GIL. Nothing else may be called afterwards.
+  void close() {
+    if (stream_) released([&] { stream_.reset(); });
+  }
 
   std::optional<job::Result> next(const nb::object& progress) {
     std::optional<job::Result> result;
@@ -141,6 +143,7 @@ void bind_jobs(nb::module_& module) {
       .def("next", &BoundStream::next, "progress"_a.none())
       .def("finish", &BoundStream::finish, "progress"_a.none())
       .def_prop_ro("is_endless", &BoundStream::is_endless)
+      .def("close", &BoundStream::close)
       .def("salvage", &BoundStream::salvage, nb::call_guard<nb::gil_scoped_release>());
   module.def("execute", execute, "job"_a, "inputs"_a, "session"_a.none(), "devices"_a, "memory"_a.none(), "resume"_a,
              "progress"_a.none());

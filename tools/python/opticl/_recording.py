@@ -20,8 +20,7 @@ class Recording:
         self._received: Optional[int] = None
 
     def __enter__(self) -> "Recording":
-        if self._saves_files:
-            atexit.register(self._salvage)
+        atexit.register(self._abandon)
         if self._saves_files and threading.current_thread() is threading.main_thread():
             self._taken = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
         for number in self._taken:
@@ -30,14 +29,16 @@ class Recording:
 
     def __exit__(self, kind: Any, error: Optional[BaseException], trace: Optional[TracebackType]) -> None:
         # A file can be read again, and a camera cannot.
-        if self._stream.is_endless or not isinstance(error, Error):
+        if self._is_open and (self._stream.is_endless or not isinstance(error, Error)):
             self._salvage()
-        atexit.unregister(self._salvage)
+        atexit.unregister(self._abandon)
         self._is_open, self._is_busy, self._has_left = False, False, True
         if threading.current_thread() is threading.main_thread():
             self._release_signals()
 
     def next(self, progress: Progress) -> Optional[_native.Result]:
+        if not self._is_open:
+            return None
         self._is_busy = True
         result = self._stream.next(progress)
         self._is_busy = False
@@ -51,6 +52,12 @@ class Recording:
         if self._is_open:
             self._is_open = False
             self._stream.salvage()
+
+    def _abandon(self) -> None:
+        """The reader must not outlive the interpreter that its source runs in."""
+        if not self._is_busy:
+            self._salvage()
+            self._stream.close()
 
     def _on_signal(self, number: int, frame: Any) -> None:
         self._received = number
