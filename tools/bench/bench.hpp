@@ -109,6 +109,8 @@ Workload shift_add(const Device& device, Size size);
 Workload lenslet_depth(const Device& device, Size size);
 Workload forest(const Device& device, Size size);
 Workload road(const Device& device, Size size);
+Workload features(const Device& device, Size size);
+Workload match_features(const Device& device, Size size);
 Workload depth(const Device& device, Size size);
 Workload hull(const Device& device, Size size);
 Workload saliency(SaliencyModel model, int frames, const Device& device, Size size);

@@ -56,6 +56,8 @@ std::vector<Case> cases() {
        {"match", "dem"},
        std::bind_front(match, MatchMethod::grow),
        {{"grow.run", {4, 16}}, {"grow.group", {1, 64, 128, 256}}, {"grow.groups_per_unit", {4, 8, 16}}}},
+      {"features", {"orient", "dem"}, features},
+      {"match-features", {"orient", "dem"}, match_features, {{"features.lanes", {1, 2}}}, Bits::same},
       {"saliency",
        {"saliency"},
        std::bind_front(saliency, SaliencyModel::itti, 1),
