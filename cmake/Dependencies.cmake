@@ -40,6 +40,8 @@ pkg_check_modules(CLBLAST QUIET IMPORTED_TARGET clblast>=1.5.2)
 opticl_need(clblast CLBLAST_FOUND)
 pkg_check_modules(QHULL QUIET IMPORTED_TARGET qhull_r>=8.0)
 opticl_need(qhull_r QHULL_FOUND)
+pkg_check_modules(EXIF QUIET IMPORTED_TARGET libexif>=0.6.22)
+opticl_need(libexif EXIF_FOUND)
 find_path(OPENCL_HPP_INCLUDE_DIR CL/opencl.hpp)
 opticl_need(opencl.hpp OPENCL_HPP_INCLUDE_DIR)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT)
@@ -94,6 +96,9 @@ opticl_optional(GDAL gdal>=3.4 "Read and write georeferenced rasters and vectors
 opticl_optional(VIDEO "libavformat>=58;libavcodec;libavutil;libswscale" "Read and write video files")
 opticl_optional(HDF "hdf5>=1.10;matio>=1.5.21" "Read HDF5 and MATLAB files")
 opticl_optional(MPI ompi-c>=4.1 "Share batches among MPI ranks")
+
+find_package(Ceres 2 QUIET)
+option(OPTICL_WITH_CERES "Orient photographs" ${Ceres_FOUND})
 
 find_library(OPENCV_VIDEOIO_LIBRARY opencv_videoio)
 find_library(OPENCV_HIGHGUI_LIBRARY opencv_highgui)

@@ -2,6 +2,7 @@
 #include <opticl/fft.hpp>
 #include <opticl/hull.hpp>
 #include <opticl/lightfield.hpp>
+#include <opticl/orientation.hpp>
 #include <opticl/radon.hpp>
 #include <opticl/registry.hpp>
 #include <opticl/saliency.hpp>
@@ -23,8 +24,8 @@ Registry registry_of() {
 
 Registry& algorithms() {
   static Registry registry =
-      registry_of<Lenslet, FocalStack, Depth, Deconvolve, Radon, Fft, Centroids, Wavefront, Loop, Speckle, Match, Dem,
-                  Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
+      registry_of<Lenslet, FocalStack, Depth, Deconvolve, Radon, Fft, Centroids, Wavefront, Loop, Speckle, Match,
+                  Orient, Dem, Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
   return registry;
 }
 

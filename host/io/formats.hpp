@@ -98,6 +98,18 @@ Scene parse_camera_table(const std::string& text);
 Scene parse_opensfm(const std::string& text);
 /// With the model's own files in the scene's.
 Scene read_colmap(const Path& folder);
+/// It lies beside a COLMAP model, and names its coordinate system and the folder of its pictures.
+constexpr const char* block_file = "block.json";
+/// Returns that folder, or nothing if the model has no such file.
+Path apply_block_file(const Path& folder, Scene& scene);
+/// The texts of a model in that folder, by their files' names.
+std::map<std::string, std::string> colmap_files(const Scene& scene, const Path& folder);
+
+/// Of a picture of this size.
+Exposure read_exposure(const Path& path, const Shape& size);
+std::string with_exposure(const std::string& jpeg, const Exposure& exposure, const Shape& size);
+/// The surveyed points, as OpenDroneMap lists them.
+std::string gcp_list_text(const Scene& scene);
 
 /// Whether its extension is that of a format of arrays or pictures.
 bool has_data_extension(const Path& path);

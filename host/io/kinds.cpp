@@ -37,6 +37,17 @@ Value training(const Paths& paths, const ReadOptions& options) { return open_tra
 Value stereo_rig(const Paths& paths, const ReadOptions& /*options*/) { return read_stereo_rig(paths.at(0)); }
 Value scene(const Paths& paths, const ReadOptions& options) { return read_scene(paths, options); }
 
+/// One name may stand for several, with commas between them.
+Paths listed_files(const Paths& paths) {
+  if (paths.size() != 1 || exists(paths[0])) return paths;
+  const auto names = split(paths[0].native(), ",");
+  return {names.begin(), names.end()};
+}
+
+Value control_points(const Paths& paths, const ReadOptions& /*options*/) {
+  return read_control_points(listed_files(paths));
+}
+
 Dataset file_bytes(const Paths& paths, const ReadOptions& /*options*/) {
   const std::string text = concerning(paths.at(0).string(), [&] { return read_text(paths[0]); });
   return {.array = HostArray::of(std::vector<std::uint8_t>(text.begin(), text.end())), .files = paths};
@@ -86,6 +97,8 @@ const KindRules& rules_of(Kind kind) {
       {Kind::training, {.open = training}},
       {Kind::mesh, {.record_formats = {{".ply", write_mesh}}}},
       {Kind::stereo_rig, {.open = stereo_rig, .is_text = true}},
+      {Kind::control, {.open = control_points, .is_text = true, .from_files = true}},
+      {Kind::page, {.record_formats = {{".html", write_bytes}}}},
       {Kind::model,
        {.read = file_bytes, .is_text = true, .record_formats = {{".json", write_bytes}, {".model", write_bytes}}}}};
   return table.at(kind);
@@ -93,6 +106,7 @@ const KindRules& rules_of(Kind kind) {
 
 std::vector<Path> files_behind(Kind kind, const std::vector<Path>& paths, const ReadOptions& options) try {
   if (kind == Kind::scene) return read_scene(paths, options).files;
+  if (kind == Kind::control) return listed_files(paths);
   if (rules_of(kind).is_text) return paths;
   std::vector<Path> files;
   for (const Path& path : paths) std::ranges::copy(files_behind(path, options), std::back_inserter(files));

@@ -3,8 +3,6 @@
 #include <opticl/fail.hpp>
 #include <utility>
 
-#include "platform/libraries.hpp"
-
 namespace opticl::io {
 namespace {
 
@@ -18,17 +16,6 @@ thread_local bool network_permitted = false;
 }();
 
 }  // namespace
-
-const void* load_module(const std::string& name, const std::string& needed) {
-  const Path path = platform::library_folder() / ("libopticl-" + name + ".so");
-  if (!std::filesystem::exists(path))
-    fail("this needs {}, and opticl was built without it: there is no {}", needed, path.string());
-  // Open MPI's own plugins need its symbols to be global. Others would clash with the copies in Python's wheels.
-  const platform::Library library(path, name == "mpi");
-  const void* table = library.symbol("opticl_" + name);
-  if (!table) fail("{} could not be loaded: {}", needed, library.failure());
-  return table;
-}
 
 NetworkPermit::NetworkPermit(bool given) : before_(std::exchange(network_permitted, given)) {}
 NetworkPermit::~NetworkPermit() { network_permitted = before_; }

@@ -4,12 +4,12 @@
 #include <opticl/video.hpp>
 
 #include "io/formats.hpp"
+#include "platform/libraries.hpp"
 
 /// The parts that need large libraries. Each is a table of functions in a shared library beside this one.
 namespace opticl::io {
 
-/// The symbol opticl_<name> of libopticl-<name>.so. `needed` names what a build must have had to make it.
-const void* load_module(const std::string& name, const std::string& needed);
+using platform::load_module;
 
 /// While it lives, the modules may open network connections on this thread if it is given. Otherwise they may not.
 class NetworkPermit {

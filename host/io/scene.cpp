@@ -4,6 +4,8 @@
 
 #include "io/modules.hpp"
 #include "io/rows.hpp"
+#include "io/series.hpp"
+#include "platform/parallel.hpp"
 
 namespace opticl::io {
 namespace {
@@ -82,7 +84,7 @@ bool has_colmap_model(const Path& folder) {
          (exists(folder / "cameras.bin") && exists(folder / "images.bin"));
 }
 
-/// A project's folder stands for the model or reconstruction in its usual place there.
+/// A project's folder stands for the model or reconstruction in its usual place there. Empty if it has none.
 Path project_in(const Path& path) {
   const std::string name = lower_case(path.stem().string());
   if (!is_folder(path))
@@ -95,13 +97,47 @@ Path project_in(const Path& path) {
   for (const char* file : {"reconstruction.json", "opensfm/reconstruction.json"}) {
     if (exists(path / file)) return path / file;
   }
-  refuse("{}: it holds neither a COLMAP model nor a reconstruction.json", path.string());
+  return {};
+}
+
+/// A folder's JPEGs, or else its pictures of the commonest format. Results and maps may lie beside them.
+std::vector<Path> photographs_in(const Path& folder) {
+  std::map<std::string, std::vector<Path>> by_format;
+  for (const Path& entry : in_natural_order(folder)) {
+    const Format* format = format_named(entry);
+    if (format && !is_folder(entry) && (format->name == "JPEG" || format->name == "PNG" || format->name == "TIFF"))
+      by_format[format->name].push_back(entry);
+  }
+  if (by_format.empty() && is_folder(folder / "images")) return photographs_in(folder / "images");
+  if (by_format.empty())
+    refuse("{}: it holds no photographs, and neither a COLMAP model nor a reconstruction.json", folder.string());
+  if (by_format["JPEG"].size() > 1) return by_format["JPEG"];
+  return std::ranges::max_element(by_format, {}, [](const auto& group) { return group.second.size(); })->second;
+}
+
+Scene pictures_without_project(const std::vector<Path>& paths, const ReadOptions& options) {
+  const auto has_rpc = [&](const Path& path) { return OPTICL_WITH_GDAL && exists(path) && geo().describe(path).rpc; };
+  // Scenes come in twos and threes, and asking GDAL about a whole flight would only take time.
+  constexpr std::ptrdiff_t most_asked = 3;
+  if (std::any_of(paths.begin(), paths.begin() + std::min(std::ssize(paths), most_asked), has_rpc))
+    return satellite_survey(paths);
+  Scene scene;
+  scene.photographs.resize(paths.size());
+  parallel_for(paths.size(), [&](std::size_t i) {
+    Shape size = open_stored(paths[i], {.stored_orientation = true, .allow_network = options.allow_network}).spec.shape;
+    size.resize(2, 1);
+    scene.photographs[i] = {.key = static_cast<int>(i) + 1,
+                            .name = paths[i].stem().string(),
+                            .file = paths[i].string(),
+                            .exposure = read_exposure(paths[i], size)};
+  });
+  return scene;
 }
 
 Scene parsed_project(const Path& path) {
   if (is_folder(path)) return read_colmap(path);
   if (has_data_extension(path))
-    refuse("{}: one picture gives no heights; give two or more with RPCs, or a project", path.string());
+    refuse("{}: one picture gives no heights; give two or more, or a project", path.string());
   return concerning(path.string(), [&] {
     const std::string text = read_text(path);
     if (trimmed(text).starts_with('<')) return parse_epp(text);
@@ -148,9 +184,15 @@ void locate_pictures(Scene& survey, const Path& project, const Path& picture_fol
 Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options) {
   const NetworkPermit permit(options.allow_network);
   const Path project = paths.size() == 1 ? project_in(paths[0]) : Path();
-  Scene scene = paths.size() == 1 ? parsed_project(project) : satellite_survey(paths);
-  if (paths.size() == 1) locate_pictures(scene, project, options.picture_folder);
-  if (paths.size() == 1 && !is_folder(project)) scene.files.push_back(project);
+  Scene scene = project.empty()
+                    ? pictures_without_project(paths.size() == 1 ? photographs_in(paths[0]) : paths, options)
+                    : parsed_project(project);
+  if (!project.empty()) {
+    const Path stated = is_folder(project) ? apply_block_file(project, scene) : Path();
+    locate_pictures(scene, project,
+                    options.picture_folder.empty() && is_folder(stated) ? stated : options.picture_folder);
+    if (!is_folder(project)) scene.files.push_back(project);
+  }
   for (Photograph& photograph : scene.photographs) {
     attach_picture(photograph, options);
     std::ranges::copy(files_behind(photograph.file, options), std::back_inserter(scene.files));

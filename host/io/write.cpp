@@ -64,7 +64,7 @@ Output fit_for(const Path& path, const Output& output) {
 }
 
 bool wants_folder(const Path& path, Kind kind) {
-  return kind == Kind::light_field && (!path.has_extension() || is_folder(path));
+  return (kind == Kind::light_field || kind == Kind::scene) && (!path.has_extension() || is_folder(path));
 }
 
 /// Names for the views. Views of another grid would mix with these, so a folder that has any is refused.
@@ -140,7 +140,8 @@ void Writer::add_file(const Path& path, const Output& output) {
   const std::string extension = extension_of(path);
   if (const auto& formats = rules_of(output.kind).record_formats; !formats.empty())
     return stage(path, [&](const Path& temporary) { formats.at(extension)(temporary, output); });
-  if (extension == ".epp") return add_scene(path, output);
+  if (extension == ".epp" || (output.kind == Kind::scene && wants_folder(path, output.kind)))
+    return add_scene(path, output);
   if (wants_folder(path, output.kind))
     return add_planes(view_paths(path, output.array.shape()), in_physical_units(output));
   const Output fit = fit_for(path, output);
@@ -190,9 +191,45 @@ void Writer::add_planes(const std::vector<Path>& paths, const Output& output) {
 void Writer::add_scene(const Path& path, const Output& output) {
   if (!std::holds_alternative<Scene>(output.value)) refuse("{}: the output has lost its cameras", path.string());
   const auto& scene = std::get<Scene>(output.value);
+  const bool has_pictures = output.array.spec().rank() > 2;
+  if (!has_pictures) {
+    if (!wants_folder(path, output.kind))
+      refuse("{}: an e-foto project cannot hold these lenses; name a folder", path.string());
+    for (const char* other : {"images.bin", "frames.txt"}) {
+      if (exists(path / other))
+        refuse("{} belongs to another model, and would be read with this one", (path / other).string());
+    }
+    for (const auto& [name, text] : colmap_files(scene, path)) add_text(path / name, text);
+    return;
+  }
+  if (wants_folder(path, output.kind)) return add_geotagged(path, scene, output.array);
   add_text(path, epp_text(scene));
   for (int i = 0; i < std::ssize(scene.photographs); ++i)
     add_file(path.parent_path() / scene.photographs[i].file, {output.array.slice(i), Kind::image});
+}
+
+void Writer::add_geotagged(const Path& folder, Scene scene, const HostArray& pictures) {
+  std::vector<Xy> places;
+  for (const Photograph& photograph : scene.photographs)
+    places.push_back({photograph.camera.position[0] + photograph.gps_error[0],
+                      photograph.camera.position[1] + photograph.gps_error[1]});
+  places = geo().geodesy().convert(scene.crs, places, true, true);
+  parallel_for(places.size(), [&](std::size_t i) {
+    Photograph& photograph = scene.photographs[i];
+    const Camera& camera = photograph.camera;
+    const Exposure exposure{
+        .camera = "opticl simulate aerial",
+        .focal_length = camera.focal_length / camera.affine[1],
+        .geotag = Geotag{{places[i][0], places[i][1], camera.position[2] + photograph.gps_error[2]}}};
+    photograph.file = photograph.name + ".jpg";
+    stage(folder / photograph.file, [&](const Path& temporary) {
+      const HostArray picture = pictures.slice(static_cast<int>(i));
+      save(temporary, {picture, Kind::image}, picture);
+      const std::string jpeg = InputFile(temporary).text(0, static_cast<std::int64_t>(file_size(temporary)));
+      write_file(temporary, {with_exposure(jpeg, exposure, picture.shape())});
+    });
+  });
+  add_text(folder / "gcp_list.txt", gcp_list_text(scene));
 }
 
 void write(const Path& path, const Output& output) {

@@ -26,4 +26,7 @@ bool has_library(const char* name);
 /// Where opticl's own libraries lie.
 std::filesystem::path library_folder();
 
+/// The table of functions in one of opticl's modules. `needed` names what it is built on, for when it is absent.
+const void* load_module(const std::string& name, const std::string& needed);
+
 }  // namespace opticl::platform

@@ -78,6 +78,8 @@ enum class Kind {
   mesh,             ///< (H, W) heights with a georeference, saved as triangles
   stereo_rig,       ///< a StereoRig
   model,            ///< the bytes of a file that an algorithm wrote, and alone can read
+  control,          ///< ControlPoints
+  page,             ///< the bytes of an HTML file
 };
 
 /// The type and shape of a C-ordered array. With no axes it stands for no array.

@@ -114,9 +114,13 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
 /// headings, if it has any, are the names of its bands.
 Dataset read_table(const Path& path);
 
-/// Reads an e-foto project, a camera table, a COLMAP model or an OpenSfM reconstruction; or takes several pictures with
-/// RPCs. The pictures are read when they are asked for, from beside the project unless there is a folder for them.
+/// Reads an e-foto project, a camera table, a COLMAP model or an OpenSfM reconstruction; or takes photographs without
+/// poses, or pictures with RPCs, as a folder or a list. The pictures are read when they are asked for, from beside the
+/// project unless there is a folder for them.
 Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options = {});
+
+/// Reads OpenDroneMap's gcp_list.txt, or tables of points and of their marks.
+ControlPoints read_control_points(const std::vector<Path>& paths);
 
 /// Reads OpenCV's stereo calibration, as YAML, XML or JSON, or Middlebury's calib.txt.
 StereoRig read_stereo_rig(const Path& path);
@@ -238,6 +242,7 @@ class Writer {
  private:
   void add_planes(const std::vector<Path>& paths, const Output& output);
   void add_scene(const Path& path, const Output& output);
+  void add_geotagged(const Path& folder, Scene scene, const HostArray& pictures);
 
   struct State;
   std::unique_ptr<State> state_;

@@ -77,6 +77,24 @@ struct StereoRig {
   std::optional<Interval> disparities;
 };
 
+/// Where a receiver put the camera.
+struct Geotag {
+  /// Longitude, latitude, and the height in m or NaN.
+  Xyz place{};
+  /// Horizontal and vertical standard deviations in m, if it states them.
+  std::optional<Xy> accuracy;
+};
+
+/// What a photograph's own file says of how it was taken.
+struct Exposure {
+  /// Photographs of one size share a lens if this is the same.
+  std::string camera;
+  /// In the picture's own pixels.
+  std::optional<double> focal_length;
+  std::optional<double> seconds;
+  std::optional<Geotag> geotag;
+};
+
 struct Photograph {
   int key = 0;
   std::string name;
@@ -95,6 +113,10 @@ struct Photograph {
   /// These two may be empty: the picture's type and shape without reading it, and some rows of a large one.
   std::function<ArraySpec()> spec;
   std::function<HostArray(int first, int count)> rows;
+  /// It has this in place of a pose until it is oriented.
+  std::optional<Exposure> exposure;
+  /// Of a simulated one: what its geotag adds to its position.
+  Xyz gps_error{};
 };
 
 struct GroundPoint {
@@ -104,6 +126,19 @@ struct GroundPoint {
   std::optional<Xyz> position;
   /// Its track, by the photographs' keys.
   std::map<int, Xy> pixels;
+};
+
+/// Surveyed points, and where they are marked in photographs.
+struct ControlPoints {
+  struct Point {
+    std::string name;
+    Xyz position{};
+    /// By the photograph's file name, with or without its extension.
+    std::map<std::string, Xy> marks;
+  };
+
+  std::string crs;
+  std::vector<Point> points;
 };
 
 /// What is needed of PROJ.

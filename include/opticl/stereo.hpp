@@ -93,6 +93,10 @@ struct DemOptions : MatcherOptions {
   /// For the job, which reads the project.
   std::optional<std::string> images;
   bool mesh = false;
+  /// As Orient's. With any of these, or with photographs that have no poses, the project is oriented first.
+  std::optional<ControlPoints> gcp;
+  std::optional<std::string> check_points;
+  std::optional<Numbers> gps_accuracy;
 };
 
 /// A grid of heights from oriented photographs. It takes no arrays: the grid's size depends on the photographs, so
@@ -158,6 +162,10 @@ struct AerialSceneOptions {
   double relief = 100;
   double radial = 0;
   int seed = 1;
+  int strips = 1;
+  /// In m: of each reading, and of the heights over the whole flight.
+  double gps_noise = 0;
+  double gps_drift = 0;
 };
 
 /// A strip of photographs (N, H, W) of known terrain. The first output's value is their Scene, without pictures.

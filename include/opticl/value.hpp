@@ -27,6 +27,6 @@ struct ModelFile {
 
 /// What a parameter takes, and what an output or a pipeline's edge carries besides its array. Its Kind says which.
 using Value = std::variant<std::monostate, std::string, HostArray, Raster, Scene, Training, StereoRig, PointCloud,
-                           Table, ModelFile>;
+                           Table, ModelFile, ControlPoints>;
 
 }  // namespace opticl

@@ -53,7 +53,7 @@ def flags_for(parameters):
 
 
 def test_every_algorithm_has_a_case():
-    assert set(CASES) | {"dem"} == set(opticl.algorithms.__all__)
+    assert set(CASES) | {"dem", "orient"} == set(opticl.algorithms.__all__)
 
 
 @pytest.mark.parametrize("name", CASES)

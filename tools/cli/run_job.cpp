@@ -50,7 +50,7 @@ void print_result(const job::Job& job, const job::Result& result, bool streamed)
     const std::string name = target.output.empty() ? result.outputs[0].name : target.output;
     const auto output = std::ranges::find(result.outputs, name, &job::NamedOutput::name);
     const bool shaped = output != result.outputs.end() && output->kind != Kind::points &&
-                        output->kind != Kind::polygons && output->kind != Kind::model;
+                        output->kind != Kind::polygons && output->kind != Kind::model && output->kind != Kind::page;
     ArraySpec spec = shaped ? output->spec : ArraySpec();
     if (streamed) {
       const auto frames =

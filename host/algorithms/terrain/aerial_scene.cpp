@@ -28,17 +28,21 @@ struct Wave {
 const Declaration<AerialSceneOptions>& AerialScene::declaration() {
   static const Declaration<Options> declaration(
       {.name = "aerial",
-       .summary = "A strip of aerial photographs of known terrain, with its project",
+       .summary = "Strips of aerial photographs of known terrain, with its project",
        .example = "-o strip/project.epp --save terrain=truth.tif",
-       .outputs = {{"project", Kind::scene, "as .epp, with its photographs beside it; otherwise only those"},
+       .outputs = {{"project", Kind::scene,
+                    "as .epp, with its photographs beside it; a folder gets geotagged JPEGs and a gcp_list.txt"},
                    {"terrain", Kind::map, "the true heights"}}},
       {parameter(&Options::size, {"size", "of a square photograph", "pixels", {64, 16384}}),
-       parameter(&Options::photographs, {"photographs", "in the strip", "", {2, 1000}}),
+       parameter(&Options::photographs, {"photographs", "in all", "", {2, 1000}}),
+       parameter(&Options::strips, {"strips", "flown to and fro, with the same overlap", "", {1, 500}}),
        parameter(&Options::heading, {"heading", "of the flight, anticlockwise from east", "degrees", {-360, 360}}),
        parameter(&Options::overlap, {"overlap", "of neighbours", "share", {-1, 0.95}}),
        parameter(&Options::relief, {"relief", "about the range of heights", "m", {0, 300}}),
        parameter(&Options::radial,
                  {"radial", "the lens's k1, which the project does not record", "per mm^2", {-2e-6, 2e-6}}),
+       parameter(&Options::gps_noise, {"gps-noise", "of each geotag", "m", {0, 100}}),
+       parameter(&Options::gps_drift, {"gps-drift", "of the geotags' heights over the flight", "m", {-500, 500}}),
        parameter(&Options::seed, {"seed", "chooses the terrain and the aircraft's wobble", "", {0}})});
   return declaration;
 }
@@ -70,11 +74,17 @@ AerialScene::AerialScene(const Device& device, const Options& options)
     return Xy{origin[0] + exposures * base * std::cos(heading) - aside * std::sin(heading),
               origin[1] + exposures * base * std::sin(heading) + aside * std::cos(heading)};
   };
+  const int per_strip = (options.photographs + options.strips - 1) / options.strips;
+  // Every other strip is flown backwards.
+  const auto on_flight = [&](int photograph, double ahead, double aside) {
+    const auto [strip, place] = std::div(photograph, per_strip);
+    return ground(strip % 2 ? per_strip - 1 - place - ahead : place + ahead, strip * base + aside);
+  };
   stereo::Box box;
   for (int i = 0; i < options.photographs; ++i) {
-    const auto [x, y] = ground(i, wobble(20));
+    const auto [x, y] = on_flight(i, 0, wobble(20));
     const Camera camera{{x, y, mean_height + flying_height + wobble(15)},
-                        {wobble(0.03), wobble(0.03), heading + wobble(0.04)},
+                        {wobble(0.03), wobble(0.03), heading + (i / per_strip % 2 ? pi : 0) + wobble(0.04)},
                         focal_length,
                         {},
                         {-half, mm, 0, half, 0, -mm},
@@ -89,14 +99,20 @@ AerialScene::AerialScene(const Device& device, const Options& options)
   }
   for (int i = 0; i < 6 * (options.photographs - 1); ++i) {
     const auto [pair, spot] = std::div(i, 6);
-    const auto [x, y] = ground(pair + 0.3 + 0.4 * (spot % 2), (spot - 2.5) * footprint / 8);
+    const auto [x, y] = on_flight(pair, 0.3 + 0.4 * (spot % 2), (spot - 2.5) * footprint / 8);
     GroundPoint& point =
         plan.survey.points.emplace_back(GroundPoint{fmt::format("P{:02}", i + 1), true, Xyz{x, y, height_at(x, y)}});
     for (const Photograph& photograph : plan.survey.photographs) {
+      if (std::hypot(x - photograph.camera.position[0], y - photograph.camera.position[1]) > footprint) continue;
       const Xy pixel = photograph.camera.project(*point.position);
       if (std::min(pixel[0], pixel[1]) > 0 && std::max(pixel[0], pixel[1]) < options.size - 1)
         point.pixels[photograph.key] = pixel;
     }
+  }
+  for (Photograph& photograph : plan.survey.photographs) {
+    // The sum of three even draws is nearly normal.
+    for (double& error : photograph.gps_error) error = options.gps_noise * (wobble(1) + wobble(1) + wobble(1));
+    photograph.gps_error[2] += options.gps_drift * ((photograph.key - 1.0) / (options.photographs - 1) - 0.5);
   }
   const int cell = 5 * (options.photographs / 21 + 1);
   plan.grid = {std::floor(static_cast<float>(box.left)),

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "algorithms/interface/tile_crew.hpp"
+#include "algorithms/orientation/georeferencing.hpp"
 #include "algorithms/terrain/tile.hpp"
 
 namespace opticl {
@@ -31,6 +33,33 @@ double height_at(const HostArray& heights, double x, double y) {
   return sum / weights;
 }
 
+/// The options with poses for every photograph, and what finding those had to tell.
+struct Oriented {
+  DemOptions options;
+  Report report;
+  std::vector<std::string> warnings;
+};
+
+Oriented with_poses(const Device& device, DemOptions options) {
+  const bool lacks_poses = std::ranges::any_of(options.project.photographs,
+                                               [](const Photograph& each) { return each.exposure.has_value(); });
+  if (!lacks_poses && !options.gcp && !options.check_points && !options.gps_accuracy) return {options};
+  if (options.principal_point || options.radial)
+    refuse("orienting finds the lens, so it takes no `principal-point` or `radial`");
+  const Orient orient(device, {options.project,
+                               options.gcp,
+                               options.check_points,
+                               options.gps_accuracy,
+                               options.crs,
+                               {},
+                               std::exchange(options.focal_length, {}),
+                               std::exchange(options.pixel_size, {})});
+  options.project = orient.scene();
+  options.crs.reset();
+  std::erase_if(options.project.points, [](const GroundPoint& point) { return !point.surveyed; });
+  return {options, orient.report(), orient.warnings()};
+}
+
 }  // namespace
 
 const Declaration<DemOptions>& Dem::declaration() {
@@ -46,13 +75,13 @@ const Declaration<DemOptions>& Dem::declaration() {
                    {"confidence", Kind::map, "of each height, 0 to 1"},
                    {"mesh", Kind::mesh, "the grid as triangles, in .ply"}},
        .works_in_tiles = true},
-      with_matcher_parameters<Options>(
-          {with_role(Role::subject,
-                     attached(&Options::project,
-                              {"project",
-                               "two or more pictures with RPCs, a COLMAP folder, a reconstruction.json, an e-foto "
-                               "project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
-                              Kind::scene)),
+      with_matcher_parameters<Options>(with_georeferencing<Options>(
+          {with_role(Role::subject, attached(&Options::project,
+                                             {"project",
+                                              "a folder of photographs, two or more pictures with RPCs, a COLMAP "
+                                              "folder, a reconstruction.json, an e-foto "
+                                              "project (.epp), or a table of file, X, Y, Z, omega, phi, kappa"},
+                                             Kind::scene)),
            parameter(
                &Options::resolution,
                {"resolution", "of the grid; by default about two pixels, or one of a satellite", "m", {1e-4, 1e5}}),
@@ -82,7 +111,7 @@ const Declaration<DemOptions>& Dem::declaration() {
            parameter(&Options::principal_point, {"principal-point", "x,y from the picture's middle, y up", "mm"}),
            parameter(&Options::radial,
                      {"radial", "k0,k1,k2,k3: k0 r + k1 r^3 + ... is added to a measured radius in mm"}),
-           parameter(&Options::min_confidence, {"min-confidence", "drop weaker matches", "", {0, 1}})}),
+           parameter(&Options::min_confidence, {"min-confidence", "drop weaker matches", "", {0, 1}})})),
       {{"points", &Options::points},
        {"ortho", &Options::ortho},
        {"hillshade", &Options::hillshade},
@@ -92,8 +121,8 @@ const Declaration<DemOptions>& Dem::declaration() {
 }
 
 struct Dem::Plan {
-  Plan(const Device& device, Options chosen)
-      : options(std::move(chosen)), block(device, options), terrain(device, block, options) {
+  Plan(const Device& device, const Oriented& chosen)
+      : options(chosen.options), orientation(chosen.report), block(device, options), terrain(device, block, options) {
     for (const GroundPoint& point : options.project.points) {
       if (point.surveyed && point.position) checks.push_back(&point);
     }
@@ -113,6 +142,7 @@ struct Dem::Plan {
   }
 
   Options options;
+  Report orientation;
   Block block;
   Terrain terrain;
   std::vector<const GroundPoint*> checks;
@@ -126,9 +156,10 @@ struct Dem::Plan {
   std::vector<float> colours;
 };
 
-Dem::Dem(const Device& device, const Options& options)
-    : Algorithm(device, declaration().info(), {}),
-      plan_(std::make_unique<Plan>(device, declaration().checked(options))) {
+Dem::Dem(const Device& device, const Options& options) : Algorithm(device, declaration().info(), {}) {
+  const Oriented oriented = with_poses(device, declaration().checked(options));
+  for (const std::string& warning : oriented.warnings) warn(warning);
+  plan_ = std::make_unique<Plan>(device, oriented);
   const Terrain& terrain = plan_->terrain;
   if (terrain.place.crs.empty())
     device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
@@ -273,6 +304,7 @@ Report Dem::report() const {
                 {"vertical_datum", ground.datum()},
                 {"tiles", std::int64_t{tile_count()}},
                 {"coverage", plan_->coverage()}};
+  report.insert(report.begin(), plan_->orientation.begin(), plan_->orientation.end());
   if (plan_->checks.empty()) return report;
   for (std::size_t i = 0; i < plan_->checks.size(); ++i) {
     if (!std::isnan(plan_->errors[i])) names.push_back(plan_->checks[i]->name), errors.push_back(plan_->errors[i]);
