@@ -115,6 +115,23 @@ def test_oblique_pictures_and_drifting_heights(flight):
     assert result.report["gps_drift_m"] == pytest.approx(flight.get("drift", 0), abs=5)
 
 
+def test_an_rtk_receivers_xmp_goes_before_exif():
+    poses = fly()
+    for i, (_, place) in enumerate(poses):
+        # It has no fix for one picture, and says so.
+        reading, sigma = (place + [8, 0, 0], 10) if i == 3 else (place, 0.01)
+        (longitude,), (latitude,) = warp.transform(UTM, "EPSG:4326", *(reading + ORIGIN)[:2, None])
+        facts = {"GpsLongtitude": longitude, "GpsLatitude": latitude, "AbsoluteAltitude": reading[2],
+                 "RtkStdLon": sigma, "RtkStdLat": sigma, "RtkStdHgt": sigma}
+        attributes = " ".join(f'drone-dji:{key}="{value:+}"' for key, value in facts.items())
+        xmp = f"http://ns.adobe.com/xap/1.0/\0<x:xmpmeta><rdf:Description {attributes}/></x:xmpmeta>".encode()
+        jpeg = Path(f"photos/{i}.jpg").read_bytes()
+        segment = b"\xff\xe1" + (len(xmp) + 2).to_bytes(2, "big") + xmp
+        Path(f"photos/{i}.jpg").write_bytes(jpeg[:2] + segment + jpeg[2:])
+    errors = position_errors(opticl.orient("photos"), poses)
+    assert np.median(errors) < 0.03 and errors.max() < 0.5
+
+
 def test_pictures_may_be_turned_resized_or_strangers():
     poses = fly()
     for i, change in (2, lambda picture: picture.rotate(90, expand=True)), (7,
