@@ -70,7 +70,7 @@ add_library(opticl-io SHARED)
 add_library(opticl::io ALIAS opticl-io)
 opticl_sources(opticl-io host/io)
 target_link_libraries(opticl-io PUBLIC opticl PRIVATE TIFF::TIFF ZLIB::ZLIB PNG::PNG JPEG::JPEG pugixml::pugixml Eigen3::Eigen
-                                                      PkgConfig::EXIF nlohmann_json::nlohmann_json)
+                                                      PkgConfig::EXIF Iconv::Iconv nlohmann_json::nlohmann_json)
 opticl_link_optional(opticl-io FITS)
 foreach(module HDF VIDEO)
   target_compile_definitions(opticl-io PRIVATE OPTICL_WITH_${module}=$<BOOL:${OPTICL_WITH_${module}}>)

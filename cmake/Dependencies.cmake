@@ -19,6 +19,7 @@ macro(opticl_find library)
 endmacro()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig QUIET)
 opticl_need(pkg-config PKG_CONFIG_FOUND)
 opticl_find(OpenCL)
