@@ -27,6 +27,8 @@ struct MatcherOptions {
   bool least_squares = false;
   /// Rows of left x, left y, right x and right y, or those of an e-foto seeds file. Otherwise seeds are found.
   HostArray seeds;
+  /// Otherwise sgm searches a range of over 256 disparities from coarse to fine.
+  bool exhaustive = false;
 };
 
 struct MatchOptions : MatcherOptions {

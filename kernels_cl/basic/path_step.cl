@@ -48,6 +48,6 @@ INLINE Run penalised(Run run, int penalty) {
 INLINE Run advanced(Run old, int below, int above, uint4 cost, int2 penalty, int least, int jump) {
   const Run stepped = min(penalised((Run)((LEVEL)below, old.s0123, old.s4567, old.s89ab, old.scde), penalty.x),
                           penalised((Run)(old.s123, old.s4567, old.s89ab, old.scdef, (LEVEL)above), penalty.y));
-  return run_of(cost) + min(min(old, stepped), (Run)(least + jump)) - (Run)least;
+  return run_of(cost) + min(min(old, stepped), (Run)min(least + jump, 255)) - (Run)least;
 }
 #endif

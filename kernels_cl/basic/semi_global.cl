@@ -1,6 +1,7 @@
 // Semi-global aggregation: the cost of the best sequence of levels along each straight path to a pixel.
 #include "basic/path_step.cl"
 #include "common/reduce.cl"
+#include "common/window.cl"
 
 // The three that go down the picture come together, as do those that go up, so that they find each other's costs in the
 // cache. The middle four are along the axes.
@@ -17,15 +18,19 @@ INLINE int4 next_place(int4 place, int2 direction, int width, int pitch) {
 
 // What a step needs is loaded AHEAD steps before it is taken; with restrict, compilers would put that off. Beyond a
 // path's end it is that of the tile's last pixel.
-#define LOAD_STEP(k)                                               \
-  pixels[k] = min((uint)place.y, last_pixel), afresh[k] = place.w; \
-  fetched[k] = costs[(size_t)pixels[k] * PIXEL_CHUNKS];            \
-  greys[k] = guide[min((uint)place.z, last_grey)];                 \
+#define LOAD_STEP(k)                                                                      \
+  pixels[k] = min((uint)place.y, last_pixel), afresh[k] = place.w;                        \
+  fetched[k] = costs[(size_t)pixels[k] * PIXEL_CHUNKS];                                   \
+  greys[k] = guide[min((uint)place.z, last_grey)];                                        \
+  if (WINDOWED) next_windows[k] = windows[min((uint)place.z, last_grey) / WINDOW_PIXELS]; \
   place = next_place(place, direction, tile.width, pitch);
+
+// Where the window has changed since the last pixel, a slot may hold the sums of other levels than this run's.
+INLINE bool held(ulong last_window, int slot, int run) { return !WINDOWED || run_in(last_window, slot) == run; }
 
 // The penalty for a jump falls across an edge of `guide`, to half at `edge` grey levels.
 GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const uchar* guide, int pitch, int p1, int p2,
-                            int edge, int upright, int first_path, global uint4* paths) {
+                            int edge, int upright, int first_path, global const ulong* windows, global uint4* paths) {
   local int shared[2][GROUP] __attribute__((aligned(16))), jumps[256];
   FOR_GROUP (change, 256) jumps[change] = p1 + (p2 - p1) * edge / (edge + change);
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -51,14 +56,17 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
   costs += lane * CHUNKS;
   paths += (size_t)which * tile.width * tile.height * PIXEL_CHUNKS + lane * CHUNKS;
   guide += tile.y * pitch + tile.x;
-  // A lane shares a word of its last, first and least sums. The outermost levels stand in for those beyond them.
-  const int byte_below = lane > 0 ? 4 * self - 4 : 4 * self + 1,
-            byte_above = lane < LANES - 1 ? 4 * self + 5 : 4 * self;
+  if (WINDOWED) windows += (tile.y * pitch + tile.x) / WINDOW_PIXELS;
+  // A lane shares a word of its last, first and least sums. The outermost levels stand in for those beyond them, but
+  // a window's slots form a ring.
+  const int byte_below = lane > 0 ? 4 * self - 4 : WINDOWED ? 4 * (self + LANES - 1) : 4 * self + 1;
+  const int byte_above = lane < LANES - 1 ? 4 * self + 5 : WINDOWED ? 4 * (self - lane) + 1 : 4 * self;
 
   const uint last_pixel = tile.width * tile.height - 1, last_grey = (tile.height - 1) * pitch + tile.width - 1;
   int4 place = (int4)(x, y * tile.width + x, y * pitch + x, 0);
   uint4 fetched[AHEAD];
   uint pixels[AHEAD], greys[AHEAD], afresh[AHEAD];
+  ulong next_windows[AHEAD];
   UNROLL
   for (int k = 0; k < AHEAD; ++k) {
     LOAD_STEP(k)
@@ -67,6 +75,7 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
   for (int i = 0; i < CHUNKS; ++i) sums[i] = 0;
   int low = 0;
   uint grey = 0;
+  ulong window = 0;
   for (int start = 0; start < steps; start += AHEAD) {
     UNROLL
     for (int k = 0; k < AHEAD; ++k) {
@@ -74,17 +83,24 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
       const size_t here = (size_t)pixels[k] * PIXEL_CHUNKS;
       const int jump = afresh[k] ? 0 : jumps[abs((int)(greys[k] - grey))];
       grey = greys[k];
+      const ulong last_window = window;
+      if (WINDOWED) window = next_windows[k];
       LOAD_STEP(k)
       local int* words = shared[(AHEAD % 2 ? start + k : k) & 1];
       const int least = least_of_lanes(low << 16 | first_of(sums[0]) << 8 | last_of(sums[CHUNKS - 1]), words) >> 16;
-      int below = LANES > 1 ? ((local const uchar*)words)[byte_below] : 255;
-      const int beyond = LANES > 1 ? ((local const uchar*)words)[byte_above] : 255;
+      int below = LANES > 1 ? ((local const uchar*)words)[byte_below] : WINDOWED ? last_of(sums[CHUNKS - 1]) : 255;
+      const int beyond = LANES > 1 ? ((local const uchar*)words)[byte_above] : WINDOWED ? first_of(sums[0]) : 255;
       Run lows = 0;
 #pragma unroll 8
       for (int i = 0; i < CHUNKS; ++i) {
         const Run old = sums[i];
         const int above = i + 1 < CHUNKS ? first_of(sums[min(i + 1, CHUNKS - 1)]) : beyond;
-        sums[i] = advanced(old, below, above, i == 0 ? cost : costs[here + i], penalty, least, jump);
+        const int slot = lane * CHUNKS + i;
+        const int run = run_in(window, slot);
+        sums[i] = advanced(held(last_window, slot, run) ? old : run_of((uint4)UINT_MAX),
+                           held(last_window, slot + WINDOW_RUNS - 1, run - 1) ? below : 255,
+                           held(last_window, slot + 1, run + 1) ? above : 255, i == 0 ? cost : costs[here + i], penalty,
+                           least, jump);
         below = last_of(old);
         lows = i == 0 ? sums[i] : lesser(lows, sums[i]);
         if (start + k < kept_steps) store_streaming(paths + here + i, bytes_of(sums[i]));

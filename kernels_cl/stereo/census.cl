@@ -1,5 +1,6 @@
 // Census codes, and the cost volume of a pair of them.
 #include "common/sample.cl"
+#include "common/window.cl"
 #include "stereo/codes.cl"
 
 // Comparisons of single pixels are mostly noise where texture is weak. The weights keep integer pictures exact.
@@ -72,18 +73,21 @@ kernel void census(global const float* restrict grey, int width, int height, glo
 INLINE uint4 byte_masks(uint bits) { return (((uint4)bits >> (uint4)(0, 4, 8, 12) & 15) * 0x204081 & 0x1010101) * 255; }
 
 // A work-item has 16 levels of COST_PIXELS pixels of the tile (x, y, width, height), which meet nearly the same right
-// pixels. Level 0 is the disparity `lowest`.
+// pixels. Level 0 is the disparity `lowest`. Without `windows`, a pixel has all levels.
 kernel void census_costs(global const ulong* restrict left, global const ulong* restrict right, int width, int4 tile,
-                         int lowest, int levels, int chunks, global uint4* restrict costs) {
+                         int lowest, int levels, int chunks, global const ulong* restrict windows, int pitch,
+                         global uint4* restrict costs) {
   const int chunk = (int)get_global_id(0) % chunks, first = (int)get_global_id(0) / chunks * COST_PIXELS;
   if (first >= tile.z) return;
-  const int row = (tile.y + get_global_id(1)) * width, last = tile.x + first + COST_PIXELS - 1 - lowest - 16 * chunk;
+  const int y = tile.y + get_global_id(1);
+  const int run = windows ? run_in(window_at(windows, pitch, tile.x + first, y), chunk) : chunk;
+  const int row = y * width, last = tile.x + first + COST_PIXELS - 1 - lowest - 16 * run;
   ulong others[COST_PIXELS + 15];
   uint unseen = 0;
   UNROLL
   for (int i = 0; i < COST_PIXELS + 15; ++i)
     others[i] = code_at(right + row, last - i, width), unseen |= (uint)(others[i] >> 63) << i;
-  const uint spare = 0xffffu << clamp(levels - 16 * chunk, 0, 16) & 0xffff;
+  const uint spare = 0xffffu << clamp(levels - 16 * run, 0, 16) & 0xffff;
   costs += (get_global_id(1) * tile.z + first) * chunks + chunk;
   UNROLL
   for (int k = 0; k < COST_PIXELS; ++k) {

@@ -75,9 +75,11 @@ kernel void follow_near_colours(global const float* restrict values, global cons
   follow_colours(values, colours, 0, width, height, 2, 2, 72, 1, result);
 }
 
-kernel void settle_filling(global const float* restrict values, global const uint* restrict colours, int width,
-                           int height, global float* restrict result) {
-  follow_colours(values, colours, 0, width, height, 2, 3, 255, 0.5f, result);
+// A match on a slanted surface differs a little from most of its neighbours, and is right.
+kernel void settle_filling(global const float* restrict values, global const uint* restrict colours,
+                           global const float* restrict holes, int width, int height, global float* restrict result) {
+  const bool filled = isnan(pixel_at(picture_of(holes, width, height, 0), get_global_id(0), get_global_id(1)));
+  follow_colours(values, colours, 0, width, height, 2, 3, 255, filled ? 0.5f : 1.5f, result);
 }
 
 kernel void follow_far_colours(global const float* restrict values, global const uint* restrict colours,

@@ -9,3 +9,5 @@
 INLINE ulong code_at(global const ulong* restrict row, int x, int width) {
   return x >= 0 && x < width ? row[x] : MISSING;
 }
+
+INLINE int cost_of(ulong code, ulong other) { return (code | other) & MISSING ? UNSEEN_COST : popcount(code ^ other); }

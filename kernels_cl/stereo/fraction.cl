@@ -1,8 +1,6 @@
 // Path costs lean towards whole pixels, so a disparity's fraction comes from the plain costs of 5 x 5 pixels.
 #include "stereo/codes.cl"
 
-INLINE int cost_of(ulong code, ulong other) { return (code | other) & MISSING ? UNSEEN_COST : popcount(code ^ other); }
-
 // The costs of five pairs of codes, none of them missing. Two full adders spare two of the slow counts.
 INLINE int cost_of_five(const ulong* codes, const ulong* others) {
   ulong ones = codes[0] ^ others[0];

@@ -1,7 +1,10 @@
 // The best level of each left pixel, and from the same sums that of each right one.
 #include "common/reduce.cl"
 #include "common/volume.cl"
+#include "common/window.cl"
 #include "stereo/fraction.cl"
+
+// No level reaches RANGE, which is LEVELS unless the volume is WINDOWED.
 
 // A gap after every 16 keys puts those of a pixel's lanes into different banks of local memory.
 #define SLOT(i) ((i) + (GROUP > 1) * (i) / 16)
@@ -10,23 +13,26 @@
 // The fractions are found here too, while other groups wait for their sums to load.
 GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core,
                                global const ulong* restrict left, global const ulong* restrict right, int width,
-                               int height, int lowest, int levels, global int* restrict best_levels,
-                               global int* right_keys, global float* restrict disparity,
-                               global float* restrict confidence) {
-  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + LEVELS)], winners[SEGMENT];
+                               int height, int lowest, int levels, global const ulong* restrict windows, int pitch,
+                               global int* restrict best_levels, global int* right_keys,
+                               global float* restrict disparity, global float* restrict confidence) {
+  local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + RANGE)], winners[SEGMENT];
   const int lane = get_local_id(0) % LANES, start = core.x + group_index(0) * SEGMENT, y = core.y + group_index(1);
   const int end = min(start + SEGMENT, core.x + core.width);
-  FOR_GROUP (i, SLOT(SEGMENT + LEVELS)) seen[i] = INT_MAX;
+  FOR_GROUP (i, SLOT(SEGMENT + RANGE)) seen[i] = INT_MAX;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int first = start; first < end; first += GROUP_PIXELS) {
     const int x = min(first + (int)get_local_id(0) / LANES, end - 1);
     int16 keys[CHUNKS], lows = INT_MAX;
     for (int i = 0; i < CHUNKS; ++i) {
+      const int chunk = lane * CHUNKS + i;
+      const int run = WINDOWED ? run_in(window_at(windows, pitch, x, y), chunk) : chunk;
       keys[i] = keys_of(paths, (size_t)tile.width * tile.height * PIXEL_CHUNKS, (y - tile.y) * tile.width + x - tile.x,
-                        lane * CHUNKS + i);
+                        chunk) +
+                16 * (run - chunk);
       lows = min(lows, keys[i]);
       const uint from = end - 1 - x;
-      local int* slots = seen + SLOT(16) * (lane * CHUNKS + i);
+      local int* slots = seen + SLOT(16) * run;
 #if GROUP == 1
       vstore16(min(vload16(0, slots + from), keys[i]), 0, slots + from);
 #else
@@ -44,7 +50,7 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_GROUP (i, SEGMENT + LEVELS) {
+  FOR_GROUP (i, SEGMENT + RANGE) {
     const int x = end - 1 - i - lowest;
     if (x >= 0 && x < width && seen[SLOT(i)] < INT_MAX) atomic_min(right_keys + y * width + x, seen[SLOT(i)]);
   }

@@ -22,7 +22,7 @@ CostVolumes CostVolumes::allocate(const Device& device, int pixels, int levels, 
 }
 
 std::int64_t SharedVolumes::available(const Device& device) const {
-  return device.free_memory() + held_.costs.spec().bytes() + held_.paths.spec().bytes();
+  return (fixed_ ? 0 : device.free_memory()) + held_.costs.spec().bytes() + held_.paths.spec().bytes();
 }
 
 std::int64_t SharedVolumes::memory(const Device& device) const {
@@ -34,8 +34,9 @@ std::int64_t SharedVolumes::most_pixels(const Device& device, int levels, int pa
 }
 
 CostVolumes SharedVolumes::lend(const Device& device, int pixels, int levels, int paths) {
-  if (device.info().memory_bytes < CostVolumes::ample_memory(device) ||
-      available(device) <= most_volume_bytes(device)) {
+  const bool ample =
+      device.info().memory_bytes >= CostVolumes::ample_memory(device) && available(device) > most_volume_bytes(device);
+  if (!fixed_ && !ample) {
     held_ = {};
     return CostVolumes::allocate(device, pixels, levels, paths);
   }

@@ -17,6 +17,10 @@ struct CostVolumes {
 /// share the same.
 class SharedVolumes {
  public:
+  SharedVolumes() = default;
+  /// Lends these, and never allocates.
+  explicit SharedVolumes(CostVolumes volumes) : held_(std::move(volumes)), fixed_(true) {}
+
   /// What volumes may take of the device's memory, with that which is already held here.
   std::int64_t memory(const Device& device) const;
   std::int64_t most_pixels(const Device& device, int levels, int paths) const;
@@ -26,6 +30,7 @@ class SharedVolumes {
   std::int64_t available(const Device& device) const;
 
   CostVolumes held_;
+  bool fixed_ = false;
 };
 
 }  // namespace opticl

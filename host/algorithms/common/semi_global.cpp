@@ -13,12 +13,17 @@ constexpr int margin = 48;
 
 int longest_part(int length, int parts) { return std::min(divide_up(length, parts) + 2 * margin, length); }
 
+/// Tiles start where windows do.
+int column_start(int width, int column, int columns) {
+  return column == columns ? width : column * width / columns / SemiGlobal::window_pixels * SemiGlobal::window_pixels;
+}
+
 /// The cut into columns and rows that repeats the least work, with at most `pixels` in a tile; empty if there is none.
 std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
   int columns = 0, rows = 0;
   double least = std::numeric_limits<double>::infinity();
   for (int across = 1; across <= divide_up(width, margin); ++across) {
-    const std::int64_t tall = pixels / longest_part(width, across);
+    const std::int64_t tall = pixels / std::min(longest_part(width, across) + SemiGlobal::window_pixels, width);
     if (tall < std::min(height, 3 * margin)) continue;
     const int down = tall >= height ? 1 : divide_up(height, static_cast<int>(tall) - 2 * margin);
     const double work = 1.0 * across * longest_part(width, across) * down * longest_part(height, down);
@@ -26,7 +31,7 @@ std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
   }
   std::vector<SemiGlobal::Tile> tiles;
   for (int i = 0; i < columns * rows; ++i) {
-    const int left = i % columns * width / columns, right = (i % columns + 1) * width / columns;
+    const int left = column_start(width, i % columns, columns), right = column_start(width, i % columns + 1, columns);
     const int top = i / columns * height / rows, bottom = (i / columns + 1) * height / rows;
     const int x = std::max(left - margin, 0), y = std::max(top - margin, 0);
     tiles.push_back({{x, y, std::min(right + margin, width) - x, std::min(bottom + margin, height) - y},
@@ -37,8 +42,9 @@ std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
 
 }  // namespace
 
-SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared)
-    : path_count_(paths) {
+SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared,
+                       DeviceArray windows)
+    : path_count_(paths), windows_(std::move(windows)) {
   // A CPU does best with one work-item to a path, and narrow vectors.
   const int most_lanes = device.group_size("sgm.lanes", 32), each = divide_up(divide_up(levels, 16), most_lanes);
   lanes_ = divide_up(divide_up(levels, 16), each);
@@ -48,6 +54,7 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
              {"CHUNKS", each},
              {"GROUP", group_},
              {"PATHS", paths},
+             {"WINDOWED", !windows_.empty()},
              {"LEVEL", most_lanes == 1 ? "short" : "int"}};
 
   const SharedVolumes none, &budget = shared ? *shared : none;
@@ -88,7 +95,7 @@ const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const Dev
                  costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
                          {longest * lanes_, paths}),
                  volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
-                 int{penalties.upright}, first, volumes_.paths);
+                 int{penalties.upright}, first, windows_, volumes_.paths);
     first += paths;
   }
   return volumes_.paths;

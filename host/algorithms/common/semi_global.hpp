@@ -25,8 +25,12 @@ class SemiGlobal {
     Rect whole, core;
   };
 
-  /// Takes what memory is left, so make it last.
-  SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared = nullptr);
+  /// As common/window.cl describes them: the levels in a window, and the pixels of a row that share one.
+  static constexpr int window_levels = 128, window_pixels = 8;
+
+  /// Takes what memory is left, so make it last. With a table of `windows`, `levels` is a window's.
+  SemiGlobal(const Device& device, int width, int height, int levels, int paths, SharedVolumes* shared = nullptr,
+             DeviceArray windows = {});
 
   /// What common/volume.cl needs, and GROUP.
   const Macros& macros() const { return macros_; }
@@ -37,6 +41,7 @@ class SemiGlobal {
   /// What it takes to add up one pixel's paths, and to search the sums.
   double search_cost() const { return 50.0 * (path_count_ + 4) * chunks_; }
   const std::vector<Tile>& tiles() const { return tiles_; }
+  const CostVolumes& volumes() const { return volumes_; }
   const DeviceArray& costs() const { return volumes_.costs; }
 
   /// From `costs` to one volume for each path. `guide` is (H, pitch) bytes.
@@ -49,6 +54,7 @@ class SemiGlobal {
   Macros macros_;
   std::vector<Tile> tiles_;
   CostVolumes volumes_;
+  DeviceArray windows_;
   Kernel aggregate_;
 };
 

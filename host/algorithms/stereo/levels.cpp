@@ -9,7 +9,7 @@ constexpr int bins = 2048;
 Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
     : source_(picture),
       downsample_(downsample),
-      size_{source_.width / downsample, source_.height / downsample, round_up(source_.width / downsample, 4) + 16},
+      size_{source_.width / downsample, source_.height / downsample, round_up(source_.width / downsample, 8) + 16},
       grey_(device.allocate(DType::float32, {size_.height, size_.width})),
       bytes_(device.allocate(DType::uint8, {size_.height, size_.pitch})),
       range_(device.allocate(DType::float32, {2})),

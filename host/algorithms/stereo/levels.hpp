@@ -4,7 +4,7 @@
 
 namespace opticl::stereo {
 
-/// A picture in grey, and as bytes from 1 to 255 whose rows are padded to whole words, and by 16 more zeros.
+/// A picture in grey, and as bytes from 1 to 255 whose rows are padded to a multiple of 8, and by 16 more zeros.
 class Levels {
  public:
   Levels(const Device& device, const ArraySpec& picture, int downsample);

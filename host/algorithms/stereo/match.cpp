@@ -48,8 +48,9 @@ MatchJob job_of(std::vector<ArraySpec> pictures, MatchOptions options, const std
 /// The rows to match at once: all, or as many as leave half of the memory to the cost volumes.
 int strip_rows(const Device& device, const MatchJob& job, MatchMethod method) {
   const PictureShape shape(job.left);
-  const std::int64_t row_bytes =
-      std::int64_t{matcher_bytes_per_pixel} * shape.width + (job.left.bytes() + job.right.bytes()) / shape.height;
+  const std::int64_t pixel_bytes =
+      job.highest - job.lowest > widest_exact_range ? wide_matcher_bytes_per_pixel : matcher_bytes_per_pixel;
+  const std::int64_t row_bytes = pixel_bytes * shape.width + (job.left.bytes() + job.right.bytes()) / shape.height;
   const std::int64_t rows =
       std::min(device.free_memory() / 2 / row_bytes, device.info().max_buffer_bytes / 16 / shape.width);
   if (method == MatchMethod::grow || rows >= shape.height || job.right.shape[0] != shape.height) return shape.height;

@@ -38,8 +38,10 @@ class Matcher {
 };
 
 /// About what a matcher needs for each pixel, beside its cost volumes.
-constexpr int matcher_bytes_per_pixel = 56;
+constexpr int matcher_bytes_per_pixel = 56, wide_matcher_bytes_per_pixel = 76;
 constexpr int most_levels = 4096;
+/// A wider range of disparities is searched from coarse to fine.
+constexpr int widest_exact_range = 256;
 
 std::unique_ptr<Matcher> plan_sgm(const Device& device, const MatchJob& job, const MatcherOptions& options);
 std::unique_ptr<Matcher> plan_grow(const Device& device, const MatchJob& job, const MatcherOptions& options);
@@ -68,6 +70,8 @@ std::vector<Parameter<Options>> with_matcher_parameters(std::vector<Parameter<Op
        parameter(of(&M::paths), {"paths", "sgm: 4 or 8", "", {4, 8}}),
        parameter(of(&M::p1), {"p1", "sgm: the penalty for a step of one pixel", "bits", {0, 190}}),
        parameter(of(&M::p2), {"p2", "sgm: the penalty for a jump, away from edges", "bits", {1, 190}}),
+       parameter(of(&M::exhaustive),
+                 {"exhaustive", "sgm: try every disparity at every pixel, also in a range over 256"}),
        parameter(of(&M::template_size), {"template", "grow: the side of what is compared", "pixels", {5, 50}}),
        parameter(of(&M::window), {"window", "grow: the positions tried along each axis", "", {7, 150}}),
        parameter(of(&M::step), {"step", "grow: between matches", "pixels", {1, 256}}),
