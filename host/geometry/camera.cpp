@@ -28,6 +28,41 @@ Xy solved(const Function& function, Xy wanted, Xy guess, double step) {
   return guess;
 }
 
+/// 1 + terms[0] x + terms[1] x^2 + ...
+double series(std::initializer_list<double> terms, double x) {
+  return 1 + std::accumulate(std::rbegin(terms), std::rend(terms), 0.0,
+                             [&](double sum, double term) { return (sum + term) * x; });
+}
+
+Vector2d decentring(const Vector2d& place, double p1, double p2) {
+  const double x = place.x(), y = place.y(), r2 = place.squaredNorm();
+  return {2 * p1 * x * y + p2 * (r2 + 2 * x * x), p1 * (r2 + 2 * y * y) + 2 * p2 * x * y};
+}
+
+/// From the tangents of a ray, with y down, to where a focal length of 1 puts it.
+Vector2d distorted(const Vector2d& ideal, LensModel model, const std::array<double, 12>& k) {
+  const double r2 = ideal.squaredNorm();
+  const double r = std::sqrt(r2);
+  if (r == 0) return ideal;
+  if (model == LensModel::ordinary)
+    return ideal * series({k[0], k[1], k[4]}, r2) / series({k[5], k[6], k[7]}, r2) + decentring(ideal, k[2], k[3]);
+  const Vector2d angles = ideal * std::atan(r) / r;
+  const double a2 = angles.squaredNorm();
+  switch (model) {
+    case LensModel::fisheye: return angles * series({k[0], k[1], k[2], k[3]}, a2);
+    case LensModel::field_of_view: return ideal * (k[0] == 0 ? 1 : std::atan(2 * r * std::tan(k[0] / 2)) / (r * k[0]));
+    case LensModel::division: return ideal * 2 / (1 + std::sqrt(1 - 4 * k[0] * r2));
+    case LensModel::unified: return ideal / (k[0] * std::sqrt(k[1] * r2 + 1) + 1 - k[0]);
+    case LensModel::thin_prism_fisheye:
+      return angles * series({k[0], k[1], k[4], k[5]}, a2) + decentring(angles, k[2], k[3]) + a2 * Vector2d(k[6], k[7]);
+    default: {
+      const Vector2d place = angles * series({k[0], k[1], k[2], k[3], k[4], k[5]}, a2);
+      const double p2 = place.squaredNorm();
+      return place + decentring(place, k[7], k[6]) + p2 * Vector2d(k[8] + k[9] * p2, k[10] + k[11] * p2);
+    }
+  }
+}
+
 }  // namespace
 
 std::array<double, 9> Camera::rotation() const {
@@ -75,16 +110,7 @@ Xy Camera::project(const Xyz& point) const {
 }
 
 Xy Lens::pixel_of(Xy tangents) const {
-  const auto& k = distortion;
-  const double x = tangents[0], y = -tangents[1], r2 = x * x + y * y;
-  Vector2d place(x, y);
-  if (fisheye && r2 > 0) {
-    const double angle = std::atan(std::sqrt(r2)), a2 = angle * angle;
-    place *= angle * (1 + a2 * (k[0] + a2 * (k[1] + a2 * (k[2] + a2 * k[3])))) / std::sqrt(r2);
-  } else {
-    place *= (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) / (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])));
-    place += Vector2d(2 * k[2] * x * y + k[3] * (r2 + 2 * x * x), k[2] * (r2 + 2 * y * y) + 2 * k[3] * x * y);
-  }
+  const Vector2d place = distorted({tangents[0], -tangents[1]}, model, distortion);
   return {principal_point[0] + focal_length[0] * place.x(), principal_point[1] + focal_length[1] * place.y()};
 }
 

@@ -7,6 +7,8 @@ namespace {
 
 /// Ground that is seen more than 70 degrees from above is too far and too flat to use.
 constexpr double least_steepness = 0.34;
+/// Towards an epipole, a rectified picture grows without bound. This is the tangent of 75 degrees from its axis.
+constexpr double widest_tangent = 3.7;
 
 }  // namespace
 
@@ -51,7 +53,7 @@ bool Epipolar::orient(const Vector3d& near, double height) {
       const auto [row, column] = std::div(i, 3);
       const Vector3d place = turned(views_[side]->camera->direction_of(views_[side]->pixel_at(column / 2.0, row / 2.0),
                                                                        viewpoints_[side], height));
-      if (!(place.z() > 0 && place.head<2>().norm() < 10)) return false;
+      if (!(place.z() > 0 && std::abs(place.x()) < widest_tangent && std::abs(place.y()) < 10)) return false;
       bounds_[side].add({place.x(), place.y()});
     }
   }

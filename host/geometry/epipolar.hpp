@@ -19,7 +19,7 @@ struct Overlap {
 class Epipolar {
  public:
   /// The whole of both, in at most `most_pixels` along the base and twice that across it. Empty if they have no view in
-  /// common, or one looks along the base.
+  /// common, or one looks nearly along the base.
   static std::optional<Epipolar> whole(const View& left, const View& right, const Ground& ground, int most_pixels,
                                        std::optional<Interval> heights);
   /// What shows a part of the map between two heights, `reduction` times coarser than the photographs. Empty if nothing

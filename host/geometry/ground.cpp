@@ -12,12 +12,6 @@ namespace {
 
 constexpr double degree = std::numbers::pi / 180;
 
-std::string utm_zone_at(Xy place) {
-  const int zone = static_cast<int>(std::floor((std::remainder(place[0], 360) + 180) / 6)) % 60 + 1;
-  if (place[1] > 84 || place[1] < -80) return place[1] > 0 ? "EPSG:32661" : "EPSG:32761";
-  return fmt::format("EPSG:{}", (place[1] >= 0 ? 32600 : 32700) + zone);
-}
-
 /// East, north and up, as columns.
 Matrix3d level_at(double longitude, double latitude) {
   const Vector3d east(-std::sin(longitude * degree), std::cos(longitude * degree), 0),
@@ -31,6 +25,12 @@ std::string geoid_of(const MapChoice& options) {
 }
 
 }  // namespace
+
+std::string utm_zone_at(Xy place) {
+  const int zone = static_cast<int>(std::floor((std::remainder(place[0], 360) + 180) / 6)) % 60 + 1;
+  if (place[1] > 84 || place[1] < -80) return place[1] > 0 ? "EPSG:32661" : "EPSG:32761";
+  return fmt::format("EPSG:{}", (place[1] >= 0 ? 32600 : 32700) + zone);
+}
 
 Surface::Surface(const std::vector<Xy>& places, const Numbers& values, int order, double ridge) {
   Box box;
@@ -62,9 +62,9 @@ Ground::Ground(const Scene& survey, const MapChoice& options, const std::vector<
       crs_(options.crs.value_or(survey.crs)),
       reference_(survey.reference) {
   const Geodesy& geodesy = survey.geodesy;
-  const std::string geoid = geoid_of(options);
+  const std::string asked = geoid_of(options);
   const bool on_map = geographic_extent.empty() && (frame_ == SceneFrame::cartesian || frame_ == SceneFrame::projected);
-  if (!geodesy.convert && (!on_map || !geoid.empty()))
+  if (!geodesy.convert && (!on_map || !asked.empty()))
     refuse("this survey needs coordinate systems, and came without its geodesy");
 
   // The places that the survey spans: on the map, or else in degrees.
@@ -92,21 +92,44 @@ Ground::Ground(const Scene& survey, const MapChoice& options, const std::vector<
           zone);
   }
   origin_ = frame_ == SceneFrame::utm_offsets ? places[0] : Xy{std::round(places[0][0]), std::round(places[0][1])};
-  if (!geographic_extent.empty() || frame_ == SceneFrame::geocentric) datum_ = "ellipsoidal, WGS 84";
-  if (!geoid.empty())
-    datum_ = "orthometric, " + (geoid.starts_with("egm") && geoid.size() < 8 ? "EGM" + geoid.substr(3) : geoid);
+  for (const Xy& place : places) region_.add(place);
+  // Only text like this can name a vertical system, and PROJ takes a while to load.
+  const bool may_be_compound = geodesy.vertical && (crs_.find("VERT") != crs_.npos || crs_.find('+') != crs_.npos);
+  const std::optional<VerticalSystem> named = may_be_compound ? geodesy.vertical(crs_) : std::nullopt;
+  const std::string geoid =
+      choose_heights(asked, named, !geographic_extent.empty() || frame_ == SceneFrame::geocentric);
 
   const bool flat = geographic_extent.empty() && (frame_ == SceneFrame::cartesian || frame_ == SceneFrame::utm_offsets);
-  if (flat && geoid.empty()) return;
   const Xyz measures = crs_.empty() || !geodesy.measures ? Xyz{} : geodesy.measures(crs_);
   if (measures[0] == 0 && (!on_map || !geoid.empty()))
     refuse("`crs` must name a projected system for this survey, or for `geoid`");
-  if (measures[0] == 0) return;
-  curved_ = !flat, map_unit_ = measures[0];
-  if (on_map) height_unit_ = map_unit_, radius_ = measures[1], flattening_ = measures[2];
-  Box region;
-  for (const Xy& place : places) region.add(place);
-  fit_projection(geodesy, region.widened(on_map ? margin : margin / map_unit_), !on_map, geoid);
+  if (measures[0] != 0) map_unit_ = measures[0];
+  height_unit_ = named ? named->unit : on_map ? map_unit_ : 1;
+  if (flat && std::abs(height_unit_ / map_unit_ - 1) > 1e-4)
+    refuse("this model has one unit for all three axes, and `crs` has another for its heights");
+  region_ = region_.widened(on_map ? margin : margin / map_unit_);
+  if (measures[0] == 0 || (flat && geoid.empty())) return;
+  curved_ = !flat;
+  if (on_map) std::tie(radius_, flattening_) = std::pair(measures[1], measures[2]);
+  fit_projection(geodesy, region_, !on_map, geoid);
+  if (!geoid.empty() && !named) crs_ = geodesy.compound(crs_, geoid, height_unit_);
+}
+
+std::string Ground::choose_heights(const std::string& geoid, const std::optional<VerticalSystem>& named,
+                                   bool ellipsoidal) {
+  const bool is_model = geoid == "egm96" || geoid == "egm2008";
+  const std::string title = is_model ? "EGM" + geoid.substr(3) : geoid;
+  if (ellipsoidal) datum_ = "ellipsoidal, WGS 84";
+  if (!geoid.empty()) datum_ = "orthometric, " + title;
+  if (!named) return geoid;
+  if (is_model && named->name.find(title) == std::string::npos)
+    refuse("`geoid` gives {} heights, and `crs` has {}; give only one, or that system's grid file", title, named->name);
+  datum_ = "orthometric, " + named->name;
+  const bool states_system = frame_ == SceneFrame::cartesian || frame_ == SceneFrame::projected;
+  if (geoid.empty() && !ellipsoidal && !states_system)
+    note_ = fmt::format("the cameras' heights are taken as {} already; if they are ellipsoidal, `geoid` converts them",
+                        named->name);
+  return geoid.empty() && ellipsoidal ? crs_ : geoid;
 }
 
 void Ground::fit_projection(const Geodesy& geodesy, const Box& region, bool wgs84, const std::string& geoid) {
@@ -118,7 +141,8 @@ void Ground::fit_projection(const Geodesy& geodesy, const Box& region, bool wgs8
   std::vector<Xy> places = geodesy.convert(crs_, map, true, wgs84);
   middle_longitude_ = places[places.size() / 2][0];
   if (!geoid.empty())
-    undulation_ = Surface(map, concerning("`geoid`", [&] { return geodesy.undulations(geoid, places); }), 4);
+    undulation_ = Surface(
+        map, concerning(geoid == crs_ ? "`crs`" : "`geoid`", [&] { return geodesy.undulations(geoid, places); }), 4);
   for (Xy& place : places) place[0] = std::remainder(place[0] - middle_longitude_, 360);
   for (const int axis : {0, 1}) {
     Numbers degrees, units;
@@ -196,9 +220,9 @@ Vector3d Ground::meet(const Vector3d& from, const Vector3d& direction, double he
 Vector3d Ground::placed(const Xyz& position) const {
   switch (frame_) {
     case SceneFrame::geographic: return from_geographic(position);
-    case SceneFrame::geocentric: return level_.transpose() * (vector_of(position) - centre_);
+    case SceneFrame::geocentric: return level_.transpose() * (vector_of(position) - centre_) / height_unit_;
     case SceneFrame::topocentric:
-    case SceneFrame::utm_offsets: return vector_of(position) + Vector3d(0, 0, reference_[2]);
+    case SceneFrame::utm_offsets: return (vector_of(position) + Vector3d(0, 0, reference_[2])) / height_unit_;
     default:
       return cartesian(vector_of(position) - Vector3d(0, 0, undulation_({position[0], position[1]}) / height_unit_));
   }

@@ -18,6 +18,9 @@ struct Box {
     high = std::max(high, point[1]);
   }
   bool empty() const { return left > right || low > high; }
+  bool holds(const Vector3d& point) const {
+    return point.x() >= left && point.x() <= right && point.y() >= low && point.y() <= high;
+  }
   Box within(const Box& other) const {
     return {std::max(left, other.left), std::min(right, other.right), std::max(low, other.low),
             std::min(high, other.high)};
@@ -43,6 +46,9 @@ class Surface {
   Eigen::VectorXd weights_;
 };
 
+/// Of a longitude and latitude, as an EPSG code.
+std::string utm_zone_at(Xy place);
+
 /// What the user chose of the map.
 struct MapChoice {
   std::optional<std::string> crs;
@@ -67,6 +73,12 @@ class Ground {
   /// The map's units in one of the frame's.
   double stretch() const;
   Xy origin() const { return origin_; }
+  /// On the map: the cameras' places, with all that they may see.
+  const Box& region() const { return region_; }
+  /// In m, of the heights' zero over the ellipsoid, as far as that is known.
+  double undulation(Xy place) const { return undulation_(place); }
+  /// What had to be assumed, if anything.
+  const std::string& note() const { return note_; }
 
   Vector3d cartesian(const Vector3d& map) const;
   Vector3d map(const Vector3d& cartesian) const;
@@ -81,12 +93,15 @@ class Ground {
   Matrix3d axes_at(const Xyz& position) const;
 
  private:
+  /// Gives the geoid that ellipsoidal heights must be taken to, if any.
+  std::string choose_heights(const std::string& geoid, const std::optional<VerticalSystem>& named, bool ellipsoidal);
   void fit_projection(const Geodesy& geodesy, const Box& region, bool wgs84, const std::string& geoid);
   Vector3d geocentric(const Xyz& place) const;
 
   SceneFrame frame_;
   bool curved_ = false;
-  std::string crs_, datum_ = "as the cameras' positions";
+  std::string crs_, datum_ = "as the cameras' positions", note_;
+  Box region_;
   double map_unit_ = 1, height_unit_ = 1, radius_ = 6378137, flattening_ = 1 / 298.257223563;
   Xy origin_{};
   Xyz reference_{};

@@ -33,6 +33,11 @@ struct View {
   const std::string& name() const { return photograph.name; }
   int width() const { return spec.shape[1]; }
   int height() const { return spec.shape[0]; }
+  int bands() const { return spec.rank() == 3 ? spec.shape[2] : 1; }
+  bool sees(const Vector3d& point) const {
+    const auto [x, y] = camera->pixel_of(point);
+    return x >= 0 && y >= 0 && x <= width() - 1 && y <= height() - 1;
+  }
   /// From (0, 0) to (1, 1).
   Xy pixel_at(double x, double y) const { return {x * (width() - 1), y * (height() - 1)}; }
 };

@@ -91,10 +91,17 @@ HostArray polygon_rows(const Output& output);
 void write_geojson(const Path& path, const Output& output);
 void write_geopackage(const Path& path, const Output& output);
 
+/// One name may stand for several, with commas between them.
+std::vector<Path> listed_files(const std::vector<Path>& paths);
+/// Empty if none of the first few has RPCs, and no files of them are given.
+std::optional<Scene> read_satellite_scene(const std::vector<Path>& pictures, const ReadOptions& options);
+
 /// Photographs' files are as the text gives them.
 Scene parse_epp(const std::string& text);
 std::string epp_text(const Scene& survey);
-Scene parse_camera_table(const std::string& text);
+Scene parse_camera_table(const std::string& whole_text);
+/// Empty if the text holds none.
+std::optional<Rpc> parse_rpc(const std::string& text);
 Scene parse_opensfm(const std::string& text);
 /// With the model's own files in the scene's.
 Scene read_colmap(const Path& folder);

@@ -34,15 +34,8 @@ Value mask_raster(const Paths& paths, const ReadOptions& options) {
 }
 
 Value training(const Paths& paths, const ReadOptions& options) { return open_training(paths.at(0), options); }
-Value stereo_rig(const Paths& paths, const ReadOptions& /*options*/) { return read_stereo_rig(paths.at(0)); }
+Value stereo_rig(const Paths& paths, const ReadOptions& /*options*/) { return read_stereo_rig(listed_files(paths)); }
 Value scene(const Paths& paths, const ReadOptions& options) { return read_scene(paths, options); }
-
-/// One name may stand for several, with commas between them.
-Paths listed_files(const Paths& paths) {
-  if (paths.size() != 1 || exists(paths[0])) return paths;
-  const auto names = split(paths[0].native(), ",");
-  return {names.begin(), names.end()};
-}
 
 Value control_points(const Paths& paths, const ReadOptions& /*options*/) {
   return read_control_points(listed_files(paths));
@@ -56,6 +49,12 @@ Dataset file_bytes(const Paths& paths, const ReadOptions& /*options*/) {
 void write_bytes(const Path& path, const Output& output) { write_file(path, {as_text(output.array)}); }
 
 }  // namespace
+
+Paths listed_files(const Paths& paths) {
+  if (paths.size() != 1 || exists(paths[0])) return paths;
+  const auto names = split(paths[0].native(), ",");
+  return {names.begin(), names.end()};
+}
 
 const KindRules& rules_of(Kind kind) {
   static const std::map<Kind, KindRules> table{
@@ -96,7 +95,7 @@ const KindRules& rules_of(Kind kind) {
       {Kind::colours, {.read = text_file<read_colours>, .is_text = true}},
       {Kind::training, {.open = training}},
       {Kind::mesh, {.record_formats = {{".ply", write_mesh}}}},
-      {Kind::stereo_rig, {.open = stereo_rig, .is_text = true}},
+      {Kind::stereo_rig, {.open = stereo_rig, .is_text = true, .from_files = true}},
       {Kind::control, {.open = control_points, .is_text = true, .from_files = true}},
       {Kind::page, {.record_formats = {{".html", write_bytes}}}},
       {Kind::model,
@@ -106,7 +105,7 @@ const KindRules& rules_of(Kind kind) {
 
 std::vector<Path> files_behind(Kind kind, const std::vector<Path>& paths, const ReadOptions& options) try {
   if (kind == Kind::scene) return read_scene(paths, options).files;
-  if (kind == Kind::control) return listed_files(paths);
+  if (kind == Kind::control || kind == Kind::stereo_rig) return listed_files(paths);
   if (rules_of(kind).is_text) return paths;
   std::vector<Path> files;
   for (const Path& path : paths) std::ranges::copy(files_behind(path, options), std::back_inserter(files));

@@ -2,6 +2,7 @@
 
 #include <opticl/fail.hpp>
 
+#include "geometry/ground.hpp"
 #include "io/modules.hpp"
 #include "io/rows.hpp"
 #include "io/series.hpp"
@@ -58,25 +59,66 @@ void attach_picture(Photograph& photograph, const ReadOptions& options) {
   };
 }
 
-Scene satellite_survey(const std::vector<Path>& paths) {
-  Scene survey;
-  for (const Path& path : paths) {
-    concerning(path.string(), [&] { InputFile{path}; });
-    // GDAL finds RPCs in more places than a picture's sidecars.
-    std::ranges::copy(concerning(path.string(), [&] { return geo().files_of(path); }),
-                      std::back_inserter(survey.files));
-    const auto rpc = geo().describe(path).rpc;
-    if (!rpc)
-      refuse(
-          "{}: it has no RPCs, in itself or in a file beside it. Other photographs need a project or a table of their "
-          "cameras",
-          path.string());
-    survey.photographs.push_back({.key = static_cast<int>(survey.photographs.size()) + 1,
-                                  .name = path.stem().string(),
-                                  .file = path.string(),
-                                  .rpc = rpc});
+/// In a folder of masks: the one that is named as the picture is, with or without its extension and `_mask`.
+std::optional<Path> mask_in(const Path& folder, const Path& picture) {
+  for (const std::string& name :
+       {picture.stem().string() + "_mask", picture.filename().string() + ".png", picture.stem().string()}) {
+    const std::optional<Path> found = locate(folder, name);
+    if (std::error_code ignored; found && !equivalent(*found, picture, ignored)) return found;
   }
-  return survey;
+  return {};
+}
+
+void attach_mask(Photograph& photograph, const Path& file, const ReadOptions& options) {
+  const Stored stored = open_detached(
+      file, {.palette = Palette::indices, .stored_orientation = true, .allow_network = options.allow_network});
+  const Shape& shape = stored.spec.shape;
+  const Shape picture = photograph.spec().shape;
+  if (shape.size() < 2 || shape[0] != picture[0] || shape[1] != picture[1])
+    refuse("{} has the shape {}, and {} has {}", file.string(), to_string(shape), photograph.name, to_string(picture));
+  photograph.mask = [stored](int first, int count) {
+    ArraySpec spec = stored.spec;
+    if (stored.piecewise) spec.shape[0] = count;
+    const HostArray rows(spec);
+    stored.read(stored.piecewise ? first : 0, rows);
+    const HostArray values = rows.converted(DType::float32);
+    const std::int64_t width = spec.shape[1], channels = spec.count() / spec.shape[0] / width;
+    const auto all = values.values<float>().subspan(stored.piecewise ? 0 : first * width * channels);
+    HostArray mask(DType::float32, {count, spec.shape[1]});
+    for (std::int64_t i = 0; i < count * width; ++i) mask.values<float>()[i] = all[i * channels];
+    return mask;
+  };
+}
+
+void attach_masks(Scene& scene, const ReadOptions& options) {
+  const std::vector<Path> files = listed_files(options.masks);
+  const bool in_folder = files.size() == 1 && is_folder(files[0]);
+  if (!in_folder && files.size() != scene.photographs.size())
+    refuse("it names {} file(s), and there are {} pictures; an empty name stands for no mask", files.size(),
+           scene.photographs.size());
+  for (std::size_t i = 0; i < scene.photographs.size(); ++i) {
+    Photograph& photograph = scene.photographs[i];
+    const Path file = in_folder ? mask_in(files[0], photograph.file).value_or("") : files[i];
+    if (file.empty() || !photograph.problem.empty()) continue;
+    attach_mask(photograph, file, options);
+    scene.files.push_back(file);
+  }
+  if (std::ranges::none_of(scene.photographs, [](const Photograph& each) { return each.mask != nullptr; }))
+    refuse("there is no mask for any of the pictures");
+}
+
+/// OpenSfM's export_geocoords writes whole map coordinates, and keeps the reference that they no longer count from.
+void recognise_map_coordinates(Scene& scene) {
+  // In m: no survey reaches so far from its reference, and a map's origin is hardly nearer.
+  constexpr double far = 50e3;
+  if (scene.frame != SceneFrame::utm_offsets || scene.photographs.empty()) return;
+  const Xyz& first = scene.photographs[0].camera.position;
+  if (!(std::hypot(first[0], first[1]) > far)) return;
+  const Xy reference{scene.reference[0], scene.reference[1]};
+  const std::string zone = stereo::utm_zone_at(reference);
+  const Xy in_zone = scene.geodesy.convert(zone, {reference}, false, true)[0];
+  scene.frame = SceneFrame::cartesian;
+  if (std::hypot(first[0] - in_zone[0], first[1] - in_zone[1]) < far) scene.crs = zone;
 }
 
 bool has_colmap_model(const Path& folder) {
@@ -116,11 +158,7 @@ std::vector<Path> photographs_in(const Path& folder) {
 }
 
 Scene pictures_without_project(const std::vector<Path>& paths, const ReadOptions& options) {
-  const auto has_rpc = [&](const Path& path) { return OPTICL_WITH_GDAL && exists(path) && geo().describe(path).rpc; };
-  // Scenes come in twos and threes, and asking GDAL about a whole flight would only take time.
-  constexpr std::ptrdiff_t most_asked = 3;
-  if (std::any_of(paths.begin(), paths.begin() + std::min(std::ssize(paths), most_asked), has_rpc))
-    return satellite_survey(paths);
+  if (std::optional<Scene> scene = read_satellite_scene(paths, options)) return *scene;
   Scene scene;
   scene.photographs.resize(paths.size());
   parallel_for(paths.size(), [&](std::size_t i) {
@@ -188,6 +226,7 @@ Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options) {
                     ? pictures_without_project(paths.size() == 1 ? photographs_in(paths[0]) : paths, options)
                     : parsed_project(project);
   if (!project.empty()) {
+    if (!options.rpc_files.empty()) refuse("`rpc` goes with pictures, and {} is a project", project.string());
     const Path stated = is_folder(project) ? apply_block_file(project, scene) : Path();
     locate_pictures(scene, project,
                     options.picture_folder.empty() && is_folder(stated) ? stated : options.picture_folder);
@@ -197,10 +236,14 @@ Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options) {
     attach_picture(photograph, options);
     std::ranges::copy(files_behind(photograph.file, options), std::back_inserter(scene.files));
   }
+  if (!options.masks.empty()) concerning("`masks`", [&] { attach_masks(scene, options); });
   // GDAL loads only when one of these is called.
-  scene.geodesy = {[](const auto&... all) { return geo().geodesy().measures(all...); },
+  scene.geodesy = {[](const std::string& crs) { return OPTICL_WITH_GDAL ? geo().geodesy().measures(crs) : Xyz{}; },
                    permitted(options, [](const auto&... all) { return geo().geodesy().convert(all...); }),
-                   permitted(options, [](const auto&... all) { return geo().geodesy().undulations(all...); })};
+                   permitted(options, [](const auto&... all) { return geo().geodesy().undulations(all...); }),
+                   [](const auto&... all) { return geo().geodesy().vertical(all...); },
+                   [](const auto&... all) { return geo().geodesy().compound(all...); }};
+  recognise_map_coordinates(scene);
   return scene;
 }
 

@@ -37,9 +37,11 @@ bool Assembly::goes_in_pieces(const Target& target) const {
 
 void Assembly::add(const TileResult& tile) {
   std::vector<std::future<void>> writing;
-  for (const auto& [output, file] : files_)
+  for (const auto& [output, file] : files_) {
+    if (tile.pieces[output].empty()) continue;
     writing.push_back(
         std::async(std::launch::async, file, tile.pieces[output], tile.corners[output], std::vector<std::string>()));
+  }
   for (int i = 0; i < std::ssize(arrays_); ++i) {
     if (tile.pieces[i].empty()) continue;
     if (is_list(i)) std::ranges::copy(tile.pieces[i].values<float>(), std::back_inserter(lists_[i]));

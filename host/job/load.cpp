@@ -237,8 +237,12 @@ Inputs grouped(const Job& job, const Inputs& inputs) {
 io::ReadOptions input_layout(const Job& job) {
   io::ReadOptions options = job.request().layout;
   for (const ParameterInfo& parameter : job.info().parameters) {
-    if (parameter.role == Role::picture_folder && job.request().parameters.contains(parameter.name))
-      options.picture_folder = job.request().parameters.at(parameter.name).name();
+    const auto given = job.request().parameters.find(parameter.name);
+    const Paths* paths = given == job.request().parameters.end() ? nullptr : std::get_if<Paths>(&given->second.value);
+    if (!paths) continue;
+    if (parameter.role == Role::picture_folder) options.picture_folder = given->second.name();
+    if (parameter.role == Role::masks) options.masks = *paths;
+    if (parameter.role == Role::rpc_files) options.rpc_files = *paths;
   }
   options.palette = palette_for(job);
   options.wants_series = job.info().takes_whole_series;

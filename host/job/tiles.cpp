@@ -73,6 +73,9 @@ class TiledRun {
       if (!result) fail("a stored tile changed during the run; `resume` makes it again");
       add(tile, *result, is_new && stores(), assembly);
     }
+    for (int tile = 0; tile < tiled_.tile_count(); ++tile) {
+      if (const TileResult late = tiled_.late_pieces(tile); !late.pieces.empty()) assembly.add(late);
+    }
     // The workers give their memory back while the files are closed.
     const auto leaving = std::async(std::launch::async, [&] { crew.reset(); });
     Result result = checked_result(assembly.arrays());

@@ -34,8 +34,12 @@ DeviceArray MemoryPool::allocate(const ArraySpec& spec, const std::function<void
 }
 
 std::shared_ptr<void> MemoryPool::create(std::int64_t bytes) {
-  // Idle buffers may take a quarter of the memory that is left, so that they do not starve other programs.
-  while (!idle_.empty() && idle_bytes_ > (device_.memory_bytes - use_.in_use - bytes) / 4) {
+  // Idle buffers may take a quarter of the memory that is left, so that they do not starve other programs. A CPU's
+  // are quick to make, and take the host's memory.
+  constexpr std::int64_t most_idle_on_cpu = 192 << 20;
+  const std::int64_t quarter = (device_.memory_bytes - use_.in_use - bytes) / 4;
+  const std::int64_t most_idle = device_.type == DeviceType::cpu ? std::min(quarter, most_idle_on_cpu) : quarter;
+  while (!idle_.empty() && idle_bytes_ > most_idle) {
     idle_bytes_ -= idle_.extract(std::prev(idle_.end())).key();
   }
   cl_int status = CL_SUCCESS;

@@ -87,6 +87,8 @@ struct ReadOptions {
   std::optional<LastAxis> last_axis;
   /// Without it, no name and no file's content opens a network connection.
   bool allow_network = false;
+  /// Of a scene: a file for each picture, with commas between them or as a list. Masks may also be a folder.
+  std::vector<Path> masks, rpc_files;
 };
 
 /// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.
@@ -123,7 +125,9 @@ Scene read_scene(const std::vector<Path>& paths, const ReadOptions& options = {}
 ControlPoints read_control_points(const std::vector<Path>& paths);
 
 /// Reads OpenCV's stereo calibration, as YAML, XML or JSON, or Middlebury's calib.txt.
-StereoRig read_stereo_rig(const Path& path);
+/// It may be in two files, as OpenCV's sample saves it.
+StereoRig read_stereo_rig(const std::vector<Path>& paths);
+inline StereoRig read_stereo_rig(const Path& path) { return read_stereo_rig(std::vector{path}); }
 
 /// Opens whatever `read` does, with alpha or a mask as a last band. Several files of one size become bands.
 Raster open_raster(const std::vector<Path>& paths, const ReadOptions& options = {.palette = Palette::indices});

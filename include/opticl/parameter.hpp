@@ -45,6 +45,8 @@ enum class Role {
   kept_share,
   frame_numbers,   ///< it gets the numbers of the frames that were picked so
   picture_folder,  ///< its text names where a survey's pictures are
+  masks,           ///< its text names their masks
+  rpc_files,       ///< its text names their RPCs
   /// Planning needs an example of the data, and so it gets the first input, unless it or a stand-in is given.
   sample,
   stands_in_for_sample,

@@ -38,12 +38,22 @@ struct Camera {
   void turn_to(const std::array<double, 9>& rows);
 };
 
+/// Each with its terms of distortion. The last five are as COLMAP defines them.
+enum class LensModel {
+  ordinary,            ///< OpenCV's k1, k2, p1, p2, k3, k4, k5 and k6
+  fisheye,             ///< OpenCV's k1 to k4 of the angle
+  field_of_view,       ///< omega
+  division,            ///< k
+  unified,             ///< EUCM's alpha and beta
+  thin_prism_fisheye,  ///< k1, k2, p1, p2, k3, k4, sx1 and sy1
+  fisheye624           ///< RAD_TAN_THIN_PRISM_FISHEYE's k0 to k5, p0, p1 and s0 to s3
+};
+
 /// A lens as OpenCV, COLMAP and OpenSfM describe it, in pixels whose first centre is (0, 0).
 struct Lens {
   Xy focal_length{}, principal_point{};
-  /// OpenCV's k1, k2, p1, p2, k3, k4, k5 and k6; for a fisheye, k1 to k4 of the angle.
-  std::array<double, 8> distortion{};
-  bool fisheye = false;
+  std::array<double, 12> distortion{};
+  LensModel model = LensModel::ordinary;
 
   /// As Camera's.
   Xy tangents_of(Xy pixel) const;
@@ -75,6 +85,8 @@ struct StereoRig {
   Shape size;
   bool rectified = false;
   std::optional<Interval> disparities;
+  /// It has four terms and names no model, as OpenCV saves both ordinary lenses and fisheyes.
+  bool may_be_fisheye = false;
 };
 
 /// Where a receiver put the camera.
@@ -117,6 +129,8 @@ struct Photograph {
   std::optional<Exposure> exposure;
   /// Of a simulated one: what its geotag adds to its position.
   Xyz gps_error{};
+  /// If it has a mask: some rows of that as float32, which is 0 where the picture may be used.
+  std::function<HostArray(int first, int count)> mask;
 };
 
 struct GroundPoint {
@@ -141,6 +155,12 @@ struct ControlPoints {
   std::vector<Point> points;
 };
 
+struct VerticalSystem {
+  std::string name;
+  /// In m.
+  double unit = 1;
+};
+
 /// What is needed of PROJ.
 struct Geodesy {
   /// Of a projected system: the metres in its unit, and its ellipsoid's major radius and flattening. Otherwise zeros.
@@ -148,8 +168,12 @@ struct Geodesy {
   /// Between a system's coordinates and longitude and latitude, which are on WGS 84 or else on its own datum.
   std::function<std::vector<Xy>(const std::string& crs, std::vector<Xy> places, bool to_geographic, bool wgs84)>
       convert;
-  /// Its heights over the ellipsoid. It is egm96, egm2008, or a grid's file.
+  /// Its heights over the ellipsoid. It is egm96, egm2008, a grid's file, or a compound system.
   std::function<Numbers(const std::string& geoid, const std::vector<Xy>& geographic)> undulations;
+  /// That of a compound system.
+  std::function<std::optional<VerticalSystem>(const std::string& crs)> vertical;
+  /// Makes a compound system, with the heights over a geoid in a unit of so many metres.
+  std::function<std::string(const std::string& crs, const std::string& geoid, double unit)> compound;
 };
 
 /// What cameras' positions and angles refer to.
@@ -176,6 +200,8 @@ struct Scene {
   Geodesy geodesy;
   /// Those that it was read from, and its pictures'.
   std::vector<std::filesystem::path> files;
+  /// What was passed over in reading it, for the user to hear.
+  std::vector<std::string> notes;
 };
 
 }  // namespace opticl

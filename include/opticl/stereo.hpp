@@ -39,6 +39,7 @@ struct MatchOptions : MatcherOptions {
   std::optional<StereoRig> calibration;
   bool depth = false, points = false, rectified = false;
   bool isotropic = false;
+  bool fisheye = false;
 };
 
 /// The disparity (H, W) of a left and a right picture (H, W[, C]): left (x, y) shows what right (x - d, y) does.
@@ -99,6 +100,13 @@ struct DemOptions : MatcherOptions {
   std::optional<ControlPoints> gcp;
   std::optional<std::string> check_points;
   std::optional<Numbers> gps_accuracy;
+  /// For the job, which reads the project: a file for each picture with commas between them, or the masks' folder.
+  std::optional<std::string> masks, rpc;
+  /// Its heights are above the geoid, unless it says that they are ellipsoidal.
+  std::optional<Raster> initial_dem;
+  bool terrain = false;
+  /// In m.
+  double widest_object = 60;
 };
 
 /// A grid of heights from oriented photographs. It takes no arrays: the grid's size depends on the photographs, so
@@ -120,6 +128,7 @@ class Dem : public Algorithm, public Tiled {
   std::function<TileResult(int tile)> worker(const Device& device) const override;
   int workers(const Device& device) const override;
   void absorb(int tile, const TileResult& result) override;
+  TileResult late_pieces(int tile) const override;
 
  private:
   /// Refuses photographs in which nothing matched.

@@ -28,6 +28,8 @@ class Tiled {
   virtual int workers(const Device& /*device*/) const { return 1; }
   /// Hears of each tile in order, for the report and the warnings. The first starts a new run.
   virtual void absorb(int tile, const TileResult& result) = 0;
+  /// Once all are absorbed: a tile's pieces of the grids that depend on every tile. It has none if there are no such.
+  virtual TileResult late_pieces(int /*tile*/) const { return {}; }
 };
 
 /// Copies a piece of a grid into place.

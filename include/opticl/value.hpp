@@ -12,6 +12,8 @@ struct PointCloud {
   /// x and y are measured from here, so that float32 can hold them.
   Xy origin{};
   std::string crs;
+  /// (N) uint8 as LAS numbers them, or empty.
+  HostArray classes;
 };
 
 /// What goes with the rows of a table.

@@ -8,8 +8,10 @@
 // Steps are in 256ths of a pixel.
 #define PIXEL 256
 #define REACH 5
-// Neighbours whose disparities differ by more lie on another surface.
+// Neighbours whose disparities differ by more lie on another surface, unless they lie in line with the pixel on a slope
+// that is no steeper than this.
 #define SAME_SURFACE (3 * PIXEL / 2)
+#define STEEPEST (3 * PIXEL / 4)
 // The weight of a pixel without texture, which asks to stay; that of one with the best is 128 more.
 #define LEAST_WEIGHT 4
 
@@ -57,16 +59,21 @@ kernel void wish_steps(global const uchar* restrict left, global const uchar* re
 // What the pixels about one ask of it, along a line with `before` pixels before it and `after` after.
 INLINE int pooled(global const float* restrict disparity, global const int* restrict wishes, int stride, int before,
                   int after) {
-  int moment = 0;
-  int total = 0;
+  int total = (REACH + 1) * weight_of(wishes[0]);
+  int moment = total * step_of(wishes[0]);
+  // At the picture's edge, neighbours on one side alone would shift a slope.
+  const int reach = min(before, after);
   UNROLL
-  for (int k = -REACH; k <= REACH; ++k) {
-    const int at = clamp(k, -before, after) * stride;
-    const float rise = PIXEL * (disparity[at] - disparity[0]);
-    const bool counts = fabs(rise) < SAME_SURFACE;
-    const int weight = counts ? (REACH + 1 - (int)abs(k)) * weight_of(wishes[at]) : 0;
-    moment += weight * (step_of(wishes[at]) + (int)(counts ? rise : 0));
-    total += weight;
+  for (int k = 1; k <= REACH; ++k) {
+    const int at = min(k, reach) * stride;
+    const float2 rises = PIXEL * ((float2)(disparity[-at], disparity[at]) - disparity[0]);
+    const int in_line = -(fabs(rises.x + rises.y) < SAME_SURFACE);
+    const int2 counts = fabs(rises) < SAME_SURFACE || (fabs(rises) < (float)(k * STEEPEST) && in_line);
+    const int2 both = (int2)(wishes[-at], wishes[at]);
+    const int2 weights = counts ? (REACH + 1 - k) * (both & 0xffff) : 0;
+    const int2 moments = weights * ((both >> 16) + convert_int2(counts ? rises : 0));
+    moment += moments.x + moments.y;
+    total += weights.x + weights.y;
   }
   return wish_of((int)rint((float)moment / max(total, 1)), total / 4);
 }

@@ -20,6 +20,9 @@ INLINE int cost_at(global const ulong* restrict left, global const ulong* restri
   return cost_of(left[y * width + x], code_at(right + y * width, x - disparity, width));
 }
 
+// Codes of neighbouring rows say much the same, so a square takes every other row from twice its height.
+INLINE int row_of(int top, int index, int height) { return clamp(top - WINDOW_PIXELS / 2 + 2 * index, 0, height - 1); }
+
 // Poles and wires vanish from the coarse match, but show as pixels that it does not explain. A group takes the worst
 // pixel of each row of a square, and tries those together at every level.
 GROUP_KERNEL void find_thin_things(global const ulong* restrict left, global const ulong* restrict right, int width,
@@ -34,7 +37,7 @@ GROUP_KERNEL void find_thin_things(global const ulong* restrict left, global con
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_GROUP (i, WINDOW_PIXELS * WINDOW_PIXELS) {
     const int x = min(corner.x + i % WINDOW_PIXELS, width - 1);
-    const int y = min(corner.y + i / WINDOW_PIXELS, height - 1);
+    const int y = row_of(corner.y, i / WINDOW_PIXELS, height);
     const int level = coarse_level(coarse, x, y, lowest);
     const int cost = level == NO_LEVEL ? SUSPECT_COST + 1 : cost_at(left, right, width, x, y, lowest + level);
     atomic_max(worst + i / WINDOW_PIXELS, (left[y * width + x] & MISSING ? 0 : cost) << 16 | x);
@@ -48,7 +51,7 @@ GROUP_KERNEL void find_thin_things(global const ulong* restrict left, global con
     UNROLL
     for (int row = 0; row < WINDOW_PIXELS; ++row) {
       if (worst[row] >> 16 > SUSPECT_COST)
-        sum += cost_at(left, right, width, worst[row] & 0xffff, min(corner.y + row, height - 1), lowest + level);
+        sum += cost_at(left, right, width, worst[row] & 0xffff, row_of(corner.y, row, height), lowest + level);
     }
     least = min(least, sum << 16 | level);
   }
@@ -107,6 +110,11 @@ kernel void choose_windows(global const float* restrict coarse_values, global co
   for (int k = 0; k < 9; ++k) {
     const int2 other = clamp(square + ((int2)(k / 3, k) + 1) % 3 - 1, (int2)0, squares - 1);
     claim_level(&choice, thin_levels[other.y * squares.x + other.x]);
+  }
+  // A pole goes on where it was not found.
+  for (int k = 4; k < 12; ++k) {
+    const int row = clamp(square.y + (k % 2 ? k / 2 : -k / 2), 0, squares.y - 1);
+    claim_level(&choice, thin_levels[row * squares.x + square.x]);
   }
   for (int radius = 2 * WINDOW_PIXELS; radius <= 16 * WINDOW_PIXELS; radius *= 2)
     claim_ring(&choice, coarse, middle, radius, lowest);

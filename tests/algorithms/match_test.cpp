@@ -121,6 +121,21 @@ TEST_CASE("sgm gives one result for any type and work-group shape, and --fill le
         plain[0]));
 }
 
+TEST_CASE("a wide range gives one result for any work-group shape, and nearly that of a full search") {
+  const Interval range{-10, 560};
+  const HostArrays pair = scene({.size = {130, 1100}, .disparities = range});
+  const MatchOptions options{.disparities = range};
+  const HostArray plain = matched(pair, options)[0];
+  for (const auto& [lanes, per_word] : {std::pair(2, 1), {32, 1}, {32, 2}}) {
+    const Device on = device_with(
+        {.tuning = {{"sgm.lanes", lanes}, {"sgm.group", 32}, {"sgm.levels_per_word", per_word}, {"sgm.ahead", 2}}});
+    CHECK(identical(matched(pair, options, on)[0], plain));
+  }
+  const double full = score(matched(pair, {{.exhaustive = true}, range})[0], doubles(pair[2])).bad;
+  CHECK(score(plain, doubles(pair[2])).bad < full + 0.01);
+  CHECK(score(matched(pair, options, device_with({.memory_limit = 60 << 20}))[0], doubles(plain), 0.25).bad < 0.005);
+}
+
 TEST_CASE("tiles and strips leave no seams") {
   const HostArrays pair = scene({.size = {500, 420}});
   const MatchOptions options{.disparities = Interval{0, 63}};

@@ -101,6 +101,7 @@ inline auto against(const HostArray& truth) {
 std::vector<Case> light_field_checks();
 std::vector<Case> wavefront_checks();
 std::vector<Case> speckle_checks();
+std::vector<Case> terrain_checks();
 std::vector<Case> stereo_checks();
 std::vector<Case> saliency_checks();
 
@@ -108,6 +109,7 @@ Workload focal_stack(int n, const Device& device, Size size);
 Workload shift_add(const Device& device, Size size);
 Workload lenslet_depth(const Device& device, Size size);
 Workload forest(const Device& device, Size size);
+Workload wide_match(const Device& device, Size size);
 Workload road(const Device& device, Size size);
 Workload features(const Device& device, Size size);
 Workload match_features(const Device& device, Size size);

@@ -52,6 +52,7 @@ std::vector<Case> cases() {
         {"sgm.crowd", {320, 640, 720, 2048}}},
        Bits::same_where_division_is_rounded},
       {"match-road", {"match"}, road, {{"sgm.ahead", {1, 2, 4, 8, 16}}}, Bits::same_where_division_is_rounded},
+      {"match-wide", {"match", "dem"}, wide_match, {}, Bits::same_where_division_is_rounded},
       {"match-grow",
        {"match", "dem"},
        std::bind_front(match, MatchMethod::grow),

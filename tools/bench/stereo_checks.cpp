@@ -226,13 +226,45 @@ Workload dem_part(const Device& /*device*/, Size /*size*/) {
                         [](const Outcome& run) { return run.figure("heights_searched").back(); }, plateau}}};
 }
 
+/// Both pictures lack a slanting band, at a disparity that the plain does not have.
+Workload dem_masked(const Device& /*device*/, Size /*size*/) {
+  constexpr int width = 160, height = 96, plain = 40, band = 52;
+  constexpr double focal_length = 200, flying_height = 1000, base = 200;
+  DemOptions options{.heights = Interval{-100, 300}};
+  for (const int index : {0, 1}) {
+    HostArray picture = array_of({height, width}, [=](int i) {
+      const auto [y, x] = std::div(i, width);
+      const int shown = x + index * plain;
+      const int from_band = std::abs(x + index * band - 90 - y / 4);
+      if (from_band < 12) return std::numeric_limits<double>::quiet_NaN();
+      // The band's rim is the same in both, as a cloud's halo would be.
+      return from_band < 17 ? 20.0 * from_band + speck(from_band, y)
+                            : speck(shown / 2, y / 2) + speck(shown / 5, y / 5 + 300);
+    });
+    const Camera camera{.position = {index * base, 0, flying_height},
+                        .focal_length = focal_length,
+                        .affine = {-(width - 1) / 2.0, 1, 0, (height - 1) / 2.0, 0, -1}};
+    options.project.photographs.push_back(
+        {.key = index + 1, .name = std::to_string(index + 1), .camera = camera, .picture = [=] { return picture; }});
+  }
+  return {.description = "a plain with a masked band",
+          .plan = [=](const Device& on) { return std::make_unique<Dem>(on, options); },
+          .error =
+              [](const HostArrays& outputs) {
+                return static_cast<double>(
+                    std::ranges::count_if(outputs[0].values<float>(), [](float z) { return z > 100; }));
+              },
+          .tolerance = 5};
+}
+
 }  // namespace
 
 std::vector<Case> stereo_checks() {
   return {{"match-calibrated", {"match"}, calibrated_match},
           {"match-edges", {"match", "dem"}, edges_and_mismatches},
           {"dem", {"dem"}, dem},
-          {"dem-part", {"dem"}, dem_part}};
+          {"dem-part", {"dem"}, dem_part},
+          {"dem-masked", {"dem"}, dem_masked}};
 }
 
 }  // namespace opticl::bench

@@ -7,10 +7,10 @@ std::int64_t most_volume_bytes(const Device& device) {
   return std::int64_t{device.tuned("sgm.mebibytes", 16384)} << 20;
 }
 
-/// The least of `most`, its half, its quarter and so on that has so many pixels.
-int room_for(int pixels, std::int64_t most) {
-  while (most / 2 >= pixels) most /= 2;
-  return static_cast<int>(most);
+/// The least of `most`, its half, its quarter and so on that has so many bytes.
+std::int64_t room_for(std::int64_t bytes, std::int64_t most) {
+  while (most / 2 >= bytes) most /= 2;
+  return most;
 }
 
 }  // namespace
@@ -42,9 +42,14 @@ CostVolumes SharedVolumes::lend(const Device& device, int pixels, int levels, in
   }
   const ArraySpec costs{DType::uint8, {pixels, levels}}, sums{DType::uint8, {paths, pixels, levels}};
   if (held_.costs.spec().bytes() < costs.bytes() || held_.paths.spec().bytes() < sums.bytes()) {
-    const int room = room_for(pixels, most_pixels(device, levels, paths));
+    // In whole rows of one length, so that the largest volumes hold all others.
+    constexpr int row = 1024;
+    const std::int64_t rows =
+        std::max(room_for(costs.bytes(), most_pixels(device, 1, paths)), costs.bytes() + row - 1) / row;
     held_ = {};
-    held_ = CostVolumes::allocate(device, room, levels, paths);
+    // Work that is still queued would keep the old ones.
+    device.compute().finish();
+    held_ = CostVolumes::allocate(device, static_cast<int>(rows), row, paths);
   }
   return {held_.costs.viewed_as(costs), held_.paths.viewed_as(sums)};
 }

@@ -22,7 +22,7 @@ int column_start(int width, int column, int columns) {
 std::vector<SemiGlobal::Tile> cut(int width, int height, std::int64_t pixels) {
   int columns = 0, rows = 0;
   double least = std::numeric_limits<double>::infinity();
-  for (int across = 1; across <= divide_up(width, margin); ++across) {
+  for (int across = 1; across <= divide_up(width, margin - SemiGlobal::window_pixels); ++across) {
     const std::int64_t tall = pixels / std::min(longest_part(width, across) + SemiGlobal::window_pixels, width);
     if (tall < std::min(height, 3 * margin)) continue;
     const int down = tall >= height ? 1 : divide_up(height, static_cast<int>(tall) - 2 * margin);

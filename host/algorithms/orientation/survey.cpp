@@ -50,6 +50,9 @@ Calibration calibration_for(const Photograph& photograph, const OrientOptions& o
     lens = options.photographs.lenses.at(*photograph.lens_id)
                .resized({1.0 * size[1] / stated[1], 1.0 * size[0] / stated[0]});
     name = fmt::format("camera {}", *photograph.lens_id);
+    if (lens.model != LensModel::ordinary && lens.model != LensModel::fisheye)
+      refuse("the lens of {} has a model that cannot be adjusted; 'colmap image_undistorter' removes it",
+             photograph.name);
   }
   const double focal_sigma =
       lens.focal_length[0] * (focal_length || photograph.lens_id ? stated_focal_sigma : guessed_focal_sigma);

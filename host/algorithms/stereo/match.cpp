@@ -45,6 +45,16 @@ MatchJob job_of(std::vector<ArraySpec> pictures, MatchOptions options, const std
   return job;
 }
 
+StereoRig rig_of(const MatchOptions& options) {
+  StereoRig rig = options.calibration.value();
+  if (!options.fisheye) return rig;
+  if (!rig.may_be_fisheye && rig.left.model != LensModel::fisheye)
+    refuse("`fisheye` needs a `calibration` with four terms of distortion, and no other model");
+  rig.left.model = rig.right.model = LensModel::fisheye;
+  rig.may_be_fisheye = false;
+  return rig;
+}
+
 /// The rows to match at once: all, or as many as leave half of the memory to the cost volumes.
 int strip_rows(const Device& device, const MatchJob& job, MatchMethod method) {
   const PictureShape shape(job.left);
@@ -89,6 +99,7 @@ const Declaration<MatchOptions>& Match::declaration() {
                &Options::calibration,
                {"calibration", "OpenCV's stereo calibration, or Middlebury's calib.txt; the pair is rectified with it"},
                Kind::stereo_rig),
+           parameter(&Options::fisheye, {"fisheye", "the calibration's four terms of distortion are a fisheye's"}),
            parameter(&Options::isotropic,
                      {"isotropic",
                       "sgm: do not expect ground that comes nearer towards the bottom, as for a view from above"})}),
@@ -104,7 +115,7 @@ struct Match::Plan {
   Plan(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options)
       : fill(options.fill),
         searches_range(options.method == MatchMethod::sgm),
-        rig(options.calibration ? std::make_optional<Rig>(device, *options.calibration, pictures) : std::nullopt),
+        rig(options.calibration ? std::make_optional<Rig>(device, rig_of(options), pictures) : std::nullopt),
         job(job_of(pictures, options, rig)),
         shape(job.left),
         rows(rig ? shape.height : strip_rows(device, job, options.method)),
@@ -168,6 +179,21 @@ struct Match::Plan {
     return {};
   }
 
+  /// Refuses pictures that fit the calibration far better as a fisheye's.
+  void check_lens_model(const Device& device) const {
+    if (!rig || !rig->may_be_fisheye()) return;
+    constexpr int each_way = 15, across = 6;
+    const Levels left(device, last[0].spec(), 1), right(device, last[1].spec(), 1);
+    left.make_grey(device.compute(), last[0]);
+    right.make_grey(device.compute(), last[1]);
+    const auto guesses = even_guesses(shape.width, rows, each_way, (job.lowest + job.highest) / 2.0);
+    const int along = std::min((job.highest - job.lowest) / 2 + 1, 512);
+    if (rig->fits_as_fisheye(find_ties(device, left.grey(), right.grey(), guesses, along, across)))
+      refuse(
+          "the `calibration` does not say what lens it has, and the pictures show that it is a fisheye; give "
+          "`fisheye`");
+  }
+
   /// Refuses a pair in which nothing matched.
   int count_matched(Queue& queue) const {
     const int pixels = queue.fetch(matched).values<int>()[0];
@@ -193,6 +219,7 @@ struct Match::Plan {
 
 Match::Match(const Device& device, const std::vector<ArraySpec>& pictures, const Options& options)
     : Algorithm(device, declaration().info(), pictures) {
+  if (options.fisheye && !options.calibration) refuse("`fisheye` describes a `calibration`, and there is none");
   if ((options.depth || options.points || options.rectified) && !options.calibration)
     refuse("depth, points and the rectified picture need a `calibration`");
   plan_ = std::make_unique<Plan>(device, pictures, declaration().checked(options));
@@ -236,6 +263,7 @@ void Match::stream(const HostArrays& inputs, const HostArrays& outputs) {
 
 std::vector<std::string> Match::inspect() const {
   if (!plan_->has_run) return {};
+  plan_->check_lens_model(device());
   const int matched = device().compute().fetch(plan_->matched).values<int>()[0];
   const auto reason = matched < sure_share * plan_->shape.pixels() ? plan_->why_little_matched(device()) : std::nullopt;
   if (matched == 0 && reason) refuse("nothing matched; {}", *reason);

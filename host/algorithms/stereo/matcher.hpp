@@ -27,6 +27,8 @@ struct MatchJob {
   /// For sgm: the ground comes nearer towards the bottom.
   bool upright = false;
   SharedVolumes* shared_volumes = nullptr;
+  /// For sgm: the last tidying and polish are not worth their time.
+  bool rough = false;
 };
 
 class Matcher {

@@ -12,16 +12,63 @@ constexpr int strip_height = 256;
 constexpr std::size_t most_pictures = 16;
 constexpr std::int64_t most_cached_bytes = std::int64_t{2} << 30, most_strip_bytes = 512 << 20;
 
+/// Shadows at a picture's edge are not black for so many pixels on end.
+constexpr int narrowest_collar = 16;
+
+/// For each row, the columns from which and up to which it is not black.
+std::vector<std::pair<int, int>> within_collar(const HostArray& rows) {
+  const int width = rows.shape()[1];
+  std::vector<std::pair<int, int>> spans;
+  for (int y = 0; y < rows.shape()[0]; ++y) {
+    const auto bytes = rows.slice(y).bytes();
+    const std::int64_t pixel = std::ssize(bytes) / width;
+    const auto is_lit = [](std::byte byte) { return byte != std::byte{}; };
+    spans.emplace_back((std::find_if(bytes.begin(), bytes.end(), is_lit) - bytes.begin()) / pixel,
+                       width - (std::find_if(bytes.rbegin(), bytes.rend(), is_lit) - bytes.rbegin()) / pixel);
+  }
+  return spans;
+}
+
+/// With NaN in a black collar, and where the mask is not 0.
+HostArray with_holes(const HostArray& rows, const HostArray& mask) {
+  const int width = rows.shape()[1];
+  const auto spans = within_collar(rows);
+  const bool has_collar = std::ranges::any_of(
+      spans, [&](auto span) { return std::max(span.first, width - span.second) >= narrowest_collar; });
+  const bool is_plain = !has_collar && mask.empty();
+  if (is_plain)
+    return rows.dtype() == DType::uint8 || rows.dtype() == DType::uint16 ? rows : rows.converted(DType::float32);
+  HostArray values(DType::float32, rows.shape());
+  rows.copy_to(values);
+  const std::int64_t bands = rows.spec().count() / rows.shape()[0] / width;
+  const auto masked = mask.empty() ? std::span<float>() : mask.values<float>();
+  for (int y = 0; y < rows.shape()[0]; ++y) {
+    const auto row = values.slice(y).values<float>();
+    for (int x = 0; x < width; ++x) {
+      const bool in_collar = has_collar && (x < spans[y].first || x >= spans[y].second);
+      if (in_collar || (!masked.empty() && masked[std::int64_t{y} * width + x] != 0))
+        std::ranges::fill(row.subspan(x * bands, bands), NAN);
+    }
+  }
+  return values;
+}
+
+HostArray read_strip(const View& view, int index) {
+  const Photograph& photograph = view.photograph;
+  const int first = index * strip_height;
+  const int count = photograph.rows ? std::min(strip_height, view.height() - first) : view.height();
+  const HostArray rows = photograph.rows ? photograph.rows(first, count) : photograph.picture();
+  if (rows.shape()[1] != view.width() || rows.shape()[0] != count) refuse("{} has changed its size", photograph.file);
+  return with_holes(rows, photograph.mask ? photograph.mask(first, count) : HostArray());
+}
+
 }  // namespace
 
-Program photograph_program(const Device& device, const ArraySpec& picture) {
+Program photograph_program(const Device& device, const std::string& file, const ArraySpec& picture) {
   const DType dtype = picture.dtype;
-  return device.program("stereo/photographs.cl", {{"SOURCE", dtype},
-                                                  {"CONVERT", "convert_" + Macro(dtype).text},
-                                                  {"CHANNELS", picture.rank() == 3 ? picture.shape[2] : 1},
-                                                  {"BRIGHTEST", dtype == DType::uint8    ? 255
-                                                                : dtype == DType::uint16 ? 65535
-                                                                                         : 0}});
+  const int brightest = is_integer(dtype) ? (1 << 8 * size_of(dtype)) - 1 : 0;
+  return device.program(
+      file, {{"SOURCE", dtype}, {"CHANNELS", picture.rank() == 3 ? picture.shape[2] : 1}, {"BRIGHTEST", brightest}});
 }
 
 HostArray PictureCache::strip(const View& view, int index) {
@@ -30,17 +77,7 @@ HostArray PictureCache::strip(const View& view, int index) {
   if (found != kept_.end()) {
     kept_.splice(kept_.begin(), kept_, found);
   } else {
-    kept_.emplace_front(
-        Key(&view, index), std::async(std::launch::deferred, [&view, index] {
-          const int first = index * strip_height;
-          const HostArray array = view.photograph.rows
-                                      ? view.photograph.rows(first, std::min(strip_height, view.height() - first))
-                                      : view.photograph.picture();
-          if (array.shape()[1] != view.width() || (!view.photograph.rows && array.shape()[0] != view.height()))
-            refuse("{} has changed its size", view.photograph.file);
-          return array.dtype() == DType::uint8 || array.dtype() == DType::uint16 ? array
-                                                                                 : array.converted(DType::float32);
-        }));
+    kept_.emplace_front(Key(&view, index), std::async(std::launch::deferred, read_strip, std::cref(view), index));
     const std::int64_t bytes =
         view.photograph.rows ? view.spec.bytes() / view.height() * strip_height : view.spec.bytes();
     const auto room = view.photograph.rows ? most_strip_bytes / bytes
@@ -63,6 +100,11 @@ HostArray PictureCache::read(const View& view, const Window& window) {
       Shape shape = rows.shape();
       shape[0] = window.height, shape[1] = window.width;
       part = HostArray(rows.dtype(), shape);
+    }
+    // Only some strips may have holes.
+    if (rows.dtype() != part.dtype()) {
+      rows = rows.converted(DType::float32);
+      part = part.converted(DType::float32);
     }
     const auto from = rows.slice(row - index * strip_height).bytes(), to = part.slice(y).bytes();
     const std::size_t pixel = to.size() / window.width;
@@ -102,10 +144,10 @@ DeviceArray Pictures::resample(const View& view, const Sampled& places, int widt
       device_.allocate(DType::float32, channels == 1 ? Shape{height, width} : Shape{height, width, channels});
   const auto held = hold(view, places.reach, span);
   if (!held) return device_.compute().fill(picture, 0xff), picture;
-  device_.compute().launch(photograph_program(device_, held->values.spec()).kernel("rectify", {32, 8}),
-                           costing(sample_cost * std::pow(span / held->window.stride + 1, 2), {width, height}),
-                           held->values, held->window, places.nodes, places.lookup, width, height,
-                           static_cast<float>(span), border, channels, picture);
+  device_.compute().launch(
+      photograph_program(device_, "stereo/rectify.cl", held->values.spec()).kernel("rectify", {32, 8}),
+      costing(sample_cost * std::pow(span / held->window.stride + 1, 2), {width, height}), held->values, held->window,
+      places.nodes, places.lookup, width, height, static_cast<float>(span), border, channels, picture);
   return picture;
 }
 

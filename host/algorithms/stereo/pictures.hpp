@@ -12,13 +12,13 @@ namespace opticl::stereo {
 /// The operations that finding a place in a photograph and sampling it take.
 constexpr double sample_cost = 600;
 
-/// The kernels that read photographs like this one.
-Program photograph_program(const Device& device, const ArraySpec& picture);
+/// For a file of kernels that read photographs like this one.
+Program photograph_program(const Device& device, const std::string& file, const ArraySpec& picture);
 
 /// Keeps the photographs that were last read, or strips of large ones, in bounded memory. Any thread may call.
 class PictureCache {
  public:
-  /// Of uint8, uint16 or float32.
+  /// Of uint8, uint16 or float32. It is NaN under its mask, and in a black collar.
   HostArray read(const View& view, const Window& window);
 
  private:

@@ -48,6 +48,8 @@ Rig::Rig(const Device& device, StereoRig rig, const std::vector<ArraySpec>& pict
   optics_ = {static_cast<float>(focal_length), static_cast<float>(principal.x()), static_cast<float>(principal.y()),
              static_cast<float>(offset)};
   base_ = static_cast<float>(base.norm());
+  rig_ = rig;
+  to_cameras_ = {axes, to_right * axes};
   const Eigen::Matrix<float, 3, 3, Eigen::RowMajor> rows = axes.cast<float>();
   axes_ = device.put(HostArray::of(std::vector(rows.data(), rows.data() + 9)));
 
@@ -58,14 +60,39 @@ Rig::Rig(const Device& device, StereoRig rig, const std::vector<ArraySpec>& pict
       widest = std::max(widest, 1.08 * Vector2d(lens.tangents_of(corner).data()).norm());
     places_.emplace_back(device, width_, height_, lens_spacing(focal_length) / 2, [&](Xy pixel, double) {
       if (rig.rectified) return Vector3d(pixel[0], pixel[1], 0);
-      const Vector3d ray =
-          (side ? to_right * axes : axes) * Vector3d(pixel[0] - principal.x(), pixel[1] - principal.y(), focal_length);
+      const Vector3d ray = ray_of(side, pixel);
       const auto [column, row] = lens.pixel_of({ray.x() / ray.z(), -ray.y() / ray.z()});
       return ray.head<2>().norm() < widest * ray.z() ? Vector3d(column, row, 0) : Vector3d::Constant(NAN);
     });
     rectified_.push_back(device.allocate(DType::float32, {height_, width_, 3}));
-    rectify_.push_back(photograph_program(device, pictures[side]).kernel("rectify", {32, 8}));
+    rectify_.push_back(photograph_program(device, "stereo/rectify.cl", pictures[side]).kernel("rectify", {32, 8}));
   }
+}
+
+Vector3d Rig::ray_of(int side, Xy pixel) const {
+  return to_cameras_[side] * Vector3d(pixel[0] - optics_[1], pixel[1] - optics_[2], optics_[0]);
+}
+
+bool Rig::fits_as_fisheye(const std::vector<Tie>& ties) const {
+  constexpr double sure_correlation = 0.85, least_parallax = 0.1;
+  // The angle about the base, in pixels, of the ray that a fisheye would have at the same place in its picture.
+  const auto row_as_fisheye = [&](int side, Xy pixel) {
+    Lens lens = side ? rig_.right : rig_.left;
+    const Vector3d ray = ray_of(side, pixel);
+    const Xy source = lens.pixel_of({ray.x() / ray.z(), -ray.y() / ray.z()});
+    lens.model = LensModel::fisheye;
+    const auto [right, up] = lens.tangents_of(source);
+    const Vector3d other = to_cameras_[side].transpose() * Vector3d(right, -up, 1);
+    return optics_[0] * std::atan2(other.y(), other.z());
+  };
+  Numbers as_ordinary, as_fisheye;
+  for (const Tie& tie : ties) {
+    if (tie.correlation < sure_correlation) continue;
+    as_ordinary.push_back(std::abs(tie.parallax));
+    as_fisheye.push_back(std::abs(row_as_fisheye(1, {tie.x - tie.disparity, tie.y + tie.parallax}) -
+                                  row_as_fisheye(0, {1.0 * tie.x, 1.0 * tie.y})));
+  }
+  return median_of(as_ordinary) > std::max(least_parallax, 1.5 * median_of(as_fisheye));
 }
 
 const DeviceArrays& Rig::rectify(Queue& queue, const DeviceArrays& pictures) const {

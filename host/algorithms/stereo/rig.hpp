@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/stereo/lookup.hpp"
+#include "algorithms/stereo/ties.hpp"
 
 namespace opticl::stereo {
 
@@ -16,7 +17,16 @@ class Rig {
   void triangulate(Queue& queue, const DeviceArray& disparity, const DeviceArray& depth,
                    const DeviceArray& points) const;
 
+  bool may_be_fisheye() const { return rig_.may_be_fisheye; }
+  /// Whether ties between the rectified pictures would lie much nearer to their rows if the lenses were fisheyes.
+  bool fits_as_fisheye(const std::vector<Tie>& ties) const;
+
  private:
+  /// Of a rectified pixel, in its own camera's axes.
+  Vector3d ray_of(int side, Xy pixel) const;
+
+  StereoRig rig_;
+  std::array<Matrix3d, 2> to_cameras_;
   int width_, height_;
   std::optional<Interval> disparities_;
   /// As rig.cl takes them.

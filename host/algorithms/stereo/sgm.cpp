@@ -9,6 +9,7 @@ class Sgm : public Matcher {
   Sgm(const Device& device, const MatchJob& job, const MatcherOptions& options)
       : shape_(job.left),
         range_{static_cast<float>(job.lowest), static_cast<float>(job.highest)},
+        rough_(job.rough),
         stage_(device, job, options) {
     stage_.plan_volumes(device, job.shared_volumes);
     const Program clean = device.program("stereo/clean.cl", {{"GROUP", device.group_size("stereo.group")}});
@@ -24,6 +25,8 @@ class Sgm : public Matcher {
   void enqueue(Queue& queue, const DeviceArray& left, const DeviceArray& right, const Matches& matches) override {
     const int width = shape_.width, height = shape_.height;
     stage_.enqueue(queue, left, right, matches.confidence);
+    if (!matches.parallax.empty()) queue.fill(matches.parallax);
+    if (rough_) return queue.copy(stage_.disparity(), matches.disparity);
     const auto [colours, tidied, wishes, row_wishes] = stage_.spare();
     stage_.left().make_colours(queue, left, colours);
     queue.launch(near_, costing(15'000, {width, height}), stage_.disparity(), colours, width, height, tidied);
@@ -32,7 +35,6 @@ class Sgm : public Matcher {
     queue.launch(pool_rows_, costing(250, {width, height}), tidied, wishes, width, height, row_wishes);
     queue.launch(pool_columns_, costing(250, {width, height}), tidied, row_wishes, width, height, range_,
                  matches.disparity);
-    if (!matches.parallax.empty()) queue.fill(matches.parallax);
   }
 
   void tidy_filling(Queue& queue, const DeviceArray& disparity) override {
@@ -46,6 +48,7 @@ class Sgm : public Matcher {
  private:
   PictureShape shape_;
   std::array<float, 2> range_;
+  bool rough_;
   SgmStage stage_;
   Kernel near_, far_, settle_, wish_, pool_rows_, pool_columns_;
 };

@@ -23,6 +23,7 @@ SgmStage::SgmStage(const Device& device, const MatchJob& job, const MatcherOptio
       lowest_(reduced(job.lowest, downsample)),
       levels_(reduced(job.highest, downsample) - lowest_ + 1),
       paths_(options.paths),
+      is_polished_(downsample == 1 && !job.rough),
       penalties_{options.p1, options.p2, 8, job.upright},
       left_codes_(device.allocate(DType::uint64, {width_ * height_})),
       right_codes_(device.allocate(left_codes_.spec())),
@@ -81,7 +82,7 @@ void SgmStage::enqueue(Queue& queue, const DeviceArray& left, const DeviceArray&
     queue.launch(census_, costing(1000 * census_rows, {width_, divide_up(height_, census_rows)}), winners_, width_,
                  height_, codes);
   }
-  right_.make_bytes(queue, left_);
+  if (is_polished_) right_.make_bytes(queue, left_);
   if (coarser_) choose_windows(queue);
   queue.fill(right_keys_, 0x7f);
   // The grey pictures have served, and lend their memory.

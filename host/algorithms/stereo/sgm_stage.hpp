@@ -29,6 +29,7 @@ class SgmStage {
 
   Levels left_, right_;
   int width_, height_, lowest_, levels_, paths_;
+  bool is_polished_;
   Penalties penalties_;
   DeviceArray left_codes_, right_codes_, winners_, right_keys_, windows_;
   SpeckleFilter speckles_;

@@ -8,12 +8,7 @@
 namespace opticl::stereo {
 namespace {
 
-constexpr int coarse_pixels = 256;
-constexpr double coarse_confidence = 0.4;
-/// Unrelated pictures match in a few patches, which are a small part of what they would share.
-constexpr double least_matched_share = 0.08;
-/// Under this, vertical parallax may be what keeps a pair from matching.
-constexpr double doubtful_matched_share = 0.4;
+constexpr Box everywhere{-Box::none, Box::none, -Box::none, Box::none};
 constexpr int most_partners = 4;
 /// The cosine of the angle between two cameras' axes, beyond which they see walls and slopes too differently.
 constexpr double least_alignment = 0.85;
@@ -37,6 +32,9 @@ Block::Block(const Device& device, const DemOptions& options)
     refuse(
         "the photographs do not look down on the ground; check their angles, and that the model is georeferenced with "
         "z up");
+  if (options.initial_dem)
+    concerning("`initial-dem`",
+               [&] { initial_dem_.emplace(*options.initial_dem, ground_, options.project.geodesy, views_); });
   const auto index_of = [&](int key) {
     return static_cast<int>(std::ranges::find(views_, key, [](const View& view) { return view.photograph.key; }) -
                             views_.begin());
@@ -45,84 +43,84 @@ Block::Block(const Device& device, const DemOptions& options)
   Workspace workspace(device, cache_);
   if (!named) chosen_ = satellites ? satellite_pairs() : frame_pairs(ground_height(workspace));
   std::set<int> matched, unmatched;
+  std::vector<std::string> failures;
   int done = 0;
   for (const Indices& indices : chosen_) {
     const auto& pair = examined(workspace, indices);
     if (pair) pairs_.push_back(*pair);
     if (!pair && (named || chosen_.size() == 1))
-      refuse("nothing matched between {} and {}: they do not overlap, lack texture, or are wrongly oriented",
-             views_[indices.first].name(), views_[indices.second].name());
+      failures.push_back(
+          fmt::format("nothing matched between {} and {}: they do not overlap{}, lack texture, or are wrongly oriented",
+                      views_[indices.first].name(), views_[indices.second].name(),
+                      allowed_heights(everywhere) ? " at those heights" : ""));
     (pair ? matched : unmatched).insert({indices.first, indices.second});
     device.progress("pairs", ++done, std::ssize(chosen_));
   }
-  if (pairs_.empty()) refuse("no two photographs overlap from far enough apart to give heights");
+  if (pairs_.empty())
+    refuse("{}", failures.empty() ? "no two photographs overlap from far enough apart to give heights" : failures[0]);
+  drop_strays();
+  warnings_ = failures;
   std::vector<std::string> left_out;
   for (const int index : unmatched) {
     if (!matched.contains(index)) left_out.push_back(views_[index].name());
   }
-  if (!left_out.empty())
+  if (!left_out.empty() && failures.empty())
     warnings_.push_back(
         fmt::format("nothing matched {}, which may lack texture or be wrongly oriented", joined(left_out)));
 }
 
-std::optional<Pair> Block::described(const Epipolar& coarse, const std::vector<Tie>& matches) const {
-  constexpr std::size_t fewest_matches = 100;
-  if (matches.size() < fewest_matches) return {};
-  Numbers heights;
-  for (const Tie& match : thinned(matches, coarse.is_central() ? 4000 : 1000))
-    heights.push_back(ground_.map(coarse.point_of({1.0 * match.x, 1.0 * match.y}, match.disparity)).z());
-  std::erase_if(heights, [&](double height) {
-    return options_.heights ? !(height >= options_.heights->low && height <= options_.heights->high)
-                            : std::isnan(height);
-  });
-  if (heights.size() < fewest_matches / 2) return {};
-  std::ranges::sort(heights);
-  const std::size_t tail = heights.size() / 500;
-  Pair pair{coarse, {heights[tail], heights[heights.size() - 1 - tail]}, heights[heights.size() / 2]};
-  const Overlap typical(pair.view(0), pair.view(1), ground_, pair.typical_height);
-  if (typical.share == 0) return {};
-  for (const double height : {pair.heights.low, pair.typical_height, pair.heights.high}) {
-    const Box shared = Overlap(pair.view(0), pair.view(1), ground_, height).ground;
-    if (!shared.empty()) pair.ground.add(shared.at(0, 0)), pair.ground.add(shared.at(1, 1));
-  }
-  const Tie middle = matches[matches.size() / 2];
-  const Vector3d start = coarse.point_of({coarse.width() / 2.0, 1.0 * middle.y}, middle.disparity),
-                 from = pair.view(0).camera->viewpoint(start);
-  const Vector3d point = ground_.meet(from, start - from, pair.typical_height);
-  pair.ground_pixel = coarse.ground_pixel(point), pair.height_pixel = coarse.depth_pixel(point);
-  pair.shared_pixels = typical.share * pair.view(0).width() * pair.view(0).height();
-  return pair.ground_pixel > 0 ? std::optional(pair) : std::nullopt;
-}
-
 const std::optional<Pair>& Block::examined(Workspace& workspace, Indices indices) {
   const auto [entry, is_new] = examined_.try_emplace(indices);
-  const auto whole =
-      is_new ? Epipolar::whole(views_[indices.first], views_[indices.second], ground_, coarse_pixels, options_.heights)
-             : std::nullopt;
-  if (!whole) return entry->second;
-  const auto attempt = [&](Rectified& coarse) {
-    std::vector<Tie> matches = coarse.confident(coarse.match({.speckle = 150}), coarse_confidence);
-    coarse.straighten(coarse.ties(thinned(matches, 120), 1, 2), 2, 0.3);
-    std::optional<Pair> pair = described(coarse.epipolar(), matches);
-    return std::pair(
-        pair, pair ? static_cast<double>(matches.size()) * std::pow(whole->reduction(), 2) / pair->shared_pixels : 0);
-  };
-  Rectified coarse(workspace, *whole, options_.border);
-  auto best = attempt(coarse);
-  if (best.second < doubtful_matched_share) {
-    // Patches are sought everywhere, and the rows that most of them agree on are taken.
-    constexpr int across = 10;
-    const Interval range = whole->search_range();
-    Rectified moved(workspace, *whole, options_.border);
-    std::vector<Tie> ties = moved.ties(even_guesses(whole->width(), whole->height(), 11, (range.low + range.high) / 2),
-                                       static_cast<int>(range.high - range.low) / 2, across);
-    std::erase_if(ties, [](const Tie& tie) { return tie.correlation < 0.8; });
-    moved.straighten(ties, 0, 0.5);
-    if (!moved.epipolar().parallax.empty())
-      best = std::max(best, attempt(moved), [](const auto& a, const auto& b) { return a.second < b.second; });
-  }
-  if (best.second >= least_matched_share) entry->second = best.first;
+  if (is_new)
+    entry->second = examine_pair(workspace, views_[indices.first], views_[indices.second], ground_,
+                                 allowed_heights(everywhere), options_);
   return entry->second;
+}
+
+std::optional<Interval> Block::allowed_heights(const Box& part) const {
+  const std::optional<Interval> known = initial_dem_ ? initial_dem_->heights_within(part) : std::nullopt;
+  return options_.heights ? options_.heights : known;
+}
+
+/// A regular pattern, such as an orchard, can match a period off, and then lies far from what its photographs' other
+/// pairs show.
+void Block::drop_strays() {
+  std::map<const View*, std::vector<const Pair*>> by_view;
+  for (const Pair& pair : pairs_) {
+    for (const int side : {0, 1}) by_view[&pair.view(side)].push_back(&pair);
+  }
+  std::vector<Pair> kept;
+  for (const Pair& pair : pairs_) {
+    int agreeing = 0, disagreeing = 0;
+    for (const int side : {0, 1}) {
+      for (const Pair* other : by_view[&pair.view(side)]) {
+        const Interval both = common(pair.heights, other->possible_heights(other->heights, ground_.height_unit()));
+        if (other != &pair) ++(both.low <= both.high ? agreeing : disagreeing);
+      }
+    }
+    if (agreeing > 0 || disagreeing < 2) kept.push_back(pair);
+  }
+  if (!kept.empty()) pairs_ = std::move(kept);
+}
+
+Interval Block::heights_within(const Box& part, const Pair& pair) const {
+  // Fewer may all lie on one side of a valley.
+  constexpr std::size_t fewest_local_ties = 30;
+  if (options_.heights) return *options_.heights;
+  Interval heights = pair.possible_heights(pair.heights, ground_.height_unit());
+  const Box around = part.widened(std::max(part.right - part.left, part.high - part.low) / 2);
+  std::vector<Vector3d> ties;
+  for (const Pair& other : pairs_) {
+    if (!around.within(other.ground).empty())
+      std::ranges::copy_if(other.ties, std::back_inserter(ties),
+                           [&](const Vector3d& tie) { return around.holds(tie); });
+  }
+  if (ties.size() >= fewest_local_ties) {
+    const Interval tied = heights_of(ties);
+    const double slack = (tied.high - tied.low) / 2;
+    heights = common(heights, pair.possible_heights({tied.low - slack, tied.high}, ground_.height_unit()));
+  }
+  return common(heights, allowed_heights(part).value_or(heights));
 }
 
 /// From the first of the nearest pairs that matches.
@@ -146,7 +144,7 @@ double Block::ground_height(Workspace& workspace) {
   }
   if (!overlap) refuse("the photographs do not overlap; check their positions, the focal length and the pixel size");
   refuse("nothing matched: the photographs do not overlap, lack texture, or are wrongly oriented{}",
-         options_.heights ? ", or the ground is not within `heights`" : "");
+         allowed_heights(everywhere) ? ", or the ground is not where `heights` or `initial-dem` has it" : "");
 }
 
 /// Each photograph's best few partners.
@@ -186,8 +184,8 @@ std::vector<Block::Indices> Block::satellite_pairs() const {
   constexpr double least_angle = 0.017;
   std::vector<std::pair<Vector3d, int>> by_steepness;
   for (int i = 0; i < std::ssize(views_); ++i) {
-    const Vector3d centre =
-        views_[i].camera->point_at(views_[i].pixel_at(0.5, 0.5), views_[i].photograph.rpc->offsets[4]);
+    const Vector3d centre = views_[i].camera->point_at(views_[i].pixel_at(0.5, 0.5),
+                                                       views_[i].photograph.rpc->offsets[4] / ground_.height_unit());
     by_steepness.emplace_back((views_[i].camera->viewpoint(centre) - centre).normalized(), i);
   }
   if (views_.size() > 2)
@@ -199,7 +197,9 @@ std::vector<Block::Indices> Block::satellite_pairs() const {
       if ((by_steepness[left].first - by_steepness[right].first).norm() < least_angle) continue;
       differ = true;
       const Indices pair(by_steepness[left].second, by_steepness[right].second);
-      if (!Epipolar::whole(views_[pair.first], views_[pair.second], ground_, coarse_pixels, options_.heights)) continue;
+      if (!Epipolar::whole(views_[pair.first], views_[pair.second], ground_, coarse_pixels,
+                           allowed_heights(everywhere)))
+        continue;
       pairs.push_back(pair);
       break;
     }

@@ -1,26 +1,10 @@
 #pragma once
 
-#include "algorithms/terrain/rectified.hpp"
+#include "algorithms/terrain/initial_dem.hpp"
+#include "algorithms/terrain/pair.hpp"
 #include "algorithms/terrain/views.hpp"
 
 namespace opticl::stereo {
-
-struct Pair {
-  /// Coarse, with the parallax that showed at that scale.
-  Epipolar epipolar;
-  /// Of the ground that a coarse match showed.
-  Interval heights;
-  double typical_height;
-  /// On the map, all that both may see.
-  Box ground;
-  /// There: the length that one pixel spans, and the height that one pixel of disparity stands for.
-  double ground_pixel, height_pixel;
-  /// The pixels that the photographs share.
-  double shared_pixels;
-
-  const View& view(int side) const { return epipolar.view(side); }
-  std::string name() const { return view(0).name() + "-" + view(1).name(); }
-};
 
 /// A survey's photographs, and the pairs of them that are worth matching. Refuses one that has none.
 class Block {
@@ -34,13 +18,16 @@ class Block {
   const std::vector<Pair>& pairs() const { return pairs_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   PictureCache& cache() const { return cache_; }
+  /// Where a pair's ground may lie in a part of the map, by the tie points of all pairs there and by the options.
+  Interval heights_within(const Box& part, const Pair& pair) const;
 
  private:
   using Indices = std::pair<int, int>;
 
   /// Empty if a coarse match shows nothing in common.
   const std::optional<Pair>& examined(Workspace& workspace, Indices indices);
-  std::optional<Pair> described(const Epipolar& coarse, const std::vector<Tie>& matches) const;
+  std::optional<Interval> allowed_heights(const Box& part) const;
+  void drop_strays();
   double ground_height(Workspace& workspace);
   std::vector<Indices> frame_pairs(double height) const;
   std::vector<Indices> satellite_pairs() const;
@@ -49,6 +36,7 @@ class Block {
   std::vector<Indices> chosen_;
   std::vector<View> views_;
   Ground ground_;
+  std::optional<InitialDem> initial_dem_;
   mutable PictureCache cache_;
   std::map<Indices, std::optional<Pair>> examined_;
   std::vector<Pair> pairs_;

@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <numeric>
+#include <opticl/integers.hpp>
 #include <utility>
 
 #include "algorithms/interface/tile_crew.hpp"
 #include "algorithms/orientation/georeferencing.hpp"
+#include "algorithms/terrain/bare_earth.hpp"
 #include "algorithms/terrain/tile.hpp"
 
 namespace opticl {
@@ -27,7 +29,9 @@ double height_at(const HostArray& heights, double x, double y) {
   for (const double row : {std::floor(y), std::floor(y) + 1}) {
     for (const double column : {std::floor(x), std::floor(x) + 1}) {
       const double weight = (1 - std::abs(x - column)) * (1 - std::abs(y - row));
-      if (!std::isnan(at(column, row))) sum += weight * at(column, row), weights += weight;
+      if (std::isnan(at(column, row))) continue;
+      sum += weight * at(column, row);
+      weights += weight;
     }
   }
   return sum / weights;
@@ -41,8 +45,12 @@ struct Oriented {
 };
 
 Oriented with_poses(const Device& device, DemOptions options) {
+  if (options.masks &&
+      std::ranges::none_of(options.project.photographs, [](const Photograph& each) { return each.mask != nullptr; }))
+    refuse("`masks` are read with the project, which must then be given by its files");
   const bool lacks_poses = std::ranges::any_of(options.project.photographs,
                                                [](const Photograph& each) { return each.exposure.has_value(); });
+  for (const std::string& note : std::exchange(options.project.notes, {})) device.note(note);
   if (!lacks_poses && !options.gcp && !options.check_points && !options.gps_accuracy) return {options};
   if (options.principal_point || options.radial)
     refuse("orienting finds the lens, so it takes no `principal-point` or `radial`");
@@ -69,11 +77,13 @@ const Declaration<DemOptions>& Dem::declaration() {
        .example = "a.tif b.tif -o dsm.tif --save hillshade=shade.png",
        .outputs = {{"heights", Kind::map, "a north-up grid in m, NaN where unknown; .tif is a GeoTIFF"},
                    {"points", Kind::points,
-                    "the matched points, as .las or .ply with their colours, or .xyz, .csv or .npy"},
+                    "the matched points, as .las with colours and the ground classed, .ply with colours, or .xyz, .csv "
+                    "or .npy"},
                    {"ortho", Kind::image, "the photographs on the same grid"},
                    {"hillshade", Kind::image, "the grid lit from the north-west"},
                    {"confidence", Kind::map, "of each height, 0 to 1"},
-                   {"mesh", Kind::mesh, "the grid as triangles, in .ply"}},
+                   {"mesh", Kind::mesh, "the grid as triangles, in .ply"},
+                   {"terrain", Kind::map, "the bare earth under houses and trees, on the same grid"}},
        .works_in_tiles = true},
       with_matcher_parameters<Options>(with_georeferencing<Options>(
           {with_role(Role::subject, attached(&Options::project,
@@ -91,8 +101,16 @@ const Declaration<DemOptions>& Dem::declaration() {
                          {"crs", "of the camera positions and the result: an EPSG code, PROJ string, WKT or file"})),
            with_role(Role::picture_folder,
                      parameter(&Options::images, {"images", "the folder of the project's pictures"})),
-           parameter(&Options::heights,
-                     {"heights", "search only between these; otherwise they are found", "", {-1e7, 1e7}}),
+           with_role(Role::masks,
+                     parameter(&Options::masks,
+                               {"masks", "one for each picture, or their folder: only pixels where it is 0 are used"})),
+           with_role(Role::rpc_files,
+                     parameter(&Options::rpc, {"rpc", "one .geom, .RPB, .TXT or .XML file of RPCs for each picture"})),
+           parameter(
+               &Options::heights,
+               {"heights", "search and give only those between these; otherwise they are found", "", {-1e7, 1e7}}),
+           attached(&Options::initial_dem,
+                    {"initial-dem", "a coarse elevation model, such as SRTM, about which to search"}, Kind::raster),
            parameter(&Options::bounds,
                      {"bounds", "WEST,SOUTH,EAST,NORTH of the grid, in its coordinate system", "", {-1e9, 1e9}}),
            parameter(&Options::geoid, {.name = "geoid",
@@ -111,16 +129,34 @@ const Declaration<DemOptions>& Dem::declaration() {
            parameter(&Options::principal_point, {"principal-point", "x,y from the picture's middle, y up", "mm"}),
            parameter(&Options::radial,
                      {"radial", "k0,k1,k2,k3: k0 r + k1 r^3 + ... is added to a measured radius in mm"}),
-           parameter(&Options::min_confidence, {"min-confidence", "drop weaker matches", "", {0, 1}})})),
+           parameter(&Options::min_confidence, {"min-confidence", "drop weaker matches", "", {0, 1}}),
+           parameter(&Options::widest_object,
+                     {"widest-object", "of the houses and woods that the ground filter removes", "m", {1, 2000}})})),
       {{"points", &Options::points},
        {"ortho", &Options::ortho},
        {"hillshade", &Options::hillshade},
        {"confidence", &Options::confidence},
-       {"mesh", &Options::mesh}});
+       {"mesh", &Options::mesh},
+       {"terrain", &Options::terrain}});
   return declaration;
 }
 
 struct Dem::Plan {
+  /// What the tiles of a run add up to.
+  struct Run {
+    Interval searched{INFINITY, -INFINITY};
+    double seen_cells = 0, measured_cells = 0;
+    /// Each pair's, summed over its ties.
+    std::vector<Parallax> parallaxes;
+    Numbers errors;
+    std::vector<float> points, colours;
+    bool lacks_points = false;
+    /// On the ground filter's cells.
+    HostArray surface;
+    std::optional<BareEarth> bare_earth;
+    HostArray classes;
+  };
+
   Plan(const Device& device, const Oriented& chosen)
       : options(chosen.options), orientation(chosen.report), block(device, options), terrain(device, block, options) {
     for (const GroundPoint& point : options.project.points) {
@@ -137,8 +173,29 @@ struct Dem::Plan {
 
   /// Refuses a grid without any height.
   double coverage() const {
-    if (measured_cells == 0) refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
-    return measured_cells / seen_cells;
+    if (run.value().measured_cells == 0)
+      refuse("nothing matched well enough for a height; lower `min-confidence` or `threshold`");
+    return run->measured_cells / run->seen_cells;
+  }
+
+  void start_run() {
+    run.emplace();
+    run->parallaxes.resize(block.pairs().size());
+    run->errors.assign(checks.size(), NAN);
+    if (!needs_bare_earth(options)) return;
+    run->surface = HostArray(DType::float32, {divide_up(terrain.rows, terrain.filter_side),
+                                              divide_up(terrain.columns, terrain.filter_side)});
+    std::ranges::fill(run->surface.values<float>(), NAN);
+  }
+
+  void measure_checks(const HostArray& heights, std::array<int, 2> corner) {
+    const auto& transform = terrain.place.transform;
+    for (std::size_t i = 0; i < checks.size(); ++i) {
+      const Vector3d point = block.ground().map(block.ground().placed(*checks[i]->position));
+      const double height = height_at(heights, (point.x() - transform[0]) / transform[1] - 0.5 - corner[1],
+                                      (point.y() - transform[3]) / transform[5] - 0.5 - corner[0]);
+      if (!std::isnan(height)) run->errors[i] = height - point.z();
+    }
   }
 
   Options options;
@@ -146,14 +203,7 @@ struct Dem::Plan {
   Block block;
   Terrain terrain;
   std::vector<const GroundPoint*> checks;
-
-  /// Of the last run. Each pair's parallax is summed over its ties.
-  bool has_run = false, lacks_points = false;
-  Interval searched;
-  double seen_cells = 0, measured_cells = 0;
-  std::vector<Parallax> parallaxes;
-  Numbers errors;
-  std::vector<float> colours;
+  std::optional<Run> run;
 };
 
 Dem::Dem(const Device& device, const Options& options) : Algorithm(device, declaration().info(), {}) {
@@ -163,6 +213,7 @@ Dem::Dem(const Device& device, const Options& options) : Algorithm(device, decla
   const Terrain& terrain = plan_->terrain;
   if (terrain.place.crs.empty())
     device.note("the coordinate system is unknown, so a GIS cannot place the result; `crs` names it");
+  if (const std::string& note = plan_->block.ground().note(); !note.empty()) device.note(note);
   if (options.points && plan_->most_points() > 1 << 29) refuse("the limit is 2^29 points; choose fewer `pairs`");
   const ArraySpec map{DType::float32, {terrain.rows, terrain.columns}};
   plan_outputs({{"heights", map},
@@ -172,7 +223,8 @@ Dem::Dem(const Device& device, const Options& options) : Algorithm(device, decla
                 {"ortho", if_wanted(options.ortho, terrain.ortho)},
                 {"hillshade", if_wanted(options.hillshade, {DType::uint8, map.shape})},
                 {"confidence", if_wanted(options.confidence, map)},
-                {"mesh", if_wanted(options.mesh, map)}});
+                {"mesh", if_wanted(options.mesh, map)},
+                {"terrain", if_wanted(options.terrain, map)}});
 }
 
 Dem::~Dem() = default;
@@ -200,30 +252,37 @@ int Dem::workers(const Device& device) const {
 }
 
 void Dem::absorb(int tile, const TileResult& result) {
-  Plan& plan = *plan_;
-  if (tile == 0) {
-    plan.has_run = true, plan.lacks_points = false, plan.seen_cells = plan.measured_cells = 0, plan.colours.clear();
-    plan.parallaxes.assign(plan.block.pairs().size(), {}), plan.errors.assign(plan.checks.size(), NAN);
-    plan.searched = {INFINITY, -INFINITY};
-  }
+  if (tile == 0) plan_->start_run();
+  Plan::Run& run = plan_->run.value();
   const auto searched = result.notes[heights_note].values<double>();
-  plan.searched = {std::min(plan.searched.low, searched[0]), std::max(plan.searched.high, searched[1])};
-  plan.seen_cells += result.notes[cells_note].values<int>()[0],
-      plan.measured_cells += result.notes[cells_note].values<int>()[1];
+  run.searched = spanning(run.searched, {searched[0], searched[1]});
+  run.seen_cells += result.notes[cells_note].values<int>()[0];
+  run.measured_cells += result.notes[cells_note].values<int>()[1];
   for (auto row = result.notes[parallax_note].values<double>(); !row.empty(); row = row.subspan(4)) {
-    Parallax& sum = plan.parallaxes.at(static_cast<std::size_t>(row[0]));
+    Parallax& sum = run.parallaxes.at(static_cast<std::size_t>(row[0]));
     sum = {sum.ties + row[1], sum.whole + row[1] * row[2], sum.left + row[1] * row[3]};
   }
-  if (plan.options.points)
-    std::ranges::copy(result.notes[colours_note].values<float>(), std::back_inserter(plan.colours));
-  const auto& transform = plan.terrain.place.transform;
-  for (std::size_t i = 0; i < plan.checks.size(); ++i) {
-    const Vector3d point = plan.block.ground().map(plan.block.ground().placed(*plan.checks[i]->position));
-    const double height =
-        height_at(result.pieces[0], (point.x() - transform[0]) / transform[1] - 0.5 - result.corners[0][1],
-                  (point.y() - transform[3]) / transform[5] - 0.5 - result.corners[0][0]);
-    if (!std::isnan(height)) plan.errors[i] = height - point.z();
+  if (plan_->options.points) {
+    std::ranges::copy(named(result.pieces)["points"].values<float>(), std::back_inserter(run.points));
+    std::ranges::copy(result.notes[colours_note].values<float>(), std::back_inserter(run.colours));
   }
+  const Terrain& terrain = plan_->terrain;
+  const auto [row, column] = terrain.corner_of(tile);
+  plan_->measure_checks(result.pieces[0], {row, column});
+  if (const HostArray& surface = result.notes[surface_note]; !surface.empty())
+    paste(surface, {row / terrain.filter_side, column / terrain.filter_side}, run.surface);
+  if (tile + 1 < tile_count() || run.surface.empty() || run.measured_cells == 0) return;
+  run.bare_earth.emplace(device(), terrain, plan_->block.ground(), std::exchange(run.surface, {}),
+                         plan_->options.widest_object);
+  run.classes = run.bare_earth->classes_of(std::exchange(run.points, {}));
+}
+
+TileResult Dem::late_pieces(int tile) const {
+  const std::optional<BareEarth>& bare_earth = plan_->run.value().bare_earth;
+  if (!plan_->options.terrain || !bare_earth) return {};
+  TileResult result{HostArrays(outputs().size()), std::vector(outputs().size(), plan_->terrain.corner_of(tile))};
+  result.pieces.back() = bare_earth->tile(tile);
+  return result;
 }
 
 void Dem::stream(const HostArrays& /*inputs*/, const HostArrays& outputs) {
@@ -238,19 +297,23 @@ void Dem::stream(const HostArrays& /*inputs*/, const HostArrays& outputs) {
     const TileResult result = crew ? crew->next() : make(tile);
     absorb(tile, result);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i].empty()) continue;
+      if (result.pieces[i].empty()) continue;
       if (&outputs[i] != &list) {
         paste(result.pieces[i], result.corners[i], outputs[i]);
         continue;
       }
       const auto points = result.pieces[i].values<float>();
-      plan_->lacks_points |= points.size() > room.size();
+      plan_->run->lacks_points |= points.size() > room.size();
       room = room.subspan(std::ranges::copy(points.first(std::min(points.size(), room.size())), room.begin()).out -
                           room.begin());
     }
     device().progress("tiles", tile + 1, tile_count());
   }
   std::ranges::fill(room, NAN);
+  for (const int tile : tiles) {
+    if (const TileResult late = late_pieces(tile); !late.pieces.empty())
+      paste(late.pieces.back(), late.corners.back(), outputs.back());
+  }
 }
 
 void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArrays& outputs) {
@@ -264,13 +327,13 @@ void Dem::schedule(Queue& queue, const DeviceArrays& /*inputs*/, const DeviceArr
 
 std::vector<std::string> Dem::inspect() const {
   std::vector<std::string> warnings = plan_->block.warnings(), doubtful;
-  if (!plan_->has_run) return warnings;
+  if (!plan_->run) return warnings;
   plan_->coverage();
-  if (plan_->lacks_points)
+  if (plan_->run->lacks_points)
     warnings.emplace_back("there are more points than were planned for, so the last are left out");
-  for (std::size_t i = 0; i < plan_->parallaxes.size(); ++i) {
+  for (std::size_t i = 0; i < plan_->run->parallaxes.size(); ++i) {
     const Pair& pair = plan_->block.pairs()[i];
-    const Parallax& sum = plan_->parallaxes[i];
+    const Parallax& sum = plan_->run->parallaxes[i];
     const bool central = pair.epipolar.is_central();
     const double allowed = std::max(1.0, central ? worst_pose_angle * pair.epipolar.own_focal_length() : 0),
                  whole = std::sqrt(sum.whole / sum.ties);
@@ -278,8 +341,10 @@ std::vector<std::string> Dem::inspect() const {
       doubtful.push_back(fmt::format("{} ({:.1f} pixels)", pair.name(), whole));
   }
   constexpr std::size_t most_named = 5;
-  if (doubtful.size() > most_named)
-    doubtful[most_named - 1] = fmt::format("{} more", doubtful.size() - most_named + 1), doubtful.resize(most_named);
+  if (doubtful.size() > most_named) {
+    doubtful[most_named - 1] = fmt::format("{} more", doubtful.size() - most_named + 1);
+    doubtful.resize(most_named);
+  }
   if (!doubtful.empty())
     warnings.push_back(
         fmt::format("the poses or the lens cannot be right: there is vertical parallax in {}. It was removed, but a "
@@ -289,25 +354,27 @@ std::vector<std::string> Dem::inspect() const {
 }
 
 Report Dem::report() const {
-  if (!plan_->has_run) return {};
+  if (!plan_->run) return {};
   const Ground& ground = plan_->block.ground();
   std::vector<std::string> pairs, names;
   Numbers parallaxes, errors;
   for (const Pair& pair : plan_->block.pairs()) pairs.push_back(pair.name());
-  for (const Parallax& sum : plan_->parallaxes) parallaxes.push_back(std::sqrt(sum.whole / sum.ties));
+  for (const Parallax& sum : plan_->run->parallaxes) parallaxes.push_back(std::sqrt(sum.whole / sum.ties));
   const auto& transform = plan_->terrain.place.transform;
   Report report{{"pairs", pairs},
                 {"vertical_parallax_px", parallaxes},
                 {"resolution_m", transform[1] * ground.map_unit()},
                 {"geotransform", Numbers(transform.begin(), transform.end())},
-                {"heights_searched", Numbers{plan_->searched.low, plan_->searched.high}},
+                {"heights_searched", Numbers{plan_->run->searched.low, plan_->run->searched.high}},
                 {"vertical_datum", ground.datum()},
                 {"tiles", std::int64_t{tile_count()}},
                 {"coverage", plan_->coverage()}};
   report.insert(report.begin(), plan_->orientation.begin(), plan_->orientation.end());
   if (plan_->checks.empty()) return report;
   for (std::size_t i = 0; i < plan_->checks.size(); ++i) {
-    if (!std::isnan(plan_->errors[i])) names.push_back(plan_->checks[i]->name), errors.push_back(plan_->errors[i]);
+    if (std::isnan(plan_->run->errors[i])) continue;
+    names.push_back(plan_->checks[i]->name);
+    errors.push_back(plan_->run->errors[i]);
   }
   const auto count = static_cast<double>(errors.size());
   const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / count;
@@ -326,16 +393,20 @@ Metadata Dem::metadata(int output, const Metadata& /*input*/) const {
   if (output_name(output) == "points") return {};
   const double step = output_name(output) == "ortho" ? 1.0 / plan_->terrain.zoom : 1;
   Metadata result = regridded({.place = plan_->terrain.place, .overviews = true}, {.step = {step, step}});
-  if (output_name(output) == "heights") result.vertical_datum = plan_->block.ground().datum();
+  if (output_name(output) == "heights" || output_name(output) == "terrain")
+    result.vertical_datum = plan_->block.ground().datum();
   if (is_integer(outputs().at(output).dtype)) result.declare_nodata(0);
   return result;
 }
 
 Value Dem::value(int output) const {
   if (output_name(output) != "points") return {};
-  const Ground& ground = plan_->block.ground();
-  return PointCloud{HostArray::of(plan_->colours, {static_cast<int>(plan_->colours.size() / 3), 3}), ground.origin(),
-                    ground.crs()};
+  PointCloud cloud{.origin = plan_->block.ground().origin(), .crs = plan_->block.ground().crs()};
+  if (const auto& run = plan_->run) {
+    cloud.colours = HostArray::of(run->colours, {static_cast<int>(run->colours.size() / 3), 3});
+    cloud.classes = run->classes;
+  }
+  return cloud;
 }
 
 }  // namespace opticl

@@ -6,7 +6,7 @@
 namespace opticl::stereo {
 namespace {
 
-constexpr std::size_t fewest_ties = 10;
+constexpr std::size_t fewest_fitted_ties = 10;
 
 /// Kernels are compiled for each number of disparities, so there are two to an octave.
 int usual_levels(int levels) { return round_up(levels, std::max<int>(std::bit_floor<unsigned>(levels) / 2, 32)); }
@@ -45,6 +45,14 @@ Matches Rectified::match(const MatcherOptions& options, MatchJob job) const {
   return matches;
 }
 
+void Rectified::drop_blank_rims(const Matches& matches) const {
+  // From lower down, an even area is more likely a roof.
+  const bool with_clouds = !epipolar_.is_central();
+  device().compute().launch(device().program("terrain/blanks.cl").kernel("drop_blank_rims", {32, 8}),
+                            costing(600, {epipolar_.width(), epipolar_.height()}), left_, right_, epipolar_.width(),
+                            epipolar_.height(), int{with_clouds}, matches.disparity);
+}
+
 std::vector<Tie> Rectified::picked(const char* kernel, const Matches& matches, double least_confidence, int square,
                                    int each) const {
   using Match = std::array<float, 4>;
@@ -52,7 +60,7 @@ std::vector<Tie> Rectified::picked(const char* kernel, const Matches& matches, d
   const int across = divide_up(epipolar_.width(), square), down = divide_up(epipolar_.height(), square);
   const DeviceArray listed = allocate_records<Match>(device, std::int64_t{each} * across * down);
   device.compute().launch(
-      device.program("stereo/scout.cl").kernel(kernel, {32}), costing(30.0 * square * square, {across, down}),
+      device.program("terrain/scout.cl").kernel(kernel, {32}), costing(30.0 * square * square, {across, down}),
       matches.disparity, matches.confidence,
       Scouting{epipolar_.width(), epipolar_.height(), static_cast<float>(epipolar_.search_range().high),
                static_cast<float>(least_confidence)},
@@ -83,7 +91,7 @@ Parallax Rectified::straighten(const std::vector<Tie>& ties, int order, double l
     const Xy place = epipolar_.source_of(1, {tie.x - tie.disparity, tie.y + tie.parallax});
     if (!std::isnan(place[0])) places.push_back(place), values.push_back(tie.parallax * epipolar_.reduction());
   }
-  if (places.size() < fewest_ties) return {};
+  if (places.size() < fewest_fitted_ties) return {};
   // From the median on, each fit takes the ties that the last one explains.
   Surface model({places[0]}, {median_of(values)}, 0);
   double scatter = 0;

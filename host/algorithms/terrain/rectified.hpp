@@ -25,8 +25,11 @@ class Rectified {
  public:
   Rectified(Workspace& workspace, Epipolar epipolar, int border);
 
+  const Device& device() const { return pictures_.device(); }
   const Epipolar& epipolar() const { return epipolar_; }
   Matches match(const MatcherOptions& options, MatchJob job = {}) const;
+  /// Without those that only the edges of missing or saturated areas support.
+  void drop_blank_rims(const Matches& matches) const;
   /// The confident matches among those that are `apart` pixels apart, as guesses.
   std::vector<Tie> confident(const Matches& matches, double least_confidence, int apart = 1) const;
   /// The confident matches with the least and the most disparity in each square.
@@ -34,7 +37,7 @@ class Rectified {
   std::vector<Tie> ties(const std::vector<Tie>& guesses, int along, int across) const;
   /// Fits a polynomial to the ties' parallax, and resamples the right picture if that is `least` pixels or more.
   Parallax straighten(const std::vector<Tie>& ties, int order, double least);
-  DeviceArray left_colours() const { return resampled(0, 3); }
+  DeviceArray colours(int side) const { return resampled(side, 3); }
 
  private:
   DeviceArray resampled(int side, int channels = 1) const;

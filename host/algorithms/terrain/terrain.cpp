@@ -1,6 +1,6 @@
-#include <bit>
+#include "algorithms/terrain/terrain.hpp"
 
-#include "algorithms/terrain/tile.hpp"
+#include <bit>
 
 namespace opticl::stereo {
 namespace {
@@ -21,6 +21,18 @@ int tile_pixels(const Device& device) {
   return memory >= std::int64_t{4} << 30 ? 2048 : memory >= 900 << 20 ? 1024 : 512;
 }
 
+/// The ground filter holds the whole grid, in cells of about half a metre where the memory allows.
+int filter_side_for(const Device& device, const Terrain& terrain, double cell_metres) {
+  constexpr double finest_metres = 0.35, bytes_per_cell = 160;
+  const double most_cells = std::min(static_cast<double>(device.info().memory_bytes) / bytes_per_cell, 4096.0 * 4096);
+  const double least_side = std::sqrt(1.0 * terrain.columns * terrain.rows / most_cells);
+  // A tile must hold a whole number of them.
+  const int most_side = std::min(terrain.side, 256);
+  if (least_side > most_side) refuse("the grid is too large for the ground filter; give `bounds`");
+  const double wanted = std::clamp(finest_metres / cell_metres, least_side, 1.0 * most_side);
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::ceil(wanted))));
+}
+
 }  // namespace
 
 Terrain::Terrain(const Device& device, const Block& block, const DemOptions& options)
@@ -28,11 +40,14 @@ Terrain::Terrain(const Device& device, const Block& block, const DemOptions& opt
   const Ground& ground = block.ground();
   Box box;
   double finest = Box::none;
+  Numbers height_pixels;
   for (const Pair& pair : block.pairs()) {
-    box.add(pair.ground.at(0, 0)), box.add(pair.ground.at(1, 1));
+    box.add(pair.ground.at(0, 0));
+    box.add(pair.ground.at(1, 1));
     finest = std::min(finest, pair.ground_pixel * ground.stretch());
-    tolerance = std::max(tolerance, 2 * options.downsample * pair.height_pixel);
+    height_pixels.push_back(pair.height_pixel);
   }
+  tolerance = 2 * options.downsample * median_of(height_pixels);
   if (options.bounds) {
     const Numbers& given = *options.bounds;
     if (given.size() != 4 || given[0] >= given[2] || given[1] >= given[3]) refuse("`bounds` is WEST,SOUTH,EAST,NORTH");
@@ -55,9 +70,11 @@ Terrain::Terrain(const Device& device, const Block& block, const DemOptions& opt
                                        1.0, 64.0));
   if (std::max(across, down) * zoom > most_cells_a_side)
     refuse("a grid of {} x {} exceeds the limit of 2^20 a side; raise `resolution`, or give `bounds`", across, down);
+  finest_pixel = finest;
   oversampled = cell < 1.5 * finest;
   place.transform = {west, cell, 0, north, 0, -cell};
-  columns = static_cast<int>(across), rows = static_cast<int>(down);
+  columns = static_cast<int>(across);
+  rows = static_cast<int>(down);
   // Whole blocks of a GeoTIFF, where the cells are fine enough.
   const double wanted = std::clamp(1.15 * tile_pixels(device) * finest / cell, 16.0, 1.0 * tile_pixels(device));
   side = wanted >= 256 ? static_cast<int>(wanted) / 256 * 256
@@ -66,7 +83,9 @@ Terrain::Terrain(const Device& device, const Block& block, const DemOptions& opt
   const ArraySpec& photograph = block.views()[0].spec;
   ortho = {photograph.dtype == DType::uint8 || photograph.dtype == DType::uint16 ? photograph.dtype : DType::float32,
            {rows * zoom, columns * zoom}};
-  if (photograph.rank() == 3 && photograph.shape[2] >= 3) ortho.shape.push_back(3);
+  if (block.views()[0].bands() > 1) ortho.shape.push_back(block.views()[0].bands());
+  if (options.ortho) balances = balance_exposures(block);
+  if (needs_bare_earth(options)) filter_side = filter_side_for(device, *this, cell * ground.map_unit());
 }
 
 }  // namespace opticl::stereo

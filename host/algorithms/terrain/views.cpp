@@ -6,6 +6,8 @@
 namespace opticl::stereo {
 namespace {
 
+constexpr int most_bands = 1024;
+
 std::optional<int> key_of(const Scene& survey, std::string_view word) {
   for (const bool by_name : {true, false}) {
     for (const Photograph& photograph : survey.photographs) {
@@ -64,8 +66,8 @@ class RpcCamera : public CameraModel {
   Xy pixel_of(const Vector3d& point) const override { return rpc_.pixel_of(ground_.geographic(point)); }
 
   Vector3d point_at(Xy pixel, double height) const override {
-    const Vector3d first = at_ellipsoidal(pixel, height);
-    return at_ellipsoidal(pixel, 2 * height - ground_.map(first).z());
+    const Vector3d first = at_ellipsoidal(pixel, height * ground_.height_unit());
+    return at_ellipsoidal(pixel, (2 * height - ground_.map(first).z()) * ground_.height_unit());
   }
 
   /// RPCs do not say how high the satellite is, and over a tile it hardly matters.
@@ -75,8 +77,9 @@ class RpcCamera : public CameraModel {
   }
 
   std::optional<Interval> valid_heights() const override {
-    return Interval{rpc_.offsets[4] - 1.1 * std::abs(rpc_.scales[4]) - 100,
-                    rpc_.offsets[4] + 1.1 * std::abs(rpc_.scales[4]) + 100};
+    const double reach = 1.1 * std::abs(rpc_.scales[4]) + 100;
+    return Interval{(rpc_.offsets[4] - reach) / ground_.height_unit(),
+                    (rpc_.offsets[4] + reach) / ground_.height_unit()};
   }
 
   Vector3d direction_of(Xy pixel, const Vector3d& viewpoint, double height) const override {
@@ -101,7 +104,10 @@ View view_of(const Scene& scene, const Photograph& photograph) {
   if (photograph.lens_id) view.lens = scene.lenses.at(*photograph.lens_id);
   ArraySpec within_limits = view.spec;
   if (photograph.rows && view.spec.rank() >= 2) within_limits.shape[0] = within_limits.shape[1] = 1;
+  if (view.spec.rank() == 3) within_limits.shape[2] = 1;
   concerning(photograph.file, [&] { return PictureShape(within_limits); });
+  if (view.bands() > most_bands)
+    refuse("{} has {} bands, and the limit is {}", photograph.file, view.bands(), most_bands);
   const Shape& stated = photograph.size;
   const bool resized =
       view.lens && !stated.empty() && std::abs(1.0 * view.width() * stated[0] / stated[1] - view.height()) < 1.5;

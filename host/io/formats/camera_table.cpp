@@ -1,6 +1,7 @@
 #include <Eigen/Geometry>
 #include <numbers>
 #include <opticl/fail.hpp>
+#include <utility>
 
 #include "io/formats.hpp"
 #include "io/rows.hpp"
@@ -162,13 +163,60 @@ Photograph photograph_in(Row row, const Columns& columns, int key) {
   return photograph;
 }
 
+/// Takes out Metashape's line that names the coordinate system, whose commas would pass for separators.
+std::string take_system(std::string& text) {
+  const std::string label = "coordinatesystem:";
+  const std::size_t start = lower_case(text).find(label);
+  if (start == text.npos) return {};
+  const std::size_t length = text.find_first_of("\r\n", start) - start;
+  const std::string line = text.substr(start, length);
+  text.erase(start, length);
+  return std::string(trimmed(std::string_view(line).substr(label.size())));
+}
+
+/// Metashape leaves the estimates of a camera that it could not align empty.
+bool is_unaligned(const Row& row, const Columns& columns) {
+  const auto is_empty = [&](std::size_t field) { return field >= row.fields.size() || row.fields[field].empty(); };
+  return !row.comment && std::ranges::all_of(std::span(columns.fields).subspan(1), is_empty);
+}
+
+/// The columns of a row's nearest header, if it has one.
+std::optional<Columns> nearest_header(const std::vector<Row>& titles, std::size_t fields) {
+  for (auto title = titles.rbegin(); title != titles.rend(); ++title) {
+    if (auto headed = columns_of(*title, fields)) return headed;
+  }
+  return {};
+}
+
+/// Only a table with estimates has such rows.
+std::vector<Row> take_unaligned(std::vector<Row>& rows) {
+  const auto has_estimates = [](const Row& row) {
+    return std::ranges::any_of(headings_of(row), [](const Heading& each) { return each.merit() >= 2; });
+  };
+  const auto header = std::ranges::find_if(rows, has_estimates);
+  const auto columns = header == rows.end() ? std::nullopt : columns_of(*header, headings_of(*header).size());
+  if (!columns) return {};
+  const auto first =
+      std::stable_partition(header + 1, rows.end(), [&](const Row& row) { return !is_unaligned(row, *columns); });
+  std::vector<Row> unaligned(first, rows.end());
+  rows.erase(first, rows.end());
+  return unaligned;
+}
+
 }  // namespace
 
-Scene parse_camera_table(const std::string& text) {
-  Scene survey;
+Scene parse_camera_table(const std::string& whole_text) {
+  std::string text = whole_text;
+  const std::string system = take_system(text);
+  const bool is_projected = system.find("PROJC") != system.npos;
+  Scene survey{.crs = is_projected ? system : ""};
+  std::vector<Row> rows = rows_of(text);
+  std::vector<std::string> unaligned;
+  for (const Row& row : take_unaligned(rows)) unaligned.push_back(row.fields[0]);
+  if (!unaligned.empty()) survey.notes.push_back("left out, since they were not aligned: " + joined(unaligned));
   Columns columns;
   std::vector<Row> titles;
-  for (const Row& row : rows_of(text)) {
+  for (const Row& row : rows) {
     const int numbers = numbers_in(row);
     const bool broken = std::ranges::any_of(row.fields, is_spreadsheet_error);
     const bool hashed_name = row.comment && row.fields[0].starts_with('#') &&
@@ -178,10 +226,7 @@ Scene parse_camera_table(const std::string& text) {
       titles.push_back(row);
       continue;
     }
-    // The nearest header counts.
-    for (; !titles.empty(); titles.pop_back()) {
-      if (const auto headed = columns_of(titles.back(), row.fields.size())) columns = *headed, titles.resize(1);
-    }
+    columns = nearest_header(std::exchange(titles, {}), row.fields.size()).value_or(columns);
     survey.photographs.push_back(photograph_in(row, columns, static_cast<int>(survey.photographs.size()) + 1));
   }
   if (survey.photographs.empty())
@@ -193,8 +238,9 @@ Scene parse_camera_table(const std::string& text) {
     return std::abs(each.camera.position[0]) <= 360 && std::abs(each.camera.position[1]) <= 90;
   });
   const double base = std::hypot(first[0] - second[0], first[1] - second[1]);
+  columns.geographic |= !is_projected && system.find("GEOGC") != system.npos;
   if (columns.geographic && !in_range) refuse("its longitudes or latitudes are out of range");
-  survey.frame = columns.geographic || (in_range && base > 0 && base < 1e-3 * std::abs(first[2]))
+  survey.frame = columns.geographic || (!is_projected && in_range && base > 0 && base < 1e-3 * std::abs(first[2]))
                      ? SceneFrame::geographic
                      : SceneFrame::projected;
   return survey;

@@ -33,6 +33,18 @@ std::vector<float> colours_of(const Output& output) {
   return colours;
 }
 
+/// Those of complete_rows; 0 stands for never classified.
+std::vector<std::uint8_t> classes_of(const Output& output) {
+  const HostArray given = cloud_of(output).classes;
+  const auto places = output.array.values<float>();
+  std::vector<std::uint8_t> classes;
+  for (std::size_t i = 0; i < places.size() / 3; ++i) {
+    if (std::isnan(places[3 * i] + places[3 * i + 1] + places[3 * i + 2])) continue;
+    classes.push_back(!given.empty() && i < given.bytes().size() ? given.values<std::uint8_t>()[i] : 0);
+  }
+  return classes;
+}
+
 std::string ply_header(std::int64_t vertices, const std::string& more) {
   return fmt::format(
       "ply\nformat binary_little_endian 1.0\nelement vertex {}\nproperty double x\nproperty double y\nproperty double "
@@ -64,6 +76,7 @@ void write_las(const Path& path, const Output& output) {
   const HostArray rows = complete_rows(output);
   const auto places = rows.values<double>();
   const std::vector<float> colours = colours_of(output);
+  const std::vector<uint8_t> classes = classes_of(output);
   Xyz low{}, high{}, step{};
   for (std::size_t i = 0; i < places.size(); ++i)
     low[i % 3] = i < 3 ? places[i] : std::min(low[i % 3], places[i]),
@@ -93,7 +106,7 @@ void write_las(const Path& path, const Output& output) {
     for (int axis = 0; axis < 3; ++axis)
       append(bytes, static_cast<std::int32_t>(std::lround((places[i + axis] - low[axis]) / step[axis])));
     constexpr uint8_t only_return = 0x11;
-    append(bytes, uint16_t{}, only_return, std::array<uint8_t, 15>{});
+    append(bytes, uint16_t{}, only_return, uint8_t{}, classes[i / 3], std::array<uint8_t, 13>{});
     for (std::size_t k = i; k < i + 3; ++k)
       append(bytes, static_cast<uint16_t>(k < colours.size() ? std::lround(65535 * colours[k]) : 0));
   }

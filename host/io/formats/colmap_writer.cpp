@@ -21,10 +21,12 @@ std::string cameras_text(const Scene& scene) {
   std::string text = "# CAMERA_ID, MODEL, WIDTH, HEIGHT, PARAMS[]\n";
   for (const auto& [id, lens] : scene.lenses) {
     const Shape& size = std::ranges::find(scene.photographs, id, &Photograph::lens_id)->size;
-    text +=
-        fmt::format("{} {} {} {} {} {} {} {}\n", id, lens.fisheye ? "OPENCV_FISHEYE" : "FULL_OPENCV", size[1], size[0],
-                    fmt::join(lens.focal_length, " "), lens.principal_point[0] + 0.5, lens.principal_point[1] + 0.5,
-                    fmt::join(std::span(lens.distortion).first(lens.fisheye ? 4 : 8), " "));
+    const bool fisheye = lens.model == LensModel::fisheye;
+    if (!fisheye && lens.model != LensModel::ordinary)
+      refuse("only ordinary lenses and OpenCV's fisheyes can be saved");
+    text += fmt::format("{} {} {} {} {} {} {} {}\n", id, fisheye ? "OPENCV_FISHEYE" : "FULL_OPENCV", size[1], size[0],
+                        fmt::join(lens.focal_length, " "), lens.principal_point[0] + 0.5, lens.principal_point[1] + 0.5,
+                        fmt::join(std::span(lens.distortion).first(fisheye ? 4 : 8), " "));
   }
   return text;
 }

@@ -56,27 +56,36 @@ struct ColmapModel {
   std::string name;
   /// One or two, and then the principal point.
   std::size_t focal_lengths;
-  /// Where each further parameter goes in Lens::distortion.
-  std::vector<int> distortion;
-  bool fisheye = false, known = true;
+  /// The terms of distortion, which are the first of the model's.
+  std::size_t terms = 0;
+  LensModel model = LensModel::ordinary;
 
-  std::size_t parameters() const { return focal_lengths + 2 + distortion.size(); }
+  std::size_t parameters() const { return focal_lengths + 2 + terms; }
 };
 
 /// In the order of their numbers.
 const std::vector<ColmapModel> colmap_models{{"SIMPLE_PINHOLE", 1},
                                              {"PINHOLE", 2},
-                                             {"SIMPLE_RADIAL", 1, {0}},
-                                             {"RADIAL", 1, {0, 1}},
-                                             {"OPENCV", 2, {0, 1, 2, 3}},
-                                             {"OPENCV_FISHEYE", 2, {0, 1, 2, 3}, true},
-                                             {"FULL_OPENCV", 2, {0, 1, 2, 3, 4, 5, 6, 7}},
-                                             {"FOV", 2, {}, false, false},
-                                             {"SIMPLE_RADIAL_FISHEYE", 1, {0}, true},
-                                             {"RADIAL_FISHEYE", 1, {0, 1}, true}};
+                                             {"SIMPLE_RADIAL", 1, 1},
+                                             {"RADIAL", 1, 2},
+                                             {"OPENCV", 2, 4},
+                                             {"OPENCV_FISHEYE", 2, 4, LensModel::fisheye},
+                                             {"FULL_OPENCV", 2, 8},
+                                             {"FOV", 2, 1, LensModel::field_of_view},
+                                             {"SIMPLE_RADIAL_FISHEYE", 1, 1, LensModel::fisheye},
+                                             {"RADIAL_FISHEYE", 1, 2, LensModel::fisheye},
+                                             {"THIN_PRISM_FISHEYE", 2, 8, LensModel::thin_prism_fisheye},
+                                             {"RAD_TAN_THIN_PRISM_FISHEYE", 2, 12, LensModel::fisheye624},
+                                             {"SIMPLE_DIVISION", 1, 1, LensModel::division},
+                                             {"DIVISION", 2, 1, LensModel::division},
+                                             {"SIMPLE_FISHEYE", 1, 0, LensModel::fisheye},
+                                             {"FISHEYE", 2, 0, LensModel::fisheye},
+                                             {"EUCM", 2, 2, LensModel::unified}};
 
 const ColmapModel& colmap_model(std::size_t number, const std::string& name) {
-  if (number >= colmap_models.size() || !colmap_models[number].known)
+  if (name == "EQUIRECTANGULAR" || name == std::to_string(colmap_models.size()))
+    refuse("its cameras are panoramas, and no lens shows all round; cut them into perspective pictures first");
+  if (number >= colmap_models.size())
     refuse("the camera model {} is not known; 'colmap image_undistorter' removes it", name);
   return colmap_models[number];
 }
@@ -85,9 +94,8 @@ Shot colmap_camera(const ColmapModel& model, double width, double height, const 
   if (values.size() != model.parameters())
     refuse("a {} camera has {} parameters, and this one has {}", model.name, model.parameters(), values.size());
   const std::size_t after = model.focal_lengths;
-  Lens lens{{values[0], values[after - 1]}, {values[after] - 0.5, values[after + 1] - 0.5}, {}, model.fisheye};
-  for (std::size_t i = 0; i < model.distortion.size(); ++i)
-    lens.distortion[model.distortion[i]] = values[after + 2 + i];
+  Lens lens{{values[0], values[after - 1]}, {values[after] - 0.5, values[after + 1] - 0.5}, {}, model.model};
+  std::ranges::copy(std::span(values).last(model.terms), lens.distortion.begin());
   return {.photograph = {.size = size_of_camera(width, height)}, .lens = lens};
 }
 
@@ -214,7 +222,7 @@ Shot opensfm_camera(const nlohmann::json& cameras, const std::string& name) {
                        {(width - 1) / 2 + longer * number("c_x"), (height - 1) / 2 + longer * number("c_y")},
                        {number("k1"), number("k2"), number(fisheye ? "k3" : "p1"), number(fisheye ? "k4" : "p2"),
                         fisheye ? 0 : number("k3")},
-                       fisheye}};
+                       fisheye ? LensModel::fisheye : LensModel::ordinary}};
 }
 
 }  // namespace

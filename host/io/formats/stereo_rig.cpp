@@ -48,23 +48,52 @@ Lens lens_of(const Numbers& matrix, const Numbers& distortion) {
   return lens;
 }
 
+/// As ROS and Kalibr name it.
+std::optional<LensModel> stated_model(const std::string& text) {
+  const auto has = [lower = lower_case(text)](const char* word) { return lower.find(word) != lower.npos; };
+  if (!has("distortion_model") && !has("camera_model")) return {};
+  if (has("equidistant") || has("fisheye") || has("kannala")) return LensModel::fisheye;
+  if (has("plumb_bob") || has("radtan") || has("rational_polynomial")) return LensModel::ordinary;
+  return {};
+}
+
+void choose_model(StereoRig& rig, const std::string& text, std::size_t terms) {
+  const std::optional<LensModel> model = stated_model(text);
+  if (model == LensModel::fisheye && terms != 4) refuse("a fisheye has 4 terms of distortion, and it has {}", terms);
+  rig.left.model = rig.right.model = model.value_or(LensModel::ordinary);
+  rig.may_be_fisheye = !model && terms == 4;
+}
+
 }  // namespace
 
-StereoRig read_stereo_rig(const Path& path) {
-  return concerning(path.string(), [&] {
-    const std::string text = read_text(path);
-    StereoRig rig{.rectified = lower_case(text).find("cam0") != text.npos && text.find('[') > text.find('=')};
-    const Entries entries = rig.rectified ? middlebury_entries(text) : pictures().read_storage(text);
+StereoRig read_stereo_rig(const std::vector<Path>& paths) {
+  std::string text;
+  Entries entries;
+  bool rectified = false;
+  for (const Path& path : paths) {
+    concerning(path.string(), [&] {
+      const std::string own = read_text(path);
+      rectified = lower_case(own).find("cam0") != own.npos && own.find('[') > own.find('=');
+      entries.merge(rectified ? middlebury_entries(own) : pictures().read_storage(own));
+      text += own;
+    });
+  }
+  return concerning(paths.at(0).string(), [&] {
+    StereoRig rig{.rectified = rectified};
+    std::size_t terms = 0;
     const auto lens = [&](const std::string& number, const std::string& side, const std::string& middlebury) {
-      return lens_of(
-          entry(entries,
-                {"M" + number, "K" + number, "cameraMatrix" + number, "K_" + side, "camera_matrix_" + side, middlebury},
-                {9}),
+      const Numbers matrix = entry(
+          entries,
+          {"M" + number, "K" + number, "cameraMatrix" + number, "K_" + side, "camera_matrix_" + side, middlebury}, {9});
+      const Numbers distortion =
           entry(entries, {"D" + number, "distCoeffs" + number, "D_" + side, "dist_coeffs_" + side}, {5, 4, 8, 12, 14},
-                !rig.rectified));
+                !rig.rectified);
+      terms = std::max(terms, distortion.size());
+      return lens_of(matrix, distortion);
     };
     rig.left = lens("1", "left", "cam0");
     rig.right = lens("2", "right", "cam1");
+    choose_model(rig, text, terms);
     Numbers size = entry(entries, {"imageSize", "size"}, {2}, false);
     for (const char* name : {"width", "height"})
       std::ranges::copy(entry(entries, {name, std::string("image_") + name}, {1}, false), std::back_inserter(size));

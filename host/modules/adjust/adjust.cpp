@@ -30,7 +30,8 @@ struct Reprojection {
     ceres::AngleAxisRotatePoint(pose, offset.data(), own.data());
     const T x = own[0] / own[2];
     const T y = own[1] / own[2];
-    const std::array<T, 2> place = nominal.fisheye ? through_fisheye(x, y, terms) : through_lens(x, y, terms);
+    const std::array<T, 2> place =
+        nominal.model == LensModel::fisheye ? through_fisheye(x, y, terms) : through_lens(x, y, terms);
     const double aspect = nominal.focal_length[1] / nominal.focal_length[0];
     residual[0] = (terms[1] + terms[0] * place[0] - observation.pixel.x()) / observation.sigma;
     residual[1] = (terms[2] + terms[0] * aspect * place[1] - observation.pixel.y()) / observation.sigma;

@@ -28,7 +28,8 @@ std::string label_of(const OGRSpatialReference& system) {
 
 Xyz measures(const std::string& crs) {
   const Scope scope;
-  const OGRSpatialReference reference = reference_of(crs);
+  OGRSpatialReference reference = reference_of(crs);
+  reference.StripVertical();
   if (!reference.IsProjected()) return {};
   return {reference.GetLinearUnits(), reference.GetSemiMajor(),
           1 - reference.GetSemiMinor() / reference.GetSemiMajor()};
@@ -50,27 +51,66 @@ std::vector<Xy> convert(const std::string& crs, std::vector<Xy> places, bool to_
   return places;
 }
 
+/// The vertical system of a geoid that is known by name.
+std::optional<int> epsg_code_of(const std::string& geoid) {
+  if (geoid == "egm96") return 5773;
+  if (geoid == "egm2008") return 3855;
+  return {};
+}
+
+std::optional<VerticalSystem> vertical(const std::string& crs) {
+  const Scope scope;
+  const OGRSpatialReference reference = reference_of(crs);
+  if (!reference.IsCompound()) return {};
+  const char* name = reference.GetAttrValue("VERT_CS");
+  return VerticalSystem{name ? name : "unnamed heights", reference.GetTargetLinearUnits("VERT_CS")};
+}
+
+std::string compound(const std::string& crs, const std::string& geoid, double unit) {
+  const Scope scope;
+  const OGRSpatialReference horizontal = reference_of(crs);
+  OGRSpatialReference heights, whole;
+  if (const auto code = epsg_code_of(geoid); code && unit == 1) {
+    heights.importFromEPSG(*code);
+  } else {
+    const std::string name = code ? "EGM" + geoid.substr(3) : Path(geoid).stem().string();
+    heights.SetVertCS((name + " height").c_str(), (name + " geoid").c_str());
+    if (unit != 1) heights.SetTargetLinearUnits("VERT_CS", "foot", unit);
+  }
+  whole.SetCompoundCS((std::string(horizontal.GetName()) + " + " + heights.GetName()).c_str(), &horizontal, &heights);
+  Scope::check();
+  return wkt_of(&whole);
+}
+
+/// From longitude, latitude and ellipsoidal height, PROJ's heights in this are those over the geoid.
+OGRSpatialReference system_over(const std::string& geoid) {
+  if (const auto code = epsg_code_of(geoid)) return reference_of("EPSG:4326+" + std::to_string(*code));
+  if (std::error_code ignored; std::filesystem::is_regular_file(geoid, ignored))
+    return reference_of("+proj=longlat +datum=WGS84 +vunits=m +type=crs +geoidgrids=\"" +
+                        std::filesystem::absolute(geoid).string() + "\"");
+  if (!geoid.starts_with("EPSG:") && geoid.find('[') == geoid.npos && !geoid.starts_with('+'))
+    refuse("'{}' is neither egm96, egm2008 nor a file", geoid);
+  return reference_of(geoid);
+}
+
 Numbers undulations(const std::string& geoid, const std::vector<Xy>& geographic) {
   const Scope scope;
-  const bool named = geoid == "egm96" || geoid == "egm2008";
-  if (std::error_code ignored; !named && !std::filesystem::is_regular_file(geoid, ignored))
-    refuse("'{}' is neither egm96, egm2008 nor a file", geoid);
-  const OGRSpatialReference orthometric =
-      reference_of(named ? geoid == "egm96" ? "EPSG:4326+5773" : "EPSG:4326+3855"
-                         : "+proj=longlat +datum=WGS84 +vunits=m +type=crs +geoidgrids=\"" +
-                               std::filesystem::absolute(geoid).string() + "\"");
+  const OGRSpatialReference orthometric = system_over(geoid);
+  const char* name = orthometric.IsProjected() ? orthometric.GetAttrValue("VERT_CS") : nullptr;
   std::vector<Xy> places = geographic;
   Numbers heights(places.size());
   if (!transform(reference_of("EPSG:4979"), orthometric, places, heights) || heights == Numbers(places.size()))
-    refuse("PROJ has no grid of {} for this place; install proj-data, fetch it with projsync, or name a grid's file",
-           geoid);
-  for (double& height : heights) height = -height;
+    refuse(
+        "PROJ has no grid of {} for this place; install proj-data, fetch it with projsync, or name a grid's file with "
+        "`geoid`",
+        name ? name : geoid);
+  for (double& height : heights) height *= -orthometric.GetTargetLinearUnits("VERT_CS");
   return heights;
 }
 
 }  // namespace
 
-Geodesy geodesy() { return {measures, convert, undulations}; }
+Geodesy geodesy() { return {measures, convert, undulations, vertical, compound}; }
 
 std::string plain_wkt(const std::string& crs) {
   const Scope scope;
