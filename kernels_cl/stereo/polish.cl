@@ -10,7 +10,7 @@
 #define REACH 5
 // Neighbours whose disparities differ by more lie on another surface, unless they lie in line with the pixel on a slope
 // that is no steeper than this.
-#define SAME_SURFACE (3 * PIXEL / 2)
+#define SAME_SURFACE (5 * PIXEL / 4)
 #define STEEPEST (3 * PIXEL / 4)
 // The weight of a pixel without texture, which asks to stay; that of one with the best is 128 more.
 #define LEAST_WEIGHT 4
@@ -47,7 +47,7 @@ kernel void wish_steps(global const uchar* restrict left, global const uchar* re
     const float misfit = seen.x - (beside.z - beside.y) * 0.5f;
     const float curvature = (seen.y + (beside.x + beside.w - 2 * own[0]) * 0.25f) * 0.5f;
     // Like a census bit, a pixel counts about the same whatever its contrast, and little where it does not fit.
-    const float trust = 64 / (1 + misfit * misfit + 0.5f * curvature * curvature);
+    const float trust = 128 / (1 + misfit * misfit + curvature * curvature);
     const float weight = trust * curvature * curvature + LEAST_WEIGHT;
     const float4 lows = fmin(fmin(other.lo, other.hi), beside);
     if (fmin(fmin(lows.x, lows.y), fmin(lows.z, lows.w)) > 0)
