@@ -49,6 +49,12 @@ Stored open_jpeg(const OpenFile& file);
 /// Refuses a header that claims more pixels than the file can hold, at `densest` to a byte.
 void check_density(const InputFile& file, std::int64_t width, std::int64_t height, std::int64_t densest);
 
+/// A raw picture with what `lenslet` needs in its cards, or else the stack of refocused pictures.
+Stored open_lytro_container(const OpenFile& file);
+/// The file of metadata beside a Lytro's raw file, if it is one.
+std::vector<Path> lytro_metadata_of(const Path& raw);
+Stored open_lytro_raw(const OpenFile& file);
+
 bool is_ser(const InputFile& file);
 Stored open_ser(const OpenFile& file, const ReadOptions& options);
 Stored open_raw(const OpenFile& file, const ReadOptions& options);

@@ -5,7 +5,7 @@
 #include <opticl/fail.hpp>
 #include <set>
 
-#include "io/series.hpp"
+#include "io/light_field_content.hpp"
 
 namespace opticl::io {
 namespace {
@@ -136,44 +136,91 @@ bool names_columns_first(const Files& files) {
   return counting.size() == 2 && is_called(0, {"col", "column", "c", "x", "u"}) && is_called(1, {"row", "r", "y", "v"});
 }
 
-/// A grid that lacks the same views in each corner, as a round aperture leaves it, and each file's place in that.
-struct RoundGrid {
+/// A grid that lacks views by design, as a round aperture or a star does, and each file's place in that.
+struct SparseGrid {
   GridSize grid;
   std::vector<int> places;
 };
 
-std::optional<RoundGrid> round_grid_of(const Files& files, bool by_columns) {
+/// By one number for each view. Without a stated grid it is the square about whose middle the numbers lie.
+std::optional<SparseGrid> places_by_number(const Files& files, std::size_t number, std::optional<GridSize> stated) {
+  const std::int64_t first = files.front().numbers[number], last = files.back().numbers[number];
+  for (const int origin : {0, 1}) {
+    const auto side =
+        static_cast<int>(std::lround(std::sqrt(std::clamp<double>(1.0 * first + last + 1 - 2 * origin, 0, 1e6))));
+    SparseGrid sparse{stated.value_or(GridSize{side, side})};
+    const bool is_centred = first + last + 1 - 2 * origin == count_of(sparse.grid);
+    if (first < origin || last - origin >= count_of(sparse.grid) ||
+        (!is_centred && (!stated || last < count_of(sparse.grid) - 1 + origin)))
+      continue;
+    for (const SeriesFile& file : files) sparse.places.push_back(static_cast<int>(file.numbers[number] - origin));
+    return sparse;
+  }
+  return {};
+}
+
+std::optional<SparseGrid> places_by_row_and_column(const Files& files, std::size_t row, std::size_t column) {
+  constexpr std::int64_t most_views = 256;
+  const auto ends = [&](std::size_t number) {
+    const auto [low, high] =
+        std::ranges::minmax_element(files, {}, [&](const SeriesFile& file) { return file.numbers[number]; });
+    return std::pair(low->numbers[number], high->numbers[number]);
+  };
+  const auto [top, bottom] = ends(row);
+  const auto [left, right] = ends(column);
+  if (1.0 * bottom - top >= most_views || 1.0 * right - left >= most_views) return {};
+  SparseGrid sparse{{static_cast<int>(bottom - top + 1), static_cast<int>(right - left + 1)}};
+  for (const SeriesFile& file : files)
+    sparse.places.push_back(
+        static_cast<int>((file.numbers[row] - top) * sparse.grid.columns + file.numbers[column] - left));
+  return sparse;
+}
+
+/// A few views that are missing at random were lost, and that is an error.
+std::optional<SparseGrid> sparse_grid_of(const Files& files, bool by_columns, std::optional<GridSize> stated) {
   const auto alike = [&](const SeriesFile& file) { return file.pattern == files[0].pattern; };
-  auto counting = std::ranges::all_of(files, alike) ? counting_numbers(files) : std::vector<std::size_t>{};
-  if (counting.size() != 2) return {};
-  if (by_columns) std::ranges::reverse(counting);
-  std::array<std::set<std::int64_t>, 2> seen;
-  std::set<std::array<std::int64_t, 2>> present;
-  for (const SeriesFile& file : files) {
-    seen[0].insert(file.numbers[counting[0]]), seen[1].insert(file.numbers[counting[1]]);
-    present.insert({file.numbers[counting[0]], file.numbers[counting[1]]});
-  }
-  RoundGrid round{{static_cast<int>(seen[0].size()), static_cast<int>(seen[1].size())}};
-  const std::int64_t top = *seen[0].begin(), bottom = *seen[0].rbegin(), left = *seen[1].begin(),
-                     right = *seen[1].rbegin();
-  if (present.size() != files.size() || bottom != top + round.grid.rows - 1 || right != left + round.grid.columns - 1 ||
-      present.contains({top, left}) || count_of(round.grid) > 2 * std::ssize(files))
-    return {};
-  for (const SeriesFile& file : files) {
-    const std::int64_t row = file.numbers[counting[0]], column = file.numbers[counting[1]];
-    if (!present.contains({top + (bottom - row), column}) || !present.contains({row, left + (right - column)}))
-      return {};
-    round.places.push_back(static_cast<int>((row - top) * round.grid.columns + column - left));
-  }
-  return round;
+  const auto counting = std::ranges::all_of(files, alike) ? counting_numbers(files) : std::vector<std::size_t>{};
+  if (counting.empty()) return {};
+  auto sparse = counting.size() == 2 ? places_by_row_and_column(files, counting[by_columns], counting[!by_columns])
+                                     : places_by_number(files, counting[0], stated);
+  if (!sparse) return {};
+  const std::set<int> present(sparse->places.begin(), sparse->places.end());
+  const std::int64_t total = count_of(sparse->grid), missing = total - std::ssize(present);
+  const int columns = sparse->grid.columns;
+  const bool is_symmetric = std::ranges::all_of(present, [&](int place) {
+    return present.contains(static_cast<int>(total) - 1 - place) &&
+           present.contains(place + columns - 1 - 2 * (place % columns));
+  });
+  // Numbers that run on without a gap only start late, and those in even steps are every so many of a series.
+  const auto step_differs = [&, step = sparse->places[1] - sparse->places[0]](int a, int b) { return b - a != step; };
+  const bool is_series =
+      counting.size() == 1 && std::ranges::adjacent_find(sparse->places, step_differs) == sparse->places.end();
+  const bool by_design = is_symmetric ? missing >= 4 : stated && 4 * missing > total;
+  return present.size() == files.size() && by_design && !is_series ? sparse : std::nullopt;
+}
+
+/// Pictures that are counted by one number, and whose sharpness differs. It takes more where they would fill a square
+/// grid.
+bool is_focal_stack(const Files& files, const ReadOptions& options) {
+  constexpr double least_ratio = 1.3, least_ratio_of_square = 1.7, least_ratio_of_large_square = 2.5;
+  if (files[0].pattern.starts_with("plane")) return true;
+  const auto alike = [&](const SeriesFile& file) { return file.pattern == files[0].pattern; };
+  if (files.size() < 2 || configured_grid(files[0].path.parent_path()) ||
+      (std::ranges::all_of(files, alike) && counting_numbers(files).size() != 1))
+    return false;
+  const double side = std::sqrt(files.size());
+  const bool is_square = side == std::round(side);
+  return sharpness_ratio(files, options) > (!is_square ? least_ratio
+                                            : side < 7 ? least_ratio_of_square
+                                                       : least_ratio_of_large_square);
 }
 
 /// The views that it lacks are black.
-HostArray with_corners(const HostArray& views, const RoundGrid& round) {
+HostArray with_gaps(const HostArray& views, const SparseGrid& sparse) {
   ArraySpec spec = views.spec();
-  spec.shape[0] = static_cast<int>(count_of(round.grid));
+  spec.shape[0] = static_cast<int>(count_of(sparse.grid));
   HostArray all(spec);
-  for (int i = 0; i < views.shape()[0]; ++i) views.slice(i).copy_to(all.slice(round.places[i]));
+  for (int i = 0; i < views.shape()[0]; ++i) views.slice(i).copy_to(all.slice(sparse.places[i]));
   return all;
 }
 
@@ -189,7 +236,8 @@ HostArray as_light_field(const Dataset& data, std::optional<GridSize> stated) {
   const int rank = data.array.spec().rank();
   const int axes = rank - data.colour;
   if (axes < 3 || rank > 5) {
-    refuse("it holds {}, and a light field is (V, U, H, W[, C]) or a folder of views", to_string(shape));
+    refuse("it holds {}, and a light field is (V, U, H, W[, C]), a folder of views or an ESLF picture",
+           to_string(shape));
   }
   if (stated && axes >= 4 && *stated == GridSize{shape[0], shape[1]}) return data.array;
   if (stated && rank <= 4 && count_of(*stated) == shape[0]) return on_grid(data.array, *stated);
@@ -204,39 +252,53 @@ HostArray as_light_field(const Dataset& data, std::optional<GridSize> stated) {
   return data.array;
 }
 
+Dataset read_one_file(const Path& path, const ReadOptions& options) {
+  ReadOptions stored = options;
+  stored.wants_series = options.or_planes;
+  stored.check_shape = [&](const ArraySpec& spec) {
+    if (options.check_shape && !options.views && (spec.rank() == 5 || (spec.rank() == 4 && spec.shape[3] > 4)))
+      options.check_shape(spec);
+  };
+  Dataset data = read(path, stored);
+  const Shape shape = data.array.shape();
+  const int rank = data.array.spec().rank();
+  if (find_card(data.metadata.cards, "LFARRAY") && rank == 2)
+    refuse("{}: it is a camera's raw picture, which `lenslet` turns into views", path.string());
+  if (rank - data.colour == 2 || (rank == 3 && shape[2] <= 4 && shape[0] > 256)) {
+    data = with_nan(data);
+    const auto grid = options.or_picture ? options.views.value_or(GridSize{1, 1}) : options.views;
+    if (const auto views = concerning(path.string(), [&] { return views_of_lenslet_blocks(data.array, grid); })) {
+      data.array = *views;
+      data.colour = rank == 3;
+      return data;
+    }
+  }
+  if (options.or_planes && !options.views && (rank - data.colour == 3 || (rank == 4 && shape[3] <= 4))) return data;
+  data.array = concerning(path.string(), [&] { return as_light_field(data, options.views); });
+  data.colour = data.array.spec().rank() == 5;
+  return data;
+}
+
 }  // namespace
 
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options) {
   if (paths.empty()) refuse("no light field was named");
-  if (paths.size() == 1 && !is_folder(paths[0])) {
-    ReadOptions stored = options;
-    stored.wants_series = options.or_planes;
-    stored.check_shape = [&](const ArraySpec& spec) {
-      if (options.check_shape && !options.views && (spec.rank() == 5 || (spec.rank() == 4 && spec.shape[3] > 4)))
-        options.check_shape(spec);
-    };
-    Dataset data = read(paths[0], stored);
-    const int rank = data.array.spec().rank();
-    if (options.or_planes && !options.views && (rank - data.colour == 3 || (rank == 4 && data.array.shape()[3] <= 4)))
-      return data;
-    data.array = concerning(paths[0].string(), [&] { return as_light_field(data, options.views); });
-    data.colour = data.array.spec().rank() == 5;
-    return data;
-  }
+  if (paths.size() == 1 && !is_folder(paths[0])) return read_one_file(paths[0], options);
   Files files = find_series(paths, Rivals::passed_over);
-  if (options.or_planes && !options.views && files[0].pattern.starts_with("plane")) return read_series(files, options);
+  if (options.or_planes && !options.views && is_focal_stack(files, options)) return read_series(files, options);
   const std::string subject = paths.size() == 1 ? paths[0].string() : paths[0].string() + " and the others";
   const bool by_columns = names_columns_first(files);
   const auto turned = [&](GridSize size) { return by_columns ? GridSize{size.columns, size.rows} : size; };
-  const auto round = round_grid_of(files, by_columns);
-  if (round && options.views && *options.views != round->grid)
+  const auto sparse =
+      sparse_grid_of(files, by_columns, options.views ? options.views : configured_grid(files[0].path.parent_path()));
+  if (sparse && options.views && *options.views != sparse->grid)
     refuse("{}: `views` is {}, and the names show a grid of {}", subject, to_string(*options.views),
-           to_string(round->grid));
-  const GridSize grid = round ? round->grid : turned(concerning(subject, [&] {
+           to_string(sparse->grid));
+  const GridSize grid = sparse ? sparse->grid : turned(concerning(subject, [&] {
     return grid_of(files, options.views ? std::optional(turned(*options.views)) : std::nullopt);
   }));
   const Files as_named = files;
-  for (std::size_t i = 0; by_columns && !round && i < files.size(); ++i)
+  for (std::size_t i = 0; by_columns && !sparse && i < files.size(); ++i)
     files[i] = as_named[i % grid.columns * grid.rows + i / grid.columns];
   ReadOptions on_a_grid = options;
   on_a_grid.check_shape = [&](ArraySpec spec) {
@@ -245,7 +307,10 @@ Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& opti
     if (options.check_shape) options.check_shape(spec);
   };
   Dataset data = read_series(files, on_a_grid);
-  if (round) data = with_nan(data), data.array = with_corners(data.array, *round);
+  if (sparse) {
+    data = with_nan(data);
+    data.array = with_gaps(data.array, *sparse);
+  }
   data.array = on_grid(data.array, grid);
   const Path folder = files[0].path.parent_path();
   data.metadata = {.bands = data.metadata.bands,

@@ -94,6 +94,10 @@ io::Dataset dataset_for(Kind kind, const Input& input, const io::ReadOptions& op
   if (options.nodata && data.files.empty()) data.metadata.declare_nodata(*options.nodata);
   data.metadata.as_stored |= options.scaling == io::Scaling::ignored;
   if (kind == Kind::image || kind == Kind::video) return with_channels_last(data);
+  if (kind == Kind::light_field && options.or_picture && data.array.spec().rank() == 2) {
+    data = io::with_nan(data);
+    data.array = data.array.reshaped({1, 1, data.array.shape()[0], data.array.shape()[1]});
+  }
   return kind == Kind::frames ? io::as_grey_frames(data, options) : data;
 }
 
@@ -245,6 +249,7 @@ io::ReadOptions input_layout(const Job& job) {
     if (parameter.role == Role::rpc_files) options.rpc_files = *paths;
   }
   options.palette = palette_for(job);
+  options.or_picture = is_given(job, Role::one_view);
   options.wants_series = job.info().takes_whole_series;
   return options;
 }
@@ -284,7 +289,7 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
   }
   if (const auto sample = std::ranges::find(job.info().parameters, Role::sample, &ParameterInfo::role);
       sample != job.info().parameters.end() && !loaded.arrays.empty() && !is_given(job, Role::sample) &&
-      !is_given(job, Role::stands_in_for_sample))
+      (!is_given(job, Role::stands_in_for_sample) || is_given(job, Role::needs_sample)))
     loaded.settings[sample->name] = loaded.arrays[0];
   if (!loaded.on_device.empty() && loaded.on_device.size() != loaded.specs.size())
     refuse("the inputs must be all on the device, or all on the host");
@@ -295,6 +300,10 @@ Setting load_setting(const ParameterInfo& parameter, const Input& value, io::Rea
   if (!is_subject(parameter)) layout = parameter_layout(layout);
   const auto read = [&]() -> Setting {
     if (parameter.type == ParameterType::attachment) return value_for(parameter.kind, value, layout, loaded.files);
+    if (const auto library = parameter.takes_library ? io::open_lytro_library(value.name()) : std::nullopt) {
+      append(loaded.files, library->files);
+      return *library;
+    }
     if (parameter.type == ParameterType::array) return load_array(parameter, value, layout, loaded);
     if (!std::holds_alternative<Paths>(value.value)) return as_text(parameter.type, value);
     if (names_file(parameter, value)) append(loaded.files, io::files_behind(value.name(), layout));

@@ -89,6 +89,8 @@ struct ReadOptions {
   bool allow_network = false;
   /// Of a scene: a file for each picture, with commas between them or as a list. Masks may also be a folder.
   std::vector<Path> masks, rpc_files;
+  /// In place of a light field, one picture will do, as its only view.
+  bool or_picture = false;
 };
 
 /// Reads any format of docs/files.md, judged by content. Colour comes as RGB, without alpha.
@@ -111,6 +113,9 @@ Dataset as_grey_frames(Dataset data, const ReadOptions& options = {});
 
 /// Reads (V, U, H, W[, C]) from a folder of views, a list of views, or one array file.
 Dataset read_light_field(const std::vector<Path>& paths, const ReadOptions& options = {});
+
+/// Empty unless it is a folder with a Lytro camera's raw pictures.
+std::optional<PictureLibrary> open_lytro_library(const Path& folder);
 
 /// Reads (N, K) float64 from rows of numbers, passing over titles, blank lines and columns of text. The columns'
 /// headings, if it has any, are the names of its bands.

@@ -50,6 +50,8 @@ enum class Role {
   /// Planning needs an example of the data, and so it gets the first input, unless it or a stand-in is given.
   sample,
   stands_in_for_sample,
+  needs_sample,  ///< when it is given, a stand-in will not do
+  one_view,      ///< when it is given, a light field may be one picture
 };
 
 struct ParameterInfo {
@@ -70,6 +72,8 @@ struct ParameterInfo {
   std::function<std::vector<int>(const std::vector<std::string>& headings)> columns_by_heading;
   /// On a command line it may stand without a value, which is then "true".
   bool may_stand_alone = false;
+  /// For an array: a folder of a camera's raw pictures comes as a PictureLibrary.
+  bool takes_library = false;
 };
 
 /// Whether it stands in the place of an input, as a scene does without saying so.

@@ -27,8 +27,21 @@ struct ModelFile {
   HostArray bytes;
 };
 
+/// Pictures of which an algorithm chooses one by its cards.
+struct PictureLibrary {
+  struct Picture {
+    std::string name;
+    Shape shape;
+    Header cards;
+    std::function<HostArray()> read;
+  };
+
+  std::vector<Picture> pictures;
+  std::vector<std::filesystem::path> files;
+};
+
 /// What a parameter takes, and what an output or a pipeline's edge carries besides its array. Its Kind says which.
 using Value = std::variant<std::monostate, std::string, HostArray, Raster, Scene, Training, StereoRig, PointCloud,
-                           Table, ModelFile, ControlPoints>;
+                           Table, ModelFile, ControlPoints, PictureLibrary>;
 
 }  // namespace opticl
