@@ -57,6 +57,20 @@ class Wirer {
     step.inputs.clear();
   }
 
+  /// A step with several inputs that is given one earlier step takes them from that, if it has them all.
+  void wire_by_names(Wiring::Step& step) const {
+    const std::vector<Port>& ports = step.entry.info.inputs;
+    if (step.inputs.size() != 1 || step.inputs[0].step < 0 || ports.size() < 2) return;
+    const std::vector<Port>& offered = wiring.steps[step.inputs[0].step].entry.info.outputs;
+    std::vector<Source> sources;
+    for (const Port& port : ports) {
+      const auto found = std::ranges::find(offered, port.fed_by.empty() ? port.name : port.fed_by, &Port::name);
+      if (found == offered.end()) return;
+      sources.push_back({step.inputs[0].step, static_cast<int>(found - offered.begin())});
+    }
+    step.inputs = sources;
+  }
+
   void add(const Pipeline::Step& step, const Registry::Entry& entry) {
     if (std::ranges::count(wiring.steps, step.name, &Wiring::Step::name) || std::ranges::count(names_, step.name) ||
         step.name.find('.') != step.name.npos)
@@ -64,6 +78,7 @@ class Wirer {
     Wiring::Step wired{step.name, entry, {}, {}};
     for (const std::string& reference : step.inputs) wired.inputs.push_back(find(reference));
     wire_subject(wired);
+    wire_by_names(wired);
     // The first step of a chain takes as many of the command's inputs as it needs.
     while (wiring.steps.empty() && step.inputs.empty() && wired.inputs.size() < entry.info.inputs.size()) {
       wired.inputs.push_back({-1, static_cast<int>(names_.size())});

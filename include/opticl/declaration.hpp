@@ -33,6 +33,8 @@ struct Port {
   bool keeps_colour = false;
   /// For an input of frames: plans the ranking of so many at a time.
   std::function<FrameRanking(const Device&, const ArraySpec& frames)> ranking;
+  /// For one of several inputs: in a chain it takes the last step's output of this name, or else of its own.
+  std::string fed_by;
 };
 
 /// All that the command, its help and pipelines know of an algorithm.

@@ -34,16 +34,29 @@ kernel void measure_differences(global const SOURCE* restrict stack, int width, 
                         difference(stack + first * CHANNELS, i, i + (y + 1 < height) * width);
 }
 
-// A Gaussian whose sigma is half the reach, along one axis.
+// A Gaussian whose sigma is half the reach, in steps along one axis.
 kernel void weigh_along(global const float* restrict measures, int width, int height, int reach, int2 axis,
                         global float* restrict sums) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;
   const Picture plane = picture_of(measures, width, height, get_global_id(2));
-  float sum = 0;
+  float2 sum = 0;
   for (int k = -reach; k <= reach; ++k)
-    sum += exp(-2.0f * k * k / (reach * reach)) * pixel_at(plane, x + k * axis.x, y + k * axis.y);
-  sums[get_global_id(2) * width * height + y * width + x] = sum;
+    sum += exp(-2.0f * k * k / (reach * reach)) * (float2)(pixel_at(plane, x + k * axis.x, y + k * axis.y), 1);
+  sums[get_global_id(2) * width * height + y * width + x] = sum.x / sum.y;
+}
+
+// Blur spreads an edge's differences, and keeps their sum but not that of their squares.
+kernel void square_measures(global float* measures, int pixels) {
+  global float* measure = measures + get_global_id(1) * pixels + get_global_id(0);
+  if (get_global_id(0) < pixels) *measure *= *measure;
+}
+
+// Where a place has no texture, or only the halo of an edge, its wider surroundings decide.
+kernel void add_surroundings(global const float* restrict wider, int pixels, float weight,
+                             global float* restrict measures) {
+  const size_t i = get_global_id(1) * pixels + get_global_id(0);
+  if (get_global_id(0) < pixels) measures[i] += weight * wider[i];
 }
 
 // A plane's cost is how far its measure falls short of the pixel's best.

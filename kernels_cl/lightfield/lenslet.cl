@@ -1,11 +1,5 @@
-// From a lenslet sensor's picture to views. BAYER is -1, or the place of red in each 2 x 2 block.
-#include "common/lattice.cl"
-
-// Between the pixels of one colour.
-#define REACH (BAYER < 0 ? 1 : 2)
-
-INLINE int2 beside(int2 at, int k) { return at + REACH * (k < 2 ? (int2)(2 * k - 1, 0) : (int2)(0, 2 * k - 5)); }
-INLINE bool is_on_sensor(int2 at, int width, int height) { return (uint)at.x < width && (uint)at.y < height; }
+// From a lenslet sensor's picture to views.
+#include "lightfield/sensor.cl"
 
 // A pixel that is black amid lit ones is dead, and becomes NaN.
 kernel void mark_dead(global const float* restrict white, int width, int height, float peak,
@@ -21,71 +15,19 @@ kernel void mark_dead(global const float* restrict white, int width, int height,
   marked[at.y * width + at.x] = least > 0.1f * peak && own < 0.05f * least ? NAN : own;
 }
 
-// For each colour: weighted sums of the raw picture less the dark one, and of the white one.
-typedef struct {
-  float raw[CHANNELS], white[CHANNELS], weight[CHANNELS];
-} Sample;
-
-typedef struct {
-  global const SOURCE* raw;
-  global const float *dark, *white;
-  int width, height;
-} Sensor;
-
-// The raw and the white value, whose sum is not finite if either is missing.
-INLINE float2 read_pixel(Sensor sensor, int2 at, int colour) {
-  const int i = at.y * sensor.width + at.x;
-  return (float2)(sensor.raw[BAYER < 0 ? (size_t)i * CHANNELS + colour : i] - (DARK ? sensor.dark[i] : 0),
-                  WHITE ? sensor.white[i] : 1);
-}
-
-// A lone missing pixel takes the mean of its neighbours.
-INLINE float2 mended_pixel(Sensor sensor, int2 at, int colour) {
-  const float2 own = read_pixel(sensor, at, colour);
-  if (!MAY_LACK_VALUES || isfinite(own.x + own.y)) return own;
-  float3 sum = 0;
-#pragma unroll 1
-  for (int k = 0; k < 4; ++k) {
-    if (!is_on_sensor(beside(at, k), sensor.width, sensor.height)) continue;
-    const float2 other = read_pixel(sensor, beside(at, k), colour);
-    if (isfinite(other.x + other.y)) sum += (float3)(other, 1);
-  }
-  return sum.z >= 3 ? sum.xy / sum.z : NAN;
-}
-
-INLINE Sample sample_at(Sensor sensor, float2 place) {
-  place = clamp(place, (float2)0, (float2)(sensor.width, sensor.height) - 1);
-  Sample sum = {{0}, {0}, {0}};
-  UNROLL
-  for (int k = 0; k < 4 * REACH * REACH; ++k) {
-    const int2 at = convert_int2(place) + 1 - REACH + (int2)(k % (2 * REACH), k / (2 * REACH));
-    const int site = (at.y & 1) * 2 + (at.x & 1), own = site == BAYER ? 0 : site == 3 - BAYER ? 2 : 1;
-    const float2 away = fabs(convert_float2(at) - place);
-    const float weight = BAYER >= 0 && own == 1 ? fmax(2 - away.x - away.y, 0.0f) * fmax(2 - fmax(away.x, away.y), 0.0f)
-                                                : (REACH - away.x) * (REACH - away.y);
-    if (!(weight > 0) || !is_on_sensor(at, sensor.width, sensor.height)) continue;
-    float2 value = mended_pixel(sensor, at, 0);
-    UNROLL
-    for (int c = 0; c < CHANNELS; ++c) {
-      if (BAYER < 0 && c > 0) value = mended_pixel(sensor, at, c);
-      if ((BAYER >= 0 && c != own) || (MAY_LACK_VALUES && !isfinite(value.x + value.y))) continue;
-      sum.raw[c] += weight * value.x, sum.white[c] += weight * value.y, sum.weight[c] += weight;
-    }
-  }
-  return sum;
-}
-
 // Pixel (x, y) of a view lies at the lattice indices first + x (1, 0) + y down; between lenslets it is interpolated.
-// Views are one sensor pixel apart. Where the white picture is darker than a tenth of `peak`, it counts as that.
+// If they are `staggered`, its rows are those of a hexagonal lattice.
+// Views are one sensor pixel apart.
 // A work-item makes a row of views, which read the same lines of memory.
 kernel void resample_views(global const SOURCE* restrict raw, global const float* restrict dark,
                            global const float* restrict white, float peak, Cells cells, float2 first, float2 down,
-                           int views, int width, int height, global float* restrict field) {
+                           int staggered, int views, int width, int height, global float* restrict field) {
   const int x = get_global_id(0), y = get_global_id(1), v = get_global_id(2);
   if (x >= width || y >= height) return;
   const Sensor sensor = {raw, dark, white, cells.width, cells.height};
   const float2 along = normalize(step_a(cells));
-  const Triangle triangle = triangle_around(cells, first + (float2)(x, 0) + y * down);
+  const Triangle triangle =
+      triangle_around(cells, first + (staggered ? (float2)(x - y / 2, y) : (float2)(x, 0) + y * down));
   float2 centres[CORNERS];
   for (int k = 0; k < CORNERS; ++k) centres[k] = cell_position(cells, cell_indices(cells, triangle.cells[k]));
   for (int u = 0; u < views; ++u) {
@@ -96,9 +38,7 @@ kernel void resample_views(global const SOURCE* restrict raw, global const float
       if (triangle.cells[k] < 0 || triangle.weights[k] == 0) continue;
       const Sample sample = sample_at(sensor, centres[k] + offset);
       UNROLL
-      for (int c = 0; c < CHANNELS; ++c)
-        sums[c] += triangle.weights[k] *
-                   (sample.raw[c] / (WHITE ? fmax(sample.white[c] / peak, 0.1f * sample.weight[c]) : sample.weight[c]));
+      for (int c = 0; c < CHANNELS; ++c) sums[c] += triangle.weights[k] * flat_value(sample, c, peak);
       total += triangle.weights[k];
     }
     UNROLL
@@ -106,4 +46,16 @@ kernel void resample_views(global const SOURCE* restrict raw, global const float
       field[(((size_t)(v * views + u) * height + y) * width + x) * CHANNELS + c] =
           CORNERS == 1 ? sums[c] : sums[c] / total;
   }
+}
+
+// From the sensor's colours to those of a screen, between 0 and `white`. `balance` takes each to 1 where it saturates.
+kernel void develop_views(global float* field, ulong pixels, float4 balance, constant float* matrix, float gamma,
+                          float white) {
+  const size_t i = get_global_id(0);
+  if (i >= pixels) return;
+  const float3 raw = vload3(i, field);
+  // Saturated colours stay white.
+  const float3 own = fmin(raw * balance.xyz, 1.0f);
+  const float3 mixed = (float3)(dot(vload3(0, matrix), own), dot(vload3(1, matrix), own), dot(vload3(2, matrix), own));
+  vstore3(isnan(raw) ? raw : white * powr(clamp(mixed, 0.0f, 1.0f), (float3)gamma), i, field);
 }

@@ -1,4 +1,5 @@
 // The disparity of scattered patches, found along the grid's rows and along its columns, each without the other.
+// There are four ways to look: the two axes, and the same with the views moving along the other one.
 #include "common/base.cl"
 
 #define REACH 4
@@ -23,7 +24,8 @@ INLINE int2 patch_corner(uint patch, int width, int height) {
 // as it is; or infinity if the patch leaves them all.
 kernel void compare_patches(global const SOURCE* restrict views, int width, int height, int reference,
                             constant Partner* partners, int levels, float step, global float* restrict costs) {
-  const int level = get_global_id(0), axis = get_global_id(1), patch = get_global_id(2);
+  const int level = get_global_id(0), way = get_global_id(1), patch = get_global_id(2);
+  const int axis = way % 2 ^ way / 2;
   if (level >= levels) return;
   const int2 corner = patch_corner(patch, width, height);
   const int along = axis ? width : 1, across = axis ? 1 : width, first = corner.y * width + corner.x;
@@ -33,7 +35,7 @@ kernel void compare_patches(global const SOURCE* restrict views, int width, int 
   const float unit = 1 / fmax(fabs(grey_at(own, first)) + fabs(grey_at(own, first + REACH * (width + 1))), 1e-30f);
   float total = 0, count = 0;
   for (int k = 0; k < PARTNERS; ++k) {
-    const Partner partner = partners[axis * PARTNERS + k];
+    const Partner partner = partners[way % 2 * PARTNERS + k];
     const float shift = -(level - levels / 2) * step * partner.steps, whole = floor(shift);
     const int start = (axis ? corner.y : corner.x) + (int)whole;
     if (partner.steps == 0 || start < 0 || start + SIDE >= (axis ? height : width)) continue;
@@ -53,7 +55,7 @@ kernel void compare_patches(global const SOURCE* restrict views, int width, int 
     const float variance = squares - sum * sum / (SIDE * SIDE);
     if (isfinite(variance)) total += fmax(variance, 0.0f), ++count;
   }
-  costs[(patch * 2 + axis) * levels + level] = count > 0 ? total / count : INFINITY;
+  costs[(patch * 4 + way) * levels + level] = count > 0 ? total / count : INFINITY;
 }
 
 // Whether neighbouring pixels differ much less than those further apart, as they do not in noise.
@@ -69,27 +71,30 @@ INLINE bool has_texture(global const SOURCE* view, int first, int width) {
   return far > 1.8f * near;
 }
 
-// A patch's disparity along each axis, or NaN unless it has at most half the cost of any over a pixel away.
+// A patch's disparity in each way, or NaN unless it has at most half the cost of any over a pixel away; then the four
+// least costs, and whether it has texture.
 kernel void pick_patches(global const SOURCE* restrict views, int width, int height, int reference,
                          global const float* restrict costs, int patches, int levels, float step,
                          global float* restrict picks) {
-  const int patch = get_global_id(0) / 2, axis = get_global_id(0) % 2;
+  const int patch = get_global_id(0) / 4, way = get_global_id(0) % 4;
   if (patch >= patches) return;
-  costs += (patch * 2 + axis) * levels;
+  costs += (patch * 4 + way) * levels;
   int best = 0;
   float least = INFINITY, rival = INFINITY;
   for (int level = 0; level < levels; ++level) {
-    if (costs[level] < least) best = level, least = costs[level];
+    if (costs[level] < least) best = level;
+    least = fmin(least, costs[level]);
   }
   for (int level = 0; level < levels; ++level) {
     if (abs(level - best) * step > 1) rival = fmin(rival, costs[level]);
   }
   const float before = costs[max(best - 1, 0)], after = costs[min(best + 1, levels - 1)];
   const bool clear = best > 0 && best < levels - 1 && isfinite(before + after + rival) && 2 * least < rival;
-  picks[3 * patch + axis] =
+  picks[9 * patch + 4 + way] = least;
+  picks[9 * patch + way] =
       clear ? step * (best - levels / 2 + (before - after) / (2 * (before + after - 2 * least))) : NAN;
   const int2 corner = patch_corner(patch, width, height);
-  if (axis == 0)
-    picks[3 * patch + 2] =
+  if (way == 0)
+    picks[9 * patch + 8] =
         has_texture(views + (size_t)reference * width * height * CHANNELS, corner.y * width + corner.x, width);
 }

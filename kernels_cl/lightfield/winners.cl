@@ -44,7 +44,8 @@ kernel void smooth_disparity(global const float2* restrict picks, global const f
     low = fmin(low, values[k]);
     high = fmax(high, values[k]);
   }
-  while (high - low > step / 2) {
+  // Rounding may keep the ends from ever meeting.
+  for (int round = 0; round < 16 && high - low > step / 2; ++round) {
     const float middle = (low + high) / 2;
     float below = 0;
     UNROLL

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <opticl/lightfield.hpp>
 
-#include "algorithms/lightfield/rays.hpp"
+#include "algorithms/microscope/rays.hpp"
 #include "support/support.hpp"
 
 using namespace opticl;

@@ -24,6 +24,7 @@ CASES = {
     "focal_stack": (*VIEWS, [""], dict(disparities=(-0.5, 0.5, 3))),
     "depth": (*VIEWS, [""], dict(disparities=(-2, 2))),
     "deconvolve": (*VIEWS, [""], dict(na=1, magnification=40, pitch=100, depths=(-4, 4, 5), iterations=2)),
+    "synthesize": ("stereo", dict(size=(60, 160)), ["", "disparity"], dict(layout="side-by-side", step=0.2)),
     "radon": (*VIEWS, ["disparity"], {}),
     "fft": (*VIEWS, ["disparity"], {}),
     "centroids": (*SPOTS, ["spots"], dict(reference="@reference", threshold=0.2)),

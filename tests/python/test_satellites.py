@@ -134,7 +134,8 @@ def test_an_initial_dem_above_the_geoid_bounds_the_search(pair):
         opticl.dem(pair, initial_dem=model(250, east=20_000))
 
 
-IN_FEET = 'VERT_CS["EGM96 height (ftUS)",VERT_DATUM["EGM96 geoid",2005,AUTHORITY["EPSG","5171"]],UNIT["US survey foot",0.304800609601219]]'
+IN_FEET = ('VERT_CS["EGM96 height (ftUS)",VERT_DATUM["EGM96 geoid",2005,AUTHORITY["EPSG","5171"]],'
+           'UNIT["US survey foot",0.304800609601219]]')
 
 
 @pytest.mark.parametrize("how, unit",
@@ -144,7 +145,8 @@ def test_heights_follow_the_named_vertical_system(pair, how, unit):
         how = dict(crs=f'COMPD_CS["in feet",{rasterio.CRS.from_string(UTM).to_wkt()},{IN_FEET}]')
     plain, named = (opticl.dem(pair, outputs=["points", "terrain"], **each) for each in ({}, how))
     for output in "heights", "terrain", "points":
-        ellipsoidal, orthometric = (each.points[:, 2] if output == "points" else getattr(each, output) for each in (plain, named))
+        ellipsoidal, orthometric = (each.points[:, 2] if output ==
+                                    "points" else getattr(each, output) for each in (plain, named))
         assert np.nanmean(ellipsoidal) - unit * np.nanmean(orthometric) == pytest.approx(undulation(), abs=0.3)
     named.save("dsm.tif")
     named.save("cloud.las", "points")

@@ -99,6 +99,7 @@ inline auto against(const HostArray& truth) {
 
 /// The cases that are verified but not timed, by field.
 std::vector<Case> light_field_checks();
+std::vector<Case> camera_checks();
 std::vector<Case> wavefront_checks();
 std::vector<Case> speckle_checks();
 std::vector<Case> terrain_checks();
@@ -108,6 +109,7 @@ std::vector<Case> saliency_checks();
 Workload focal_stack(int n, const Device& device, Size size);
 Workload shift_add(const Device& device, Size size);
 Workload lenslet_depth(const Device& device, Size size);
+Workload wave_volume(const Device& device, Size size);
 Workload forest(const Device& device, Size size);
 Workload wide_match(const Device& device, Size size);
 Workload road(const Device& device, Size size);

@@ -98,8 +98,8 @@ std::vector<Case> all_cases() {
   std::vector<Case> all = cases();
   std::vector<std::string> names;
   for (const auto& entry : algorithms().entries()) names.push_back(entry.info.name);
-  for (const auto field :
-       {light_field_checks, wavefront_checks, speckle_checks, stereo_checks, terrain_checks, saliency_checks})
+  for (const auto field : {light_field_checks, camera_checks, wavefront_checks, speckle_checks, stereo_checks,
+                           terrain_checks, saliency_checks})
     std::ranges::copy(field(), std::back_inserter(all));
   all.insert(all.end(),
              {{"afst-2", {"focal-stack"}, std::bind_front(focal_stack, 2), {}, Bits::same_where_division_is_rounded},

@@ -8,6 +8,7 @@
 #include "algorithms/lightfield/depth_estimator.hpp"
 #include "algorithms/lightfield/light_meter.hpp"
 #include "algorithms/lightfield/probe.hpp"
+#include "algorithms/lightfield/upscaler.hpp"
 
 namespace opticl {
 namespace {
@@ -73,7 +74,9 @@ const Declaration<DepthOptions>& Depth::declaration() {
             {"points", Kind::points,
              "with their colours, as .ply; in m if the optics are known, and otherwise column, row and disparity"}}},
       {choice(&Options::method, {"sweep", "contrast", "differences"},
-              {"method", "sweep compares the views; the others find the sharpest plane of a focal stack"}),
+              {"method",
+               "sweep compares the views; the others find the sharpest plane of a focal stack. By default sweep, or "
+               "for a stack differences with `aggregate`"}),
        parameter(&Options::disparities, {"disparities",
                                          "to search, or of a stack's ends; otherwise from parameters.cfg, or else -2:2 "
                                          "for sweep and -1:1 for the others, and further if the scene needs it",
@@ -95,7 +98,9 @@ const Declaration<DepthOptions>& Depth::declaration() {
        parameter(&Options::focal_length,
                  {"focal-length", "for points in m", "pixels", {1e-3}, as_text(stated_focal_length)}),
        parameter(&Options::aperture, {"aperture", "use only the views this near the middle", "view steps", {0}}),
-       flip_parameter<Options>(),
+       flip_parameter<Options>(), transpose_parameter<Options>(),
+       parameter(&Options::upscale,
+                 {"upscale", "make the all-in-focus picture so many times finer than a view", "", {1, 8}}),
        parameter(&Options::aggregate,
                  {"aggregate", "for contrast and differences: semi-global aggregation and a fit between planes"})},
       {{"all-in-focus", &Options::all_in_focus},
@@ -108,6 +113,9 @@ const Declaration<DepthOptions>& Depth::declaration() {
 struct Depth::Plan {
   void make_estimator(const Device& device) {
     estimator.reset();
+    upscaler.reset();
+    if (options.upscale > 1 && options.all_in_focus)
+      upscaler.emplace(device, LightField(input), sighting.used, sighting.order, options.upscale);
     estimator = (options.method == DepthMethod::sweep ? plan_sweep : plan_focus)(device, input, options, sighting);
   }
 
@@ -118,19 +126,25 @@ struct Depth::Plan {
     if (!reading.has_light) refuse("all of its views are black or without values");
     if (std::ranges::count(reading.usable, true) < 2)
       refuse("only one of its views is neither black nor without values");
-    if (reading.usable != probed_views) probe.emplace(device, LightField(input), reading.usable, options.flip);
+    if (reading.usable != probed_views) probe.emplace(device, LightField(input), reading.usable, given_order());
     probed_views = reading.usable;
     findings = probe->run(device.compute(), views);
-    see(device, {reading.usable, reading.has_weights,
-                 options.disparities ? options.disparities : widened(default_range(options.method), findings.range())});
+    const GridOrder order{options.flip, options.transpose != findings.exchanged};
+    if (findings.exchanged)
+      findings = Probe(device, LightField(input), reading.usable, order).run(device.compute(), views);
+    see(device,
+        {reading.usable, reading.has_weights,
+         options.disparities ? options.disparities : widened(default_range(options.method), findings.range()), order});
   }
 
+  GridOrder given_order() const { return {options.flip, options.transpose}; }
   /// What the options alone say.
-  Sighting planned_sighting() const { return {aperture, false, options.disparities}; }
+  Sighting planned_sighting() const { return {aperture, false, options.disparities, given_order()}; }
 
   void see(const Device& device, const Sighting& seen) {
     const auto key = [this](const Sighting& each) {
-      return std::tuple(each.used, each.has_weights, to_string(each.range.value_or(default_range(options.method))));
+      return std::tuple(each.used, each.has_weights, each.order,
+                        to_string(each.range.value_or(default_range(options.method))));
     };
     const bool differs = key(std::exchange(sighting, seen)) != key(seen);
     if (!estimator || differs) make_estimator(device);
@@ -138,9 +152,10 @@ struct Depth::Plan {
 
   void enqueue(Queue& queue, const DeviceArray& views, const Named<DeviceArray>& outputs, bool may_wait) const {
     const DeviceArray& disparity = outputs["disparity"];
-    estimator->enqueue(
-        queue, views, {disparity, options.points ? picture : outputs["all-in-focus"], outputs["confidence"]}, may_wait);
-    if (options.points && options.all_in_focus) queue.copy(picture, outputs["all-in-focus"]);
+    const DeviceArray& sharp = outputs["all-in-focus"];
+    estimator->enqueue(queue, views, {disparity, picture.empty() ? sharp : picture, outputs["confidence"]}, may_wait);
+    if (upscaler) upscaler->enqueue(queue, views, disparity, picture, sharp);
+    if (!upscaler && !picture.empty() && !sharp.empty()) queue.copy(picture, sharp);
     if (!options.depth && !options.points) return;
     const int height = disparity.shape()[0], width = disparity.shape()[1];
     const bool metric = options.disparity_scale && options.focus_distance;
@@ -159,8 +174,9 @@ struct Depth::Plan {
   std::optional<Probe> probe;
   Probe::Findings findings;
   Sighting sighting;
-  /// The points' colours.
+  /// All in focus at a view's size, for the points' colours and for upscaling.
   DeviceArray picture;
+  std::optional<Upscaler> upscaler;
   std::unique_ptr<DepthEstimator> estimator;
   Kernel measure;
 };
@@ -173,24 +189,29 @@ Depth::Depth(const Device& device, const ArraySpec& input, const Options& option
   if (options.depth && !metric)
     refuse("depth in metres needs a parameters.cfg beside the views, or `focus-distance` and `disparity-scale`");
   if (options.points && metric && !options.focal_length) refuse("points in metres need the `focal-length` too");
-  if (is_stack(input) && (options.flip || options.aperture))
-    refuse("`flip` and `aperture` need the views, and this is a focal stack");
+  if (is_stack(input) && (options.flip || options.aperture || options.transpose || options.upscale > 1))
+    refuse("`flip`, `transpose`, `aperture` and `upscale` need the views, and this is a focal stack");
+  plan.options.aggregate |= !options.method && is_stack(input);
+  plan.options.method = options.method.value_or(is_stack(input) ? DepthMethod::differences : DepthMethod::sweep);
   if (!is_stack(input)) {
     const LightField field(input);
     plan.aperture = views_within(field, options.aperture);
     if (std::ranges::count(plan.aperture, true) < 2)
       refuse("depth needs at least two views{}", options.aperture ? " within the `aperture`" : "");
-    plan.meter.emplace(device, field), plan.probe.emplace(device, field, plan.aperture, options.flip);
+    plan.meter.emplace(device, field);
+    plan.probe.emplace(device, field, plan.aperture, plan.given_order());
   }
   const ArraySpec picture{DType::float32, {input.shape.begin() + (is_stack(input) ? 1 : 2), input.shape.end()}},
       map{DType::float32, {picture.shape[0], picture.shape[1]}};
+  ArraySpec fine = picture;
+  for (const int axis : {0, 1}) fine.shape[axis] *= options.upscale;
   plan_outputs({{"disparity", map},
-                {"all-in-focus", if_wanted(options.all_in_focus, picture)},
+                {"all-in-focus", if_wanted(options.all_in_focus, fine)},
                 {"confidence", if_wanted(options.confidence, map)},
                 {"depth", if_wanted(options.depth, map)},
                 {"points", if_wanted(options.points, {DType::float32, {static_cast<int>(map.count()), 3}})}});
   reserve_staging();
-  plan.picture = device.allocate(if_wanted(options.points, picture));
+  plan.picture = device.allocate(if_wanted(options.points || (options.all_in_focus && options.upscale > 1), picture));
   plan.probed_views = plan.aperture;
   plan.see(device, plan.planned_sighting());
   if (options.depth || options.points)
@@ -212,11 +233,7 @@ void Depth::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArray
 
 std::vector<std::string> Depth::inspect() const {
   const Probe::Findings& findings = plan_->findings;
-  if (findings.signs_disagree)
-    return {plan_->options.flip
-                ? "the rows and the columns of views disagree in the sign of disparity; leave out `flip`"
-                : "the rows and the columns of views disagree in the sign of disparity, so one of them runs "
-                  "backwards; `flip` rows or columns, whichever makes near things positive"};
+  if (const auto warning = findings.warning(plan_->given_order(), plan_->sighting.order)) return {*warning};
   if (findings.views_disagree && !plan_->options.disparities)
     return {
         "neighbouring views do not match along the grid's rows and columns; check their order and `views`, or give "
@@ -232,8 +249,8 @@ Value Depth::value(int output) const {
   if (output_name(output) != "points") return {};
   const HostArray picture = device().compute().fetch(plan_->picture), colours(outputs()[output]);
   const std::size_t channels = picture.values<float>().size() / colours.shape()[0];
-  for (std::size_t i = 0; float& value : colours.values<float>())
-    value = picture.values<float>()[i / 3 * channels + (channels < 3 ? 0 : i % 3)], ++i;
+  for (std::size_t i = 0; i < colours.values<float>().size(); ++i)
+    colours.values<float>()[i] = picture.values<float>()[i / 3 * channels + (channels < 3 ? 0 : i % 3)];
   return PointCloud{colours};
 }
 
@@ -246,6 +263,7 @@ std::optional<Interval> Depth::range(int output) const {
 Report Depth::report() const {
   const Sweep planes = plan_->estimator->planes();
   Report report{{"disparities", Numbers{planes.first, planes.last}}, {"planes", std::int64_t{planes.count}}};
+  std::ranges::copy(plan_->estimator->report(device().compute()), std::back_inserter(report));
   if (plan_->meter) report.emplace_back("views_used", std::int64_t{std::ranges::count(plan_->sighting.used, true)});
   return report;
 }

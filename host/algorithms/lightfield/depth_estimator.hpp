@@ -11,6 +11,7 @@ struct Sighting {
   bool has_weights = false;
   /// Empty for the method's own.
   std::optional<Interval> range;
+  GridOrder order;
 };
 
 struct DepthMaps {
@@ -25,6 +26,7 @@ class DepthEstimator {
   virtual void enqueue(Queue& queue, const DeviceArray& input, const DepthMaps& maps, bool may_wait) = 0;
   /// The disparities that it tries.
   virtual Sweep planes() const = 0;
+  virtual Report report(Queue& /*queue*/) const { return {}; }
 };
 
 /// From costs to disparities: semi-global aggregation, a fit between planes, and a weighted median.
@@ -56,7 +58,7 @@ inline float step_of(const Sweep& planes) {
 /// (P, H, W), or (P, H, W, C) with up to four channels.
 inline bool is_stack(const ArraySpec& spec) { return spec.rank() == 3 || (spec.rank() == 4 && spec.shape[3] <= 4); }
 
-inline Interval default_range(DepthMethod method) {
+inline Interval default_range(std::optional<DepthMethod> method) {
   return method == DepthMethod::sweep ? Interval{-2, 2} : Interval{-1, 1};
 }
 

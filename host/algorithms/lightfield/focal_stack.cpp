@@ -5,9 +5,11 @@
 #include <opticl/lightfield.hpp>
 #include <opticl/strips.hpp>
 
+#include "algorithms/common/records.hpp"
 #include "algorithms/lightfield/afst.hpp"
 #include "algorithms/lightfield/fourier_slice.hpp"
 #include "algorithms/lightfield/light_meter.hpp"
+#include "algorithms/lightfield/probe.hpp"
 #include "algorithms/lightfield/shift_add.hpp"
 
 namespace opticl {
@@ -25,8 +27,8 @@ FocalMethod choose_method(const LightField& field, const FocalStackOptions& opti
     refuse("afst needs a square grid, and this one is {}x{}; use `method` shift-add", field.grid_rows,
            field.grid_columns);
   }
-  if (method == FocalMethod::fourier_slice && (options.flip || options.weights))
-    refuse("fourier-slice takes neither `flip` nor `weights`; use `method` shift-add");
+  if (method == FocalMethod::fourier_slice && options.weights)
+    refuse("fourier-slice takes no `weights`; use `method` shift-add");
   if (options.weights && !field.may_have_weights())
     refuse("`weights` are the last of two or four channels, and this has {}", field.channels);
   return method;
@@ -53,7 +55,7 @@ const Declaration<FocalStackOptions>& FocalStack::declaration() {
                  {"disparities", "N planes from A to B; otherwise those of afst", "pixels per view step", {1, 4096}}),
        parameter(&Options::aperture,
                  {"aperture", "use only the views this near the middle; not for afst", "view steps", {0}}),
-       flip_parameter<Options>(),
+       flip_parameter<Options>(), transpose_parameter<Options>(),
        parameter(&Options::weights,
                  {"weights", "the last channel weighs the others, as the Light Field Toolbox writes it"}),
        fft_parameter(&Options::fft)});
@@ -64,17 +66,48 @@ struct FocalStack::Plan {
   Plan(const Device& on, const LightField& whole, const Options& chosen)
       : device(on),
         options(chosen),
+        stored(whole),
         field(whole),
         method(choose_method(field, options)),
         disparities(options.disparities ? options.disparities->values()
-                                        : Afst::disparities(std::max(field.grid_rows, field.grid_columns))),
-        aperture(views_within(field, options.aperture)) {}
+                                        : Afst::disparities(std::max(field.grid_rows, field.grid_columns))) {}
+
+  GridOrder given_order() const { return {options.flip, options.transpose}; }
+
+  void take_order(const GridOrder& wanted) {
+    order = wanted;
+    field = stored;
+    if (order.transposed) std::swap(field.grid_rows, field.grid_columns);
+    std::vector<int> places(stored.views());
+    for (int view = 0; view < stored.views(); ++view) {
+      const auto [u, v] = stored.place_of(view, order);
+      places[std::lround((v + (field.grid_rows - 1) / 2.0) * field.grid_columns + u + (field.grid_columns - 1) / 2.0)] =
+          view;
+    }
+    sources = order == GridOrder() ? DeviceArray() : put_records(device, places);
+    aperture = views_within(field, options.aperture);
+    use(aperture);
+  }
+
+  /// What one light field showed says nothing of the next.
+  void start_from_options() {
+    if (order != given_order()) take_order(given_order());
+  }
+
+  /// The views themselves, where they are stored in the usual order.
+  const DeviceArray& in_order(Queue& queue, const DeviceArray& views) const {
+    if (sources.empty()) return views;
+    const auto values = static_cast<int>(views.spec().count() / field.views());
+    queue.launch(device.program("lightfield/reorder.cl", {{"SOURCE", field.dtype}}).kernel("reorder_views", {256}),
+                 {values, field.views()}, views, sources, values, ordered);
+    return ordered;
+  }
 
   int planes() const { return static_cast<int>(disparities.size()); }
 
   /// The aFST shares its sums only where all views count alike. Otherwise its shifts are applied one by one.
   bool shares_sums() const {
-    return method == FocalMethod::afst && !options.flip && !options.weights && std::ranges::count(used, false) == 0;
+    return method == FocalMethod::afst && !options.weights && std::ranges::count(used, false) == 0;
   }
 
   int halo() const {
@@ -84,20 +117,30 @@ struct FocalStack::Plan {
 
   std::vector<std::int64_t> scratch_bytes(int rows) const {
     const LightField part = field.with_height(rows);
-    if (method == FocalMethod::fourier_slice) return FourierSlice::scratch_bytes(part, disparities, options.fft);
-    return shares_sums() ? Afst::scratch_bytes(device, part) : ShiftAdd::scratch_bytes(device, part, planes());
+    std::vector<std::int64_t> sizes = method == FocalMethod::fourier_slice
+                                          ? FourierSlice::scratch_bytes(part, disparities, options.fft)
+                                      : shares_sums() ? Afst::scratch_bytes(device, part)
+                                                      : ShiftAdd::scratch_bytes(device, part, planes());
+    if (!sources.empty()) sizes.push_back(job.input.bytes() / field.height * rows);
+    return sizes;
   }
 
   void use(const ViewMask& views) {
     // Only the first plan chooses whether to work in strips, since its arrays may be on the device by now.
     const bool first = !refocuser, in_strips = strips.has_value();
-    used = views, refocuser.reset(), strips.reset();
+    used = views;
+    refocuser.reset();
+    strips.reset();
+    ordered = {};
     if (first || in_strips) {
-      job.halo = halo(), job.scratch_bytes = std::bind_front(&Plan::scratch_bytes, this);
+      job.halo = halo();
+      job.scratch_bytes = std::bind_front(&Plan::scratch_bytes, this);
       if (in_strips || Strips::needed(device, job)) strips.emplace(device, job);
     }
     const LightField part = strips ? field.with_height(strips->rows()) : field;
     meter.emplace(device, part);
+    probe.emplace(device, part, used, GridOrder(), true);
+    if (!sources.empty()) ordered = device.allocate(field.dtype, {part.views(), part.height, part.row_values()});
     const auto offset = [&](int plane, int view, int views_along) {
       return method == FocalMethod::afst ? -afst_shift(views_along, plane - (views_along - 1), view)
                                          : -disparities[plane] * (view - (views_along - 1) / 2.0);
@@ -111,27 +154,44 @@ struct FocalStack::Plan {
     }
   }
 
-  void refocus_and_meter(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
+  void refocus_and_look(Queue& queue, const DeviceArray& stored_views, const DeviceArray& stack) {
+    const DeviceArray& views = in_order(queue, stored_views);
     refocuser->enqueue(queue, views, stack);
     meter->add(queue, views);
+    // Of strips, the first serves.
+    if (!findings) findings = probe->run(queue, views);
   }
 
-  /// Repeats a pass that used other views than those that proved usable.
+  /// Repeats a pass that used other views than those that proved usable, or took them in the wrong order.
   void settle(const std::function<void()>& pass) {
-    pass();
-    if (const ViewMask usable = meter->read(device.compute(), aperture).usable; usable != used)
-      use(usable), settle(pass);
+    constexpr int most_passes = 5;
+    for (int done = 1; done <= most_passes; ++done) {
+      findings.reset();
+      pass();
+      const ViewMask usable = meter->read(device.compute(), aperture).usable;
+      if (done == most_passes || (usable == used && !findings.value().exchanged)) return;
+      if (usable != used) {
+        use(usable);
+      } else {
+        take_order({order.flip, !order.transposed});
+      }
+    }
   }
 
   Device device;
   Options options;
-  LightField field;
+  /// The second is in the usual order.
+  LightField stored, field;
+  GridOrder order;
+  DeviceArray sources, ordered;
   FocalMethod method;
   std::vector<double> disparities;
   ViewMask aperture, used;
   RowJob job;
   std::optional<Strips> strips;
   std::optional<LightMeter> meter;
+  std::optional<Probe> probe;
+  std::optional<Probe::Findings> findings;
   std::unique_ptr<Refocuser> refocuser;
 };
 
@@ -144,7 +204,7 @@ FocalStack::FocalStack(const Device& device, const ArraySpec& light_field, const
   check_fits_host(stack);
   set_outputs({stack});
   plan_->job = {light_field, 2, stack, 1};
-  plan_->use(plan_->aperture);
+  plan_->take_order(plan_->given_order());
 }
 
 FocalStack::~FocalStack() = default;
@@ -173,17 +233,26 @@ Metadata FocalStack::metadata(int /*output*/, const Metadata& /*input*/) const {
 
 void FocalStack::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   if (plan_->strips) fail("{} cannot hold this light field whole; run it from host arrays", device().info().name);
-  plan_->refocuser->enqueue(queue, inputs[0], outputs[0]);
+  plan_->findings.reset();
+  plan_->refocuser->enqueue(queue, plan_->in_order(queue, inputs[0]), outputs[0]);
 }
 
 void FocalStack::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
-  plan_->settle([&] { schedule(queue, inputs, outputs), plan_->meter->add(queue, inputs[0]); });
+  if (plan_->strips) fail("{} cannot hold this light field whole; run it from host arrays", device().info().name);
+  plan_->start_from_options();
+  plan_->settle([&] { plan_->refocus_and_look(queue, inputs[0], outputs[0]); });
+}
+
+std::vector<std::string> FocalStack::inspect() const {
+  const auto warning = plan_->findings ? plan_->findings->warning(plan_->given_order(), plan_->order) : std::nullopt;
+  return warning ? std::vector{*warning} : std::vector<std::string>();
 }
 
 void FocalStack::stream(const HostArrays& inputs, const HostArrays& outputs) {
   if (!plan_->strips) return Algorithm::stream(inputs, outputs);
+  plan_->start_from_options();
   plan_->settle(
-      [&] { plan_->strips->run(inputs[0], outputs[0], std::bind_front(&Plan::refocus_and_meter, plan_.get())); });
+      [&] { plan_->strips->run(inputs[0], outputs[0], std::bind_front(&Plan::refocus_and_look, plan_.get())); });
 }
 
 }  // namespace opticl

@@ -1,5 +1,6 @@
 #include "algorithms/common/picture.hpp"
 #include "algorithms/lightfield/depth_estimator.hpp"
+#include "algorithms/lightfield/registration.hpp"
 
 namespace opticl {
 namespace {
@@ -15,7 +16,8 @@ class Focus : public DepthEstimator {
     planes_ = {range.low, range.high, input.shape[0]};
     if (!is_stack(input)) {
       // Whole-pixel shifts keep every plane equally sharp, so the aFST is used where its range will do.
-      FocalStackOptions refocusing{.aperture = options.aperture, .flip = options.flip};
+      FocalStackOptions refocusing{
+          .aperture = options.aperture, .flip = sighting.order.flip, .transpose = sighting.order.transposed};
       if (sighting.range) refocusing.disparities = planes_for(LightField(input), sighting.used, range);
       refocus_.emplace(device, input, refocusing);
       stack_ = refocus_->allocate_outputs()[0];
@@ -27,10 +29,16 @@ class Focus : public DepthEstimator {
     const int channels = stack.rank() == 4 ? stack.shape[3] : 1;
     const PictureShape shape({{}, {stack.shape[1], stack.shape[2]}});
     measures_ = device.allocate(DType::float32, {planes_.count, shape.height, shape.width});
-    if (!contrast_) spare_ = device.allocate(measures_.spec());
-    const Program program = device.program("lightfield/focus.cl", {{"SOURCE", stack.dtype}, {"CHANNELS", channels}});
+    if (!refocus_) registration_.emplace(device, input);
+    const bool fills = !refocus_ && options.aggregate;
+    if (!contrast_ || fills) spare_ = device.allocate(measures_.spec());
+    if (fills) wider_ = device.allocate(measures_.spec());
+    const Program program = device.program("lightfield/focus.cl", {{"SOURCE", DType::float32}, {"CHANNELS", channels}});
+    square_ = program.kernel("square_measures", {256});
+    surround_ = program.kernel("add_surroundings", {256});
     measure_ = program.kernel(contrast_ ? "measure_contrast" : "measure_differences", {32, 8});
-    weigh_ = program.kernel("weigh_along", {32, 8}), pick_ = program.kernel("pick_planes");
+    weigh_ = program.kernel("weigh_along", {32, 8});
+    pick_ = program.kernel("pick_planes");
     rate_ = program.kernel("rate_planes", {32, 4});
     if (options.aggregate) winners_.emplace(device, shape.width, shape.height, planes_);
   }
@@ -39,16 +47,15 @@ class Focus : public DepthEstimator {
 
   void enqueue(Queue& queue, const DeviceArray& input, const DepthMaps& maps, bool may_wait) override {
     if (refocus_) may_wait ? refocus_->run_on_device({input}, {stack_}) : refocus_->enqueue({input}, {stack_});
-    const DeviceArray& stack = refocus_ ? stack_ : input;
+    const DeviceArray& stack = refocus_ ? stack_ : registration_.value().enqueue(queue, input);
     const int height = measures_.shape()[1], width = measures_.shape()[2], pixels = width * height;
     const double window = 2 * reach_ + 1;
     const Extent all = costing(40 * window, {width, height, planes_.count});
     queue.launch(measure_, contrast_ ? costing(40 * window * window, all) : all, stack, width, height, reach_,
                  measures_);
-    if (!contrast_) {
-      queue.launch(weigh_, all, measures_, width, height, reach_, std::array{1, 0}, spare_);
-      queue.launch(weigh_, all, spare_, width, height, reach_, std::array{0, 1}, measures_);
-    }
+    if (!wider_.empty()) queue.launch(square_, {pixels, planes_.count}, measures_, pixels);
+    if (!contrast_) blur(queue, measures_, reach_, 1, measures_);
+    if (!wider_.empty()) add_surroundings(queue);
     const auto fill_costs = [&](const Rect& tile, const DeviceArray& costs) {
       queue.launch(rate_, costing(40.0 * winners_->stride(), {tile.width, tile.height}), measures_, width, pixels, tile,
                    planes_.count, winners_->stride(), costs);
@@ -59,13 +66,38 @@ class Focus : public DepthEstimator {
                  maps.picture, maps.confidence);
   }
 
+  Report report(Queue& queue) const override {
+    return registration_ ? Report{{"magnifications", registration_->magnifications(queue)}} : Report();
+  }
+
  private:
+  void blur(Queue& queue, const DeviceArray& from, int reach, int stride, const DeviceArray& to) const {
+    const int height = from.shape()[1], width = from.shape()[2];
+    const Extent all = costing(80.0 * reach + 40, {width, height, planes_.count});
+    queue.launch(weigh_, all, from, width, height, reach, std::array{stride, 0}, spare_);
+    queue.launch(weigh_, all, spare_, width, height, reach, std::array{0, stride}, to);
+  }
+
+  /// Each window is three times as wide as the last, up to about a tenth of the picture, and counts less.
+  void add_surroundings(Queue& queue) const {
+    constexpr int reach = 6;
+    const int pixels = measures_.shape()[1] * measures_.shape()[2];
+    const int widest = std::max(measures_.shape()[1], measures_.shape()[2]) / 10;
+    float weight = 1;
+    for (int stride = 1; stride == 1 || reach * stride <= widest + reach; stride *= 3) {
+      blur(queue, stride == 1 ? measures_ : wider_, reach, stride, wider_);
+      queue.launch(surround_, {pixels, planes_.count}, wider_, pixels, weight, measures_);
+      weight *= 0.7F;
+    }
+  }
+
   bool contrast_;
   int reach_;
   Sweep planes_;
   std::optional<FocalStack> refocus_;
-  DeviceArray stack_, measures_, spare_;
-  Kernel measure_, weigh_, rate_, pick_;
+  std::optional<StackRegistration> registration_;
+  DeviceArray stack_, measures_, spare_, wider_;
+  Kernel square_, surround_, measure_, weigh_, rate_, pick_;
   std::optional<Winners> winners_;
 };
 

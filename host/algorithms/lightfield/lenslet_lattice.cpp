@@ -61,8 +61,13 @@ std::optional<Candidate> candidate_with(const SpectralPeak& first, int sides, co
   const Point f = ring.front().frequency, g = ring.back().frequency, i(0, 1);
   const double area = (std::conj(f) * g).imag();
   Point a = -i * g / area, b = i * f / area;
-  while (std::abs(std::arg(a)) > 1.02 * full_turn / sides / 2) a = std::exchange(b, sides == 6 ? b - a : -a);
-  return Candidate{{{}, a, b, sides == 6}, f, std::ranges::min(ring, {}, &SpectralPeak::power).power};
+  // Of its turns, the one whose first step lies nearest to x.
+  Lattice upright{{}, a, b, sides == 6};
+  for (int turn = 1; turn < sides; ++turn) {
+    a = std::exchange(b, sides == 6 ? b - a : -a);
+    if (std::abs(std::arg(a)) < std::abs(std::arg(upright.a))) upright = {{}, a, b, sides == 6};
+  }
+  return Candidate{upright, f, std::ranges::min(ring, {}, &SpectralPeak::power).power};
 }
 
 /// The strongest, unless that is a harmonic of another.
@@ -160,7 +165,7 @@ LatticeFit refined(const Device& device, const DeviceArray& picture, const Latti
 }  // namespace
 
 LatticeFit fit_lenslet_lattice(const Device& device, const DeviceArray& picture, const DeviceArray& dark,
-                               FftBackend backend) {
+                               FftBackend backend, const std::optional<Lattice>& stated) {
   // Of the pitch. Phases that are all chance scatter by 0.29.
   constexpr double most_scatter = 0.15;
   const PictureShape shape(picture.spec());
@@ -171,7 +176,8 @@ LatticeFit fit_lenslet_lattice(const Device& device, const DeviceArray& picture,
                           shape.width, shape.height, level);
   // A few lenslets make no distinct peaks, but are still like one another.
   const auto by_peaks = fundamental_lattice(spectral_peaks(device, program, level, backend));
-  const Lattice rough = by_peaks ? *by_peaks : find_lattice(device, level, backend);
+  const bool contradicts = stated && !(by_peaks && std::abs(by_peaks->pitch() / stated->pitch() - 1) < 0.02);
+  const Lattice rough = contradicts ? *stated : by_peaks ? *by_peaks : find_lattice(device, level, backend);
   LatticeFit fit{rough};
   for (int pass = 0; pass < 2; ++pass) {
     fit = refined(device, level, fit.lattice);

@@ -11,8 +11,8 @@ struct LatticeFit {
 };
 
 /// The lattice of a plenoptic sensor, from the Fourier peaks of any picture (H, W[, C]) that it took. `dark` may be
-/// empty. Refuses a picture that shows none.
+/// empty. It starts from a `stated` one where the peaks disagree with that. Refuses a picture that shows none.
 LatticeFit fit_lenslet_lattice(const Device& device, const DeviceArray& picture, const DeviceArray& dark,
-                               FftBackend backend);
+                               FftBackend backend, const std::optional<Lattice>& stated = {});
 
 }  // namespace opticl

@@ -36,10 +36,12 @@ LightField LightField::with_height(int rows) const {
   return strip;
 }
 
-std::array<double, 2> LightField::place_of(int view, std::optional<Flip> flip) const {
+std::array<double, 2> LightField::place_of(int view, const GridOrder& order) const {
   const auto [row, column] = std::div(view, grid_columns);
-  const double u = (grid_columns - 1) / 2.0, v = (grid_rows - 1) / 2.0;
-  return {flip == Flip::columns ? u - column : column - u, flip == Flip::rows ? v - row : row - v};
+  double u = column - (grid_columns - 1) / 2.0, v = row - (grid_rows - 1) / 2.0;
+  if (order.transposed) std::swap(u, v);
+  // Subtracting from 0 gives no negative zero.
+  return {order.reverses(Flip::columns) ? 0 - u : u, order.reverses(Flip::rows) ? 0 - v : v};
 }
 
 ViewMask views_within(const LightField& field, std::optional<double> radius) {
@@ -50,6 +52,17 @@ ViewMask views_within(const LightField& field, std::optional<double> radius) {
   ViewMask used;
   for (int view = 0; view < field.views(); ++view) used.push_back(!radius || distance(view) <= *radius);
   return used;
+}
+
+HeaderLookup stated_text(std::string key) {
+  return [key = std::move(key)](const Metadata& metadata) {
+    const std::string text = header_text(metadata.cards, key);
+    return text.empty() ? std::nullopt : std::optional(text);
+  };
+}
+
+HeaderLookup stated_number(std::string key) {
+  return as_text([key = std::move(key)](const Header& header) { return header_number(header, {key}); });
 }
 
 Port light_field_port() {

@@ -45,7 +45,9 @@ LightMeter::Reading LightMeter::read(Queue& queue, const ViewMask& candidates) c
   if (means[0].empty()) return {candidates};
   for (int kind = 0; kind < 2; ++kind) {
     std::ranges::sort(means[kind]);
-    const double upper_quartile = means[kind][means[kind].size() * 3 / 4];
+    // Most views of a sparse grid are black.
+    const auto lit = std::span(std::ranges::upper_bound(means[kind], 0), means[kind].end());
+    const double upper_quartile = lit.empty() ? 0 : lit[lit.size() * 3 / 4];
     for (int view = 0; view < field_.views(); ++view)
       reading.usable[view] = reading.usable[view] && mean(view, kind) >= least_share * upper_quartile;
   }

@@ -49,10 +49,8 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
       counts_(device.allocate(DType::int32, {sums_.shape()[0], field.grid_columns, field.height})) {
   std::vector<Shift> shifts;
   for (int plane = 0; plane < planes; ++plane) {
-    for (const auto& [axis, views, pixels] :
-         {std::tuple(Flip::rows, field.grid_rows, field.height), {Flip::columns, field.grid_columns, field.width}}) {
-      for (int view = 0; view < views; ++view)
-        shifts.push_back(shift_of(offset(plane, options.flip == axis ? views - 1 - view : view, views), pixels));
+    for (const auto& [views, pixels] : {std::pair(field.grid_rows, field.height), {field.grid_columns, field.width}}) {
+      for (int view = 0; view < views; ++view) shifts.push_back(shift_of(offset(plane, view, views), pixels));
     }
   }
   shifts_ = put_records(device, shifts);

@@ -11,6 +11,7 @@ namespace {
 
 /// What a work-item packs, so that several loads are under way.
 constexpr int packed_rows = 4;
+constexpr int smoothed_rows = 16, noise_patches = 256;
 constexpr std::size_t fewest_in_line = 4;
 
 struct View {
@@ -23,10 +24,10 @@ struct View {
 
 /// The views in the order that sweep_costs.cl describes.
 struct ViewList {
-  ViewList(const LightField& field, const ViewMask& used, std::optional<Flip> flip) {
+  ViewList(const LightField& field, const ViewMask& used, const GridOrder& order) {
     std::vector<View> all;
     for (int view = 0; view < field.views(); ++view) {
-      const auto [u, v] = field.place_of(view, flip);
+      const auto [u, v] = field.place_of(view, order);
       if (used[view]) all.push_back({0, view, static_cast<float>(u), static_cast<float>(v)});
     }
     // The reference is the mean of the nearest views. In a small even grid those are compared too.
@@ -84,23 +85,27 @@ class PlaneSweep : public DepthEstimator {
  public:
   PlaneSweep(const Device& device, const LightField& field, const DepthOptions& options, const Sighting& sighting)
       : field_(field),
-        list_(field, sighting.used, options.flip),
+        list_(field, sighting.used, sighting.order),
         planes_(planes_for(field, sighting.used, sighting.range.value_or(default_range(options.method)))),
         rows_(std::min(device.tuned("depth.rows", 4), 16)),
         columns_(device.tuned("depth.columns", 1) < 8 ? 1 : 8),
         may_lack_data_(!is_integer(field.dtype) || sighting.has_weights),
         scale_(device.allocate(DType::float32, {2})),
+        coherent_(device.allocate(DType::int32, {noise_patches})),
+        noise_limits_(device.allocate(DType::float32, {4})),
         packed_(
             device.allocate(DType::uint64, {list_.packed, field.height + 2 * margin(), field.width + 2 * margin()})),
         views_(put_records(device, list_.views)),
         starts_(put_records(device, list_.starts)),
         winners_(device, field.width, field.height, planes_) {
     const int colours = field.channels < 3 ? 1 : 3;
-    const Program views = device.program("lightfield/sweep_views.cl", {{"SOURCE", field.dtype},
+    const Program views = device.program("lightfield/sweep_noise.cl", {{"SOURCE", field.dtype},
                                                                        {"CHANNELS", field.channels},
                                                                        {"COLOURS", colours},
                                                                        {"WEIGHTS", sighting.has_weights},
                                                                        {"PACKED_ROWS", packed_rows},
+                                                                       {"SMOOTHED_ROWS", smoothed_rows},
+                                                                       {"EVEN_GRID", list_.middles > 1},
                                                                        {"ROWS", 1},
                                                                        {"COLUMNS", 1},
                                                                        {"MARGIN", margin()},
@@ -108,8 +113,9 @@ class PlaneSweep : public DepthEstimator {
     const Program costs =
         device.program("lightfield/sweep_costs.cl",
                        {{"COLOURS", colours}, {"ROWS", rows_}, {"COLUMNS", columns_}, {"MARGIN", margin()}});
-    for (const char* name : {"find_scale", "pack_views", "middle_view", "blank_missing"})
+    for (const char* name : {"find_scale", "pack_views", "middle_view", "blank_missing", "find_noise", "smooth_views"})
       kernels_[name] = views.kernel(name, {64, 4});
+    kernels_["find_coherent"] = views.kernel("find_coherent", {32});
     kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 4)});
     kernels_["all_in_focus"] = views.kernel("all_in_focus", {32, 4});
   }
@@ -124,6 +130,7 @@ class PlaneSweep : public DepthEstimator {
                  views_, width, height, scale_, packed_);
     queue.launch(kernels_["middle_view"], {width, height}, packed_, list_.middles, width, height, winners_.colours(),
                  winners_.guide());
+    smooth_views(queue, input);
     const auto fill_costs = [&](const Rect& tile, const DeviceArray& costs) {
       queue.launch(kernels_["sweep_costs"],
                    costing(60.0 * (rows_ + 2) * columns_ * (views_.shape()[0] + 8),
@@ -143,12 +150,25 @@ class PlaneSweep : public DepthEstimator {
  private:
   int margin() const { return std::max(rows_, columns_) + 2; }
 
+  void smooth_views(Queue& queue, const DeviceArray& input) {
+    const std::array size{field_.width, field_.height};
+    queue.fill(coherent_);
+    queue.launch(kernels_["find_coherent"], costing(3000, {planes_.count, noise_patches}), packed_, views_,
+                 list_.packed, size, static_cast<float>(planes_.first), step_of(planes_), planes_.count, coherent_);
+    queue.launch(kernels_["find_noise"], kernels_["find_noise"].groups({1}, 2e5), input, views_, size, scale_,
+                 coherent_, noise_patches, noise_limits_);
+    queue.launch(kernels_["smooth_views"],
+                 costing(2000.0 * smoothed_rows,
+                         {packed_.shape()[2], divide_up(packed_.shape()[1], smoothed_rows), list_.packed}),
+                 input, views_, size, scale_, noise_limits_, packed_);
+  }
+
   LightField field_;
   ViewList list_;
   Sweep planes_;
   int rows_, columns_;
   bool may_lack_data_;
-  DeviceArray scale_, packed_, views_, starts_;
+  DeviceArray scale_, coherent_, noise_limits_, packed_, views_, starts_;
   Winners winners_;
   std::map<std::string, Kernel> kernels_;
 };
@@ -168,7 +188,7 @@ Sweep planes_for(const LightField& field, const ViewMask& used, Interval range) 
 std::unique_ptr<DepthEstimator> plan_sweep(const Device& device, const ArraySpec& light_field,
                                            const DepthOptions& options, const Sighting& sighting) {
   if (is_stack(light_field))
-    refuse("sweep needs the views, and {} is a focal stack; use `method` contrast or differences",
+    refuse("sweep needs the views, and {} is a focal stack; leave out `method`, or use contrast or differences",
            to_string(light_field.shape));
   return std::make_unique<PlaneSweep>(device, LightField(light_field), options, sighting);
 }

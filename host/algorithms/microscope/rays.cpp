@@ -1,4 +1,4 @@
-#include "algorithms/lightfield/rays.hpp"
+#include "algorithms/microscope/rays.hpp"
 
 #include <opticl/integers.hpp>
 
@@ -12,7 +12,7 @@ constexpr int gathered_rows = 8;
 Rays::Rays(const Device& device, const LightField& field, const std::vector<std::array<double, 2>>& tangents,
            const Numbers& depths)
     : field_(field),
-      gather_(device.program("lightfield/rays.cl", {{"ROWS", gathered_rows}}).kernel("gather_rays", {32, 4})) {
+      gather_(device.program("microscope/rays.cl", {{"ROWS", gathered_rows}}).kernel("gather_rays", {32, 4})) {
   std::vector<float> shifts;
   for (const auto& [x, y] : tangents) {
     for (const double depth : depths) {
