@@ -133,9 +133,11 @@ kernel void smooth_views(global const SOURCE* restrict source, global const View
   source += (size_t)views[get_global_id(2)].source * size.x * size.y * CHANNELS;
   for (int y = top; y < min(top + SMOOTHED_ROWS, size.y + MARGIN); ++y) {
     float4 shares;
-    const float roughness = roughness_at(source, size, (int2)(x, y), *scale, &shares);
+    // The sweep counts on a margin that is the same all the way out.
+    const int2 at = clamp((int2)(x, y), (int2)-1, size);
+    const float roughness = roughness_at(source, size, at, *scale, &shares);
     const float share = 2 - roughness / dot(*limits, shares);
     const size_t i = packed_index(get_global_id(2), size.x, size.y, (int2)(x, y));
-    if (share > 0) packed[i] = smoothed(packed[i], fmin(share, 1.0f), source, size, (int2)(x, y), *scale);
+    if (share > 0) packed[i] = smoothed(packed[i], fmin(share, 1.0f), source, size, at, *scale);
   }
 }

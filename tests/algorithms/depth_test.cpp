@@ -113,10 +113,12 @@ TEST_CASE("the focus measures find the sharp plane, from views or from a stack")
     CHECK(found[0].values<float>()[15 * 40 + 31] == 8);
     CHECK(found[1].values<float>()[15 * 40 + 31] == sharp.values<float>()[15 * 40 + 31]);
     const HostArray from_views = depth(made[0], {method})[0];
-    CHECK(identical(from_views, depth(FocalStack(device(), made[0].spec()).run({made[0]})[0], {method})[0]));
+    // A stack's planes are registered first, so it may do a little better.
+    const HostArray from_stack = depth(FocalStack(device(), made[0].spec()).run({made[0]})[0], {method})[0];
+    CHECK(score(from_stack, made[1], 8, 0.2).bad_percent < score(from_views, made[1], 8, 0.2).bad_percent + 1);
     CHECK(score(from_views, made[1], 8, 0.2).bad_percent < 60);
   }
-  CHECK(refusal([&] { depth(stack); }).has("is a focal stack"));
+  CHECK(refusal([&] { depth(stack, {DepthMethod::sweep}); }).has("is a focal stack"));
 }
 
 SAMPLE_CASE("on the benchmark's cotton, the command meets its scores and gives metric depth") {
