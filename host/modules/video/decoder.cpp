@@ -42,6 +42,20 @@ const AVInputFormat* container_of(const InputFile& file) {
 
 bool recognises(const InputFile& file) { return container_of(file) != nullptr; }
 
+/// Grey cameras' recordings often use all 256 levels without saying so, and reading them as 16 to 235 would clip the
+/// sky.
+bool has_full_range(const AVFrame& frame) {
+  const bool bytes_of_luma =
+      frame.format == AV_PIX_FMT_YUV420P || frame.format == AV_PIX_FMT_YUV422P || frame.format == AV_PIX_FMT_YUV444P;
+  if (frame.color_range != AVCOL_RANGE_UNSPECIFIED || !bytes_of_luma) return frame.color_range == AVCOL_RANGE_JPEG;
+  constexpr int far_below_black = 8;
+  std::int64_t dark = 0;
+  for (std::ptrdiff_t y = 0; y < frame.height; ++y)
+    dark += std::ranges::count_if(std::span(frame.data[0] + y * frame.linesize[0], frame.width),
+                                  [](int luma) { return luma < far_below_black; });
+  return 20 * dark > std::int64_t{frame.width} * frame.height;
+}
+
 class Decoder {
  public:
   explicit Decoder(const Path& path) : path_(path) {
@@ -171,14 +185,15 @@ class Decoder {
                                        static_cast<AVPixelFormat>(frame.format), frame.width, frame.height, format,
                                        SWS_BICUBIC, nullptr, nullptr, nullptr));
     if (!scaler_) refuse("its pixel format cannot be converted");
+    if (!full_range_) full_range_ = has_full_range(frame);
     const int* matrix = sws_getCoefficients(frame.colorspace);
     constexpr int unchanged = 1 << 16;
-    sws_setColorspaceDetails(scaler_.get(), matrix, frame.color_range == AVCOL_RANGE_JPEG, matrix, 1, 0, unchanged,
-                             unchanged);
+    sws_setColorspaceDetails(scaler_.get(), matrix, *full_range_, matrix, 1, 0, unchanged, unchanged);
     sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, converted_->data, converted_->linesize);
   }
 
   Path path_;
+  std::optional<bool> full_range_;
   std::shared_ptr<AVFormatContext> file_;
   AVStream* stream_ = nullptr;
   Owned<AVCodecContext> codec_;
