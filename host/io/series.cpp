@@ -8,6 +8,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/video.hpp>
 
+#include "data/dates.hpp"
 #include "io/formats.hpp"
 #include "platform/parallel.hpp"
 
@@ -55,9 +56,13 @@ bool counts_as_blank(const Path& path, const ReadOptions& options) {
   return options.blank_damaged_frames && std::filesystem::is_regular_file(path);
 }
 
-/// One file's time says nothing of the others'.
-Metadata of_whole_series(Metadata first) {
+/// The frames have times only if every header has a date.
+Metadata of_whole_series(Metadata first, const std::vector<Dataset>& frames) {
   first.times.clear();
+  for (const Dataset& frame : frames) {
+    if (const auto seconds = seconds_between(first.cards, frame.metadata.cards)) first.times.push_back(*seconds);
+  }
+  if (first.times.size() != frames.size()) first.times.clear();
   return first;
 }
 
@@ -186,7 +191,7 @@ Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& opt
   std::vector<Dataset> frames(files.size());
   parallel_for(files.size(), [&](std::size_t index) {
     const Dataset frame = read_frame_like(model, files[index].path, options);
-    frames[index] = {.files = frame.files, .notes = frame.notes};
+    frames[index] = {.metadata = {.cards = frame.metadata.cards}, .files = frame.files, .notes = frame.notes};
     std::ranges::copy(frame.array.bytes(), stack.slice(static_cast<int>(index)).bytes().begin());
     if (frame.valid.empty()) return;
     std::call_once(any_missing, [&] {
@@ -195,7 +200,7 @@ Dataset read_series(const std::vector<SeriesFile>& files, const ReadOptions& opt
     });
     std::ranges::copy(frame.valid.bytes(), valid.slice(static_cast<int>(index)).bytes().begin());
   });
-  Dataset data{stack, model.colour, of_whole_series(model.metadata), {}, {}, valid};
+  Dataset data{stack, model.colour, of_whole_series(model.metadata, frames), {}, {}, valid};
   for (const Dataset& frame : frames) {
     std::ranges::copy(frame.files, std::back_inserter(data.files));
     std::ranges::copy(frame.notes, std::back_inserter(data.notes));

@@ -3,6 +3,7 @@
 #include <opticl/fail.hpp>
 #include <utility>
 
+#include "data/dates.hpp"
 #include "job/state.hpp"
 
 namespace opticl::job {
@@ -20,7 +21,12 @@ struct Ranked {
   float score;
   std::int64_t number;
   HostArray frame;
+  std::optional<double> seconds;
 };
+
+std::optional<double> time_of(const Metadata& frame, const Metadata& first) {
+  return frame.times.size() == 1 ? frame.times[0] : seconds_between(first.cards, frame.cards);
+}
 
 }  // namespace
 
@@ -58,13 +64,15 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
   };
   std::int64_t count = 0;
   std::vector<std::string> damage = picked.notes;
+  std::optional<double> seconds = time_of(picked.metadata, picked.metadata);
   for (HostArray next = picked.array; !next.empty();) {
     if (next.spec() != frame) refuse("its frames change in size");
     next.copy_to(some.slice(static_cast<int>(waiting.size())));
-    waiting.push_back({0, count++, next});
+    waiting.push_back({0, count++, next, seconds});
     const io::Dataset following = video.next_frame().data;
     std::ranges::copy(following.notes, std::back_inserter(damage));
     next = following.array;
+    seconds = time_of(following.metadata, picked.metadata);
     if (!next.empty() && std::ssize(waiting) < some.shape()[0]) continue;
     const HostArray scores = rank(some);
     for (std::size_t i = 0; i < waiting.size(); ++i) {
@@ -89,7 +97,9 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
   for (Ranked& each : best) {
     std::exchange(each.frame, {}).copy_to(picked.array.slice(static_cast<int>(numbers.size())));
     numbers.push_back(static_cast<double>(each.number));
+    if (each.seconds) picked.metadata.times.push_back(*each.seconds);
   }
+  if (picked.metadata.times.size() != best.size()) picked.metadata.times.clear();
   Loaded result{.name = loaded.name,
                 .settings = {{share, std::string("1")}, {name_with(job, Role::frame_numbers), HostArray::of(numbers)}}};
   loaded.load_picked(picked, result);

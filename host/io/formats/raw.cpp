@@ -5,6 +5,7 @@
 #include <cstring>
 #include <opticl/fail.hpp>
 
+#include "data/dates.hpp"
 #include "io/formats.hpp"
 
 namespace opticl::io {
@@ -66,15 +67,17 @@ Stored open_frames(const OpenFile& file, std::int64_t offset, const ArraySpec& s
   return stored;
 }
 
-/// The trailer has each frame's time, in steps of 100 ns. Some recorders leave it at zero.
-Numbers times_in_trailer(const InputFile& file, std::int64_t trailer, int frames) {
-  if (file.size() - trailer < std::int64_t{8} * frames) return {};
+/// The trailer has each frame's time, in steps of 100 ns since the year 1. Some recorders leave it at zero.
+void take_times(const InputFile& file, std::int64_t trailer, int frames, Metadata& metadata) {
+  if (file.size() - trailer < std::int64_t{8} * frames) return;
   std::vector<std::uint64_t> ticks(frames);
   file.read(trailer, std::as_writable_bytes(std::span(ticks)));
-  Numbers times;
+  if (ticks.empty() || ticks.back() == 0) return;
   for (const std::uint64_t tick : ticks)
-    times.push_back(1e-7 * static_cast<double>(static_cast<std::int64_t>(tick - ticks[0])));
-  return ticks.back() == 0 ? Numbers() : times;
+    metadata.times.push_back(1e-7 * static_cast<double>(static_cast<std::int64_t>(tick - ticks[0])));
+  // The two highest bits are flags.
+  const Date start = std::chrono::sys_days(std::chrono::year(1) / 1 / 1) + Date::duration((ticks[0] << 2 >> 2) / 10);
+  metadata.cards.push_back({"DATE-BEG", to_string(start), "start of the first frame"});
 }
 
 /// Its byte-order flag is ignored, since programs disagree on its meaning.
@@ -157,8 +160,7 @@ Stored open_ser(const OpenFile& file, const ReadOptions& options) {
     const std::string text(trimmed(header.text.substr(at, 40).c_str()));
     if (!text.empty()) stored.metadata.cards.push_back({key, text});
   }
-  if (whole >= header.promised)
-    stored.metadata.times = times_in_trailer(*file, SerHeader::bytes + spec.bytes(), spec.shape[0]);
+  if (whole >= header.promised) take_times(*file, SerHeader::bytes + spec.bytes(), spec.shape[0], stored.metadata);
   return stored;
 }
 
