@@ -25,7 +25,7 @@ Registry registry_of() {
 Registry& algorithms() {
   static Registry registry =
       registry_of<Lenslet, FocalStack, Depth, Synthesize, Deconvolve, Radon, Fft, Centroids, Wavefront, Loop, Speckle,
-                  Match, Orient, Dem, Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
+                  Destretch, Match, Orient, Dem, Saliency, Hull, Classify, Crop, Scale, Grey, Blur, Calibrate, Pick>();
   return registry;
 }
 

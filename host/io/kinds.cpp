@@ -25,6 +25,15 @@ Dataset text_file(const Paths& paths, const ReadOptions& /*options*/) {
   return reader(paths.at(0));
 }
 
+Dataset table_or_array(const Paths& paths, const ReadOptions& /*options*/) {
+  if (!has_data_extension(paths.at(0))) return read_table(paths[0]);
+  Dataset table = read(paths[0]);
+  const int rows = table.array.shape()[0];
+  table.array =
+      table.array.converted(DType::float64).reshaped({rows, static_cast<int>(table.array.spec().count() / rows)});
+  return table;
+}
+
 Dataset whole_raster(const Paths& paths, const ReadOptions& options) { return read_raster(paths.at(0), options); }
 
 void write_rows_npy(const Path& path, const Output& output) { write_npy(path, Outgoing::of(values_of(output))); }
@@ -67,7 +76,7 @@ const KindRules& rules_of(Kind kind) {
       {Kind::views_or_planes, {.read = views_or_planes, .from_files = true, .from_folder = true, .has_views = true}},
       {Kind::map, {.read = one_file, .streams = true}},
       {Kind::table,
-       {.read = text_file<read_table>,
+       {.read = table_or_array,
         .is_text = true,
         .record_formats = {{".csv", write_csv}, {".npy", write_rows_npy}, {".fits", write_rows_fits}},
         .rows = complete_rows}},

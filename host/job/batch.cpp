@@ -2,6 +2,7 @@
 
 #include <future>
 #include <nlohmann/json.hpp>
+#include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 
 #include "data/digest.hpp"
@@ -124,6 +125,10 @@ BatchResult run_batch(const Job& job, const std::vector<std::string>& inputs, co
     if (place.ranks == 1) throw;
     tell(options, no_device = error.what());
   }
+  if (job.info().links_items && (options.resume || devices.size() > 1 || team.launched().ranks > 1))
+    refuse(
+        "each item follows the last, so this batch runs whole and on one device; make the pictures in a batch of their "
+        "own");
   if (place.rank > 0) {
     RemoteSource source;
     devices.empty() ? source.leave(place.rank, no_device) : join(job, items, options, devices[0], source, place.rank);

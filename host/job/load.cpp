@@ -158,8 +158,9 @@ HostArray columns_by_heading(const ParameterInfo& parameter, const io::Dataset& 
   return HostArray::of(values, {table.array.shape()[0], static_cast<int>(columns.size())});
 }
 
-std::optional<double> number_in(const Input& value) try {
-  return parsed<double>(value.name());
+std::optional<Numbers> numbers_in(const Input& value) try {
+  if (value.name().empty()) return {};
+  return parsed<Numbers>(value.name());
 } catch (const InputError&) {
   return {};
 }
@@ -211,8 +212,8 @@ void load_input(const Port& port, const Input& input, io::ReadOptions options, L
 
 HostArray load_array(const ParameterInfo& parameter, const Input& value, const io::ReadOptions& layout,
                      Loaded& loaded) {
-  if (const auto number = number_in(value); number && parameter.kind == Kind::table)
-    return HostArray::of(Numbers{*number}, {1, 1});
+  if (const auto numbers = numbers_in(value); numbers && parameter.kind == Kind::table)
+    return HostArray::of(*numbers, {1, static_cast<int>(numbers->size())});
   const io::Dataset data = io::with_nan(io::in_physical_units(dataset_for(parameter.kind, value, layout)));
   add_files(value, data.files, loaded);
   append(loaded.warnings, data.notes);

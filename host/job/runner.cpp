@@ -233,6 +233,9 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   try {
     on_device = naming([&] { return run_algorithm(algorithm, loaded, arrays); });
     doubts = algorithm.warnings();
+    if (info.links_items && options.follows && last_plan_ != plan.key && !last_plan_.empty())
+      doubts.emplace_back("it differs in shape or optics from the item before, so it is not registered to that one");
+    last_plan_ = plan.key;
     if (options.report) report = naming([&] { return algorithm.report(); });
   } catch (const InputError& unusable) {
     if (!loaded.in_stream) throw;

@@ -102,7 +102,7 @@ class Worker {
 
   void compute(int item, const Loaded& loaded) {
     prefetch();
-    Result result = runner_.compute(loaded);
+    Result result = runner_.compute(loaded, {.follows = runner_.job().info().links_items});
     std::int64_t bytes = 1;
     for (const ArraySpec& spec : loaded.specs) bytes += spec.bytes();
     for (const NamedOutput& output : result.outputs) bytes += output.array.spec().bytes();

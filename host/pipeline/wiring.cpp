@@ -100,6 +100,7 @@ class Wirer {
     }
     wiring.info.takes_metadata |= entry.info.takes_metadata;
     wiring.info.takes_whole_series |= entry.info.takes_whole_series;
+    wiring.info.links_items |= entry.info.links_items;
     wiring.info.steps.push_back(entry.info.name);
     wiring.steps.push_back(std::move(wired));
   }

@@ -55,6 +55,8 @@ struct AlgorithmInfo {
   std::vector<std::string> steps;
   /// Its class is also a Tiled.
   bool works_in_tiles = false;
+  /// In a batch, each item follows the one before, as a stream's frames do.
+  bool links_items = false;
 
   /// These refuse an unknown name, and suggest the nearest.
   int output_index(const std::string& output) const;

@@ -201,6 +201,7 @@ class Runner {
   Job job_;
   Processor processor_;
   std::size_t plans_kept_;
+  std::string last_plan_;
   /// The latest last.
   std::vector<Plan> plans_;
   /// From the checks that failed on this device, once those have been looked up.

@@ -6,8 +6,10 @@ namespace opticl {
 
 enum class BayerPattern { rggb, grbg, gbrg, bggr };
 
+enum class SpeckleMethod { masking, stack };
+
 struct SpeckleOptions {
-  /// These three are required: m, nm and arcsec.
+  /// Masking needs these three: m, nm and arcsec.
   std::optional<double> diameter;
   std::optional<double> wavelength;
   std::optional<double> pixel_scale;
@@ -23,8 +25,8 @@ struct SpeckleOptions {
   bool mean = false;
   bool best = false;
   FftBackend fft = FftBackend::vkfft;
-  /// Adaptive optics: Noll's modes 1 to N lose a share of their amplitude, one for all or one each; by default all of
-  /// it.
+  /// Adaptive optics: Noll's modes 1 to N lose a share of their amplitude, one for all or one each. The burst decides
+  /// how much they lose in fact.
   int ao_modes = 0;
   HostArray ao_efficiency;
   /// In pixels: the distance at which the correction has fallen to 1 / e, and the lock point.
@@ -38,6 +40,8 @@ struct SpeckleOptions {
   std::optional<Numbers> wavelengths;
   bool grey = false;
   HostArray frame_numbers;
+  /// By default masking, or the stack where optics are missing.
+  std::optional<SpeckleMethod> method;
 };
 
 /// Restores one diffraction-limited image (H, W[, 3]) from a burst (T, H, W[, 3]) of short exposures.
@@ -55,8 +59,38 @@ class Speckle : public Algorithm {
 
  private:
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  /// Waits to look for field rotation, and for adaptive optics that were not described, as `run` does too.
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
   /// Refuses a burst in which too few frames were usable.
+  std::vector<std::string> inspect() const override;
+
+  struct Plan;
+  std::unique_ptr<Plan> plan_;
+};
+
+struct DestretchOptions {
+  /// In pictures: the time in which the film comes to follow a lasting change of shape. With 1, it only moves and turns
+  /// them.
+  double settling = 10;
+  int patch = 32;
+};
+
+/// Moves, turns and warps each picture (H, W[, C]) onto its last result, so that a film is steady.
+class Destretch : public Algorithm {
+ public:
+  using Options = DestretchOptions;
+  static const Declaration<Options>& declaration();
+
+  Destretch(const Device& device, const ArraySpec& picture, const Options& options = {});
+  ~Destretch() override;
+
+  void restart() override;
+  Report report() const override;
+  Metadata metadata(int output, const Metadata& input) const override;
+
+ private:
+  void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   std::vector<std::string> inspect() const override;
 
   struct Plan;

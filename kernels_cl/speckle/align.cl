@@ -110,3 +110,89 @@ GROUP_KERNEL void centre_shifts(global const Selection* selection, int slots, gl
   global Tile* tile = tiles + first_tile + group_index(0);
   tile->shift_x = rounded.x, tile->shift_y = rounded.y, tile->xx = spread.x, tile->yy = spread.y, tile->xy = spread.z;
 }
+
+// Each frame's sharpness in the tile, in standard deviations, and its weight in the stack. The weights of the burst's
+// early half sum to 1, and those of the late half to -1.
+GROUP_KERNEL void rate_frames(global const float2* spectra, global const float4* moments, Band band, float radius,
+                              global const Selection* selection, int slots, global float2* ratings) {
+  local float4 scratch[GROUP];
+  const int size = band_size(band), frames = selection->used;
+  moments += group_index(0) * size;
+  ratings += group_index(0) * slots;
+  float4 sums = 0;
+  FOR_GROUP (slot, frames) {
+    global const float2* spectrum = spectra + ((size_t)group_index(0) * slots + slot) * size;
+    float sharpness = 0;
+    for (int i = band_index(band, 0); i < size; ++i) {
+      const float square = squared(band_bin(band, i));
+      if (square > 2 && square < radius * radius)
+        sharpness += dot(spectrum[i], spectrum[i]) * moments[i].w * rsqrt(square);
+    }
+    ratings[slot].x = sharpness;
+    sums.xy += (float2)(sharpness, sharpness * sharpness);
+  }
+  sums = group_sum(sums, scratch) / max(frames, 1);
+  const float spread = sqrt(fmax(sums.y - sums.x * sums.x, 1e-5f * sums.y + FLT_MIN));
+  float4 total = 0;
+  FOR_GROUP (slot, frames) {
+    const float score = (ratings[slot].x - sums.x) / spread, weight = clamp(score + 0.5f, 0.0f, 2.0f);
+    ratings[slot] = (float2)(score, weight);
+    total.x += weight;
+  }
+  total = group_sum(total, scratch);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (get_local_id(0) != 0) return;
+  float early = 0;
+  int middle = 0;
+  while (middle < frames && early + ratings[middle].y / 2 < total.x / 2) early += ratings[middle++].y;
+  for (int slot = 0; slot < frames; ++slot)
+    ratings[slot].y /= slot < middle ? fmax(early, FLT_MIN) : fmin(early - total.x, -FLT_MIN);
+}
+
+// What the spectral ratio is made of, for each bin: the coherent power and the whole power, and the same once all that
+// follows the frames' sharpness is taken out. Frames close in time are alike, so the coherent power is judged by
+// quarters of the burst that are not neighbours.
+kernel void measure_coherence(global const float2* restrict spectra, global const float2* restrict ratings, Band band,
+                              global const Selection* restrict selection, int slots, global float4* restrict powers) {
+  const int i = get_global_id(0), member = get_global_id(1), size = band_size(band), frames = max(selection->used, 4);
+  if (i >= size) return;
+  spectra += (size_t)member * slots * size + i;
+  ratings += member * slots;
+  float2 means[4];
+  float scores[4];
+  float2 slope = 0, mean = 0;
+  float within = 0, varied = 0;
+  UNROLL
+  for (int part = 0; part < 4; ++part) {
+    const int first = part * frames / 4, count = (part + 1) * frames / 4 - first;
+    // About the first frame, since the lowest bins vary by less than single precision keeps of their power.
+    const float2 base = spectra[(size_t)first * size];
+    float4 sums = 0;
+    for (int slot = first; slot < first + count; ++slot) {
+      const float2 value = spectra[(size_t)slot * size] - base;
+      sums += (float4)(value, dot(value, value), ratings[slot].x);
+      slope += ratings[slot].x * (value + base - spectra[0]) / frames;
+    }
+    means[part] = base + sums.xy / count;
+    scores[part] = sums.w / count;
+    mean += means[part] * count / frames;
+    within += (sums.z - dot(sums.xy, sums.xy) / count) / frames;
+    varied += count * scores[part] * scores[part] / frames;
+  }
+  float2 both[2];
+  UNROLL
+  for (int plain = 0; plain < 2; ++plain) {
+    const float2 follows = plain ? 0 : slope;
+    float between = 0;
+    UNROLL
+    for (int pair = 0; pair < 3; ++pair) {
+      const int early = pair / 2, late = pair ? 3 : 2;
+      const float2 step = means[late] - means[early] - follows * (scores[late] - scores[early]);
+      between += dot(step, step) / 6;
+    }
+    const float variance =
+        (within + between - dot(follows, follows) * (1 - varied)) * (frames - 1) / (frames - 2 + plain);
+    both[plain] = dot(mean, mean) - between / 4 + (float2)(0, variance);
+  }
+  powers[member * size + i] = (float4)(both[1], both[0]);
+}

@@ -54,14 +54,11 @@ kernel void mean_blocks(global const float* backgrounds, global const float* det
   whole[at.y * size.x + at.x] = sums.x + selection->scale * sums.y;
 }
 
-// Each correction level's share of the efficiency is 1 - u^1.5, for u in even steps.
-kernel void start_tiles(global const float* background, Tiling tiling, Lock lock, global Tile* tiles) {
+kernel void start_tiles(global const float* background, Tiling tiling, global Tile* tiles) {
   const int index = get_global_id(0);
   if (index >= tiling.columns * tiling.rows) return;
   const int2 middle = tile_origin(tiling, index) + tiling.side / 2;
-  const float away = distance(convert_float2(middle), (float2)(lock.x, lock.y)) / lock.reach;
-  Tile tile = {spline_at(background, (int2)(tiling.width, tiling.height) / BLOCK, middle.x, middle.y)};
-  tile.fade = cbrt(pown(1 - exp(-away * away), 2));
+  const Tile tile = {spline_at(background, (int2)(tiling.width, tiling.height) / BLOCK, middle.x, middle.y)};
   tiles[index] = tile;
 }
 

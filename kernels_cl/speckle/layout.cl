@@ -39,6 +39,21 @@ INLINE float2 hermitian_at(global const float2* spectrum, Band band, int2 k) {
   return is_upper(k) ? spectrum[band_index(band, k)] : conjugate(spectrum[band_index(band, -k)]);
 }
 
+// A table of TURNS phasors round the circle.
+#define TURNS 1024
+INLINE float2 turned(global const float2* turns, int2 k, float2 shift, int side) {
+  return turns[convert_int_rte(dot(convert_float2(k), shift) * (TURNS / side)) & (TURNS - 1)];
+}
+
+// The window spreads a stripe's power to the bins beside its axis.
+INLINE float beside_axis(int k) { return k == 0 ? 1 : k * k == 1 ? 0.23f : k * k == 4 ? 0.01f : 0; }
+
+// `shape` is what flat frames gave the bin, over white noise.
+INLINE float noise_at(Noise noise, int2 k, float shape) {
+  return fmax(noise.white * shape,
+              (noise.rows * beside_axis(k.x) + noise.columns * beside_axis(k.y)) + noise.white * fmin(shape, 1.0f));
+}
+
 INLINE float2 unit(float2 value) { return isnormal(dot(value, value)) ? value * rsqrt(dot(value, value)) : 0; }
 
 // A periodic canvas holds a picture, and its mirror images in the margins.

@@ -3,8 +3,9 @@
 #include "speckle/table.cl"
 
 // Also undoes what remains of the tile's mean shift. The result is conjugated, so that a forward transform serves.
-kernel void compose_tiles(global const float4* restored, Band band, global const Tile* tiles, int first_tile, int side,
-                          global const float* log_gains, Table table, global float2* packed) {
+kernel void compose_tiles(global const float4* restored, global const float4* means, Band band,
+                          global const Tile* tiles, int first_tile, int side, global const float2* log_gains,
+                          Table table, global float2* packed) {
   const int i = get_global_id(0), index = first_tile + get_global_id(1);
   if (i >= side * side) return;
   const int2 k = (int2)(signed_bin(i % side, side), signed_bin(i / side, side));
@@ -12,19 +13,20 @@ kernel void compose_tiles(global const float4* restored, Band band, global const
   float2 both = 0;
   if (rho > 0 && rho <= band.reach) {
     const Tile tile = tiles[index];
-    const float sign = is_upper(k) ? 1 : -1;
-    const float4 bin =
-        restored[(size_t)index * band_size(band) + band_index(band, is_upper(k) ? k : -k)] * (float4)(1, sign, 1, sign);
-    const float2 image =
-        bin.x == 0 && bin.y == 0 ? 0 : bin.xy * gain_at(log_gains, table, tile.fade, tile.d_over_r0, rho);
-    both = times(image + times_i(bin.zw), phasor(-(k.x * tile.shift_x + k.y * tile.shift_y) / side));
+    const float2 sign = (float2)(1, is_upper(k) ? 1 : -1);
+    const size_t at = (size_t)index * band_size(band) + band_index(band, is_upper(k) ? k : -k);
+    const float4 bin = restored[at];
+    const float2 gains = any(bin != 0) ? gains_at(log_gains, table, tile.fade, tile.d_over_r0, rho) : 0;
+    const float2 back = phasor(-(k.x * tile.shift_x + k.y * tile.shift_y) / side);
+    both = times(sign * gains.x * bin.xy + times_i(sign * means[at].xy), back) +
+           sign * fmin(gains.y, gains.x * means[at].z) * bin.zw;
   }
   packed[(size_t)get_global_id(1) * side * side + i] = conjugate(both) / (side * side);
 }
 
 // Adds a run of tiles to the sums of the image's and the mean's detail, D / r0 and weight. A tile weighs `hann` times
 // its window, which therefore needs no dividing out.
-kernel void add_tiles(global const float2* pictures, global const float4* restored, Band band, global const Tile* tiles,
+kernel void add_tiles(global const float2* pictures, global const float4* means, Band band, global const Tile* tiles,
                       int first_tile, int count, Tiling tiling, global const float* window, global const float* hann,
                       global float4* sums) {
   const int x = get_global_id(0), y = get_global_id(1), side = tiling.side;
@@ -40,7 +42,7 @@ kernel void add_tiles(global const float2* pictures, global const float4* restor
       const int u = x - tile_start(column, tiling.columns, tiling.width, side), index = row * tiling.columns + column;
       if (u < 0 || u >= side || index < first_tile || index >= first_tile + count) continue;
       const Tile tile = tiles[index];
-      const float level = restored[(size_t)index * band_size(band) + band_index(band, 0)].z;
+      const float level = means[(size_t)index * band_size(band) + band_index(band, 0)].x;
       const float2 detail = conjugate(pictures[((size_t)(index - first_tile) * side + v) * side + u]);
       sum += hann[u] * hann[v] *
              (window[u] * window[v] * (float4)(level, level, tile.d_over_r0, 1) + (float4)(detail, 0, 0));
@@ -67,7 +69,7 @@ kernel void spread_blocks(global const float* mean, global const float4* sums, i
 // The background of the restored image: what the frames' backgrounds took of the mean, over the mean's transfer
 // function. What is larger than a tile comes from the mean alone, so that the flux is kept. The result is conjugated.
 kernel void restore_background(global const float2* spectrum, int2 canvas, int side, float sigma,
-                               global const Seeing* seeing, global const float* log_gains, Table table,
+                               global const Seeing* seeing, global const float2* log_gains, Table table,
                                global float2* restored) {
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= canvas.x || y >= canvas.y) return;
@@ -78,7 +80,7 @@ kernel void restore_background(global const float2* spectrum, int2 canvas, int s
   const float spread = 2 * M_PI_F * M_PI_F,
               jitter = seeing->xx * f.x * f.x + seeing->yy * f.y * f.y + 2 * seeing->xy * f.x * f.y;
   const float transfer =
-      exp(-spread * jitter) / gain_at(log_gains, table, seeing->fade, seeing->d_over_r0, length(f) * side);
+      exp(-spread * jitter) / gains_at(log_gains, table, seeing->fade, seeing->d_over_r0, length(f) * side).x;
   // A hundred frames give the mean's transfer function to about a hundredth.
   const float gain = 1.001f * transfer / (transfer * transfer + 1e-3f);
   const float taken = exp(-spread * pown(sigma * BLOCK, 2) * dot(f, f)),

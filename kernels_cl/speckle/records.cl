@@ -15,34 +15,63 @@ typedef struct {
 } Selection;
 
 // A frame in use, the factor that evens out its brightness, and how far its whole field has moved. It is `lost` if that
-// is further than was searched.
+// is further than was searched. Its `time` runs from -0.5 to 0.5, and slots are in that order.
 typedef struct {
   int frame;
   float gain;
   int x, y, lost;
+  float time;
 } Slot;
 
-// `level` is its brightness, and `noise` the power that noise gives a bin. `strength` is the mean logarithm of its
-// signal's power. `fitted` is its own D / r0, or 0 if it shows too little, and `misfit` what that model leaves.
-// `fade` is its place among the tables' levels of correction. The rest are the mean and covariance of its shifts.
+// The power that noise gives any bin, and what stripes along rows and along columns add on their axis.
 typedef struct {
-  float level, noise, strength, fitted, misfit, d_over_r0, fade, shift_x, shift_y, xx, yy, xy;
+  float white, rows, columns;
+} Noise;
+
+typedef struct {
+  float level;
+  // Noise that is new in each frame, and the pattern that stays on the sensor.
+  Noise fresh, fixed;
+  // The mean logarithm of its signal's power, or minus infinity if that is too faint to show the seeing.
+  float strength;
+  // Its own D / r0 and what that model leaves, and the value that it is restored with.
+  float fitted, misfit, d_over_r0;
+  // Its place among the tables' levels, from 0 to 1.
+  float fade;
+  // The mean and covariance of its shifts, and their trend over the burst.
+  float shift_x, shift_y, xx, yy, xy, drift_x, drift_y;
+  // The variance of its place on the sensor, along either axis.
+  float motion;
+  // The number of independent frames that its mean is worth.
+  float independent;
+  // The bins on which the burst's halves agree, by masking and by stacking.
+  float masked_bins, stacked_bins;
 } Tile;
+
+// A correction has faded by `fade` at the point where it is locked, and falls from there as a Gaussian, to 1 / e at a
+// distance of `reach` pixels.
+typedef struct {
+  float x, y, reach, fade;
+} Lock;
 
 // The medians or means over the tiles that show the seeing, and how many do.
 typedef struct {
-  float d_over_r0, misfit, fade, xx, yy, xy, tiles;
+  float d_over_r0, misfit, fade, xx, yy, xy, independent, tiles;
+  Lock lock;
 } Seeing;
+
+// What is known of a correction before the fit. Its fade is `most_fade` at most, and each tenth that it differs from
+// the expected one raises the misfit's square by a share `stiffness`.
+typedef struct {
+  Lock expected;
+  float most_fade, stiffness;
+  int fits_reach, fits_place;
+} Prior;
 
 // The shape of a table: levels of correction, rows from D / r0 = `least` to `most`, and rings.
 typedef struct {
   int levels, rows, rings;
   float least, most;
 } Table;
-
-// Where adaptive optics are locked, and the distance at which their correction has fallen to 1 / e; in pixels.
-typedef struct {
-  float x, y, reach;
-} Lock;
 
 // NOLINTEND(modernize-use-using)

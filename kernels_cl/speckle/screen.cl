@@ -71,7 +71,8 @@ INLINE bool precedes(float a, int i, float b, int j) { return a > b || (a == b &
 // A blank frame has far less structure than the best few, whatever its level. Of those that are left, one whose level
 // is far from their median is bad too. One group keeps the sharpest `share` of the rest. `scores` gets each frame's
 // sharpness, or -1 if it is bad.
-GROUP_KERNEL void select_frames(global const Sums* frames, int count, int most_dead, float share, global float* scores,
+GROUP_KERNEL void select_frames(global const Sums* frames, int count, int most_dead, float share,
+                                global const float* times_of_frames, global int* ranks, global float* scores,
                                 global Selection* selection, global Slot* slots) {
   local float4 scratch[GROUP];
   float4 fifth = -INFINITY, middle = 0, sound = 0;
@@ -104,10 +105,16 @@ GROUP_KERNEL void select_frames(global const Sums* frames, int count, int most_d
   FOR_GROUP (i, count) {
     int rank = 0;
     for (int j = 0; j < count; ++j) rank += precedes(scores[j], j, scores[i], i);
-    const Slot slot = {i, evens && scores[i] >= 0 ? median / frames[i].level : 1};
     const Selection chosen = {used, i, count - good, isnormal(structure) ? 8 * structure : 1};
-    slots[rank] = slot;
+    ranks[i] = rank;
     if (rank == 0) *selection = chosen;
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  FOR_GROUP (i, count) {
+    int earlier = 0;
+    for (int j = 0; j < i; ++j) earlier += ranks[j] < used;
+    const Slot slot = {i, evens && scores[i] >= 0 ? median / frames[i].level : 1, .time = times_of_frames[i]};
+    slots[ranks[i] < used ? earlier : ranks[i]] = slot;
   }
 }
 

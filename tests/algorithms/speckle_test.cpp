@@ -128,7 +128,9 @@ TEST_CASE("blank and cut-off frames are dropped and named, and too few are refus
   const HostArray mostly_blank = changed(burst.frames, [](int t, int, int, float v) { return t < 5 ? v : 0; });
   CHECK(refusal([&] { speckle.run({mostly_blank}); }).has("55 of its 60 frames are blank"));
   CHECK(refusal([&] { restored(random_array(DType::uint16, {5, 64, 64})); }).has("this has 5"));
-  CHECK(refusal([&] { restored(burst.frames, {.diameter = 1}); }).has("--wavelength (nm), --pixel-scale"));
+  CHECK(refusal([&] {
+          restored(burst.frames, {.diameter = 1, .method = SpeckleMethod::masking});
+        }).has("--wavelength (nm), --pixel-scale"));
 
   SpeckleOptions options = plain;
   options.keep = 0.5;
@@ -196,7 +198,7 @@ TEST_CASE("the command takes the optics from the header, and carries that to the
   const Scratch folder;
   const Header header{{"WAVELNTH", 7060.0, "[Angstrom]"}, {"CDELT1", 0.051}, {"OBSERVER", std::string("test")}};
   io::write(folder / "burst.fits", {.array = small_burst().frames, .metadata = {.cards = header}});
-  const Outcome missing = shell(folder, "opticl speckle burst.fits -o sun.fits");
+  const Outcome missing = shell(folder, "opticl speckle burst.fits --method masking -o sun.fits");
   CHECK((missing.status == 2 && missing.err.has("needs --diameter (m), which")));
   const Outcome run = shell(folder, "opticl speckle burst.fits --diameter 1 --fft pease -o sun.fits --json");
   REQUIRE(run.status == 0);

@@ -31,6 +31,7 @@ CASES = {
     "wavefront": (*SPOTS, [""], dict(zernike=6)),
     "loop": (*SPOTS, ["spots"], dict(reference="@reference", zernike=6)),
     "speckle": ("speckle", dict(size=192, frames=20), [""], OPTICS),
+    "destretch": ("speckle", dict(size=64, frames=1), ["truth"], {}),
     "match": ("stereo", dict(size=(60, 160)), ["", "right"], dict(disparities=(0, 63), fill=True)),
     "saliency": (*PICTURE, [""], dict(fixations=2)),
     "hull": (*LAND, [""], dict(where="b3 > 2 * b4")),

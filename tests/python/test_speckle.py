@@ -2,6 +2,7 @@
 import functools
 import os
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -75,22 +76,86 @@ def test_r0_and_contrast_have_no_bias():
     assert abs(r0 - 1) < 0.05 and correlation > 0.97 and abs(contrast - 1) < 0.07
 
 
-FALLS_SHORT = pytest.mark.xfail(strict=True, reason="its r0 comes out 6 % too large, and its contrast is 0.889")
+FALLS_SHORT = pytest.mark.xfail(strict=True, reason="its r0 comes out 9 % too large, and its contrast is 0.86")
 
 
 @pytest.mark.parametrize("order, efficiency, d_over_r0, seed", [
-    (5, 0.8, 7, 7), pytest.param(5, 0.8, 15, 15, marks=FALLS_SHORT), (5, 0.8, 15, 16),
+    (5, 0.8, 7, 7), pytest.param(5, 0.8, 15, 15, marks=FALLS_SHORT), (5, 0.8, 15, 16), (5, 0.6, 10, 3),
     pytest.param(10, 1, 7, 7, marks=slow), pytest.param(10, 1, 15, 15, marks=slow)])
-def test_adaptive_optics_give_the_true_contrast_once_described(order, efficiency, d_over_r0, seed):
+def test_adaptive_optics_give_the_true_contrast_from_their_modes_alone(order, efficiency, d_over_r0, seed):
     burst, truth = observe(granulation(), transfer_functions(d_over_r0, 100, seed, order, efficiency))
-    result = opticl.speckle(burst, ao_modes=(order + 1) * (order + 2) // 2, ao_efficiency=efficiency, **OPTICS)
-    assert abs(likeness(result.image, truth)[1] - 1) < 0.1
+    for described in {}, dict(ao_efficiency=efficiency):
+        result = opticl.speckle(burst, ao_modes=(order + 1) * (order + 2) // 2, **described, **OPTICS)
+        assert abs(likeness(result.image, truth)[1] - 1) < 0.1
+        assert abs(result.report["ao_efficiency"] - efficiency) < 0.07
 
 
-def test_adaptive_optics_that_are_not_described_are_warned_of():
-    burst = observe(granulation(), transfer_functions(15, 100, 15, 5, 0.8))[0]
-    with pytest.warns(opticl.ResultWarning, match="daptive optics"):
-        opticl.speckle(burst, **OPTICS)
+@slow
+def test_adaptive_optics_that_are_not_described_are_found():
+    burst, truth = observe(granulation(), transfer_functions(15, 100, 15, 5, 0.8))
+    result = opticl.speckle(burst, **OPTICS)
+    assert result.report["ao_modes"] == 21 and abs(likeness(result.image, truth)[1] - 1) < 0.1
+
+
+def test_efficiencies_come_from_any_table():
+    fits = pytest.importorskip("astropy.io.fits")
+    burst, values = observe(granulation(), transfer_functions(7, 20, 7, 5, 0.8))[0], np.full(21, 0.8)
+    np.save("e.npy", values)
+    fits.writeto("e.fits", values.astype("f4"))
+    np.savetxt("e.csv", np.column_stack([np.arange(2, 22), values[1:]]), delimiter=",", header="mode,efficiency")
+    expected = opticl.speckle(burst, ao_modes=21, ao_efficiency=0.8, **OPTICS).report["ao_efficiency"]
+    for table in "e.npy", "e.fits", "e.csv", ",".join(["0.8"] * 21), list(values), values[:, None]:
+        assert opticl.speckle(burst, ao_efficiency=table, **OPTICS).report["ao_efficiency"] == expected
+
+
+@pytest.mark.parametrize("fault", ["rows", "columns", "gains", "fringes"])
+def test_a_camera_s_noise_and_pattern_need_no_flat(fault):
+    burst, truth = observe(granulation(), transfer_functions(10, 60))
+    noise = np.random.default_rng(2).normal
+    burst = {"rows": burst + noise(0, 60, (60, SIDE, 1)), "columns": burst * noise(1, 0.005, SIDE),
+             "gains": burst * noise(1, 0.01, (SIDE, SIDE)),
+             "fringes": burst * (1 + 0.005 * np.sin(0.7 * X + 0.5 * Y + X * Y / 2000))}[fault]
+    assert likeness(opticl.speckle(burst.astype("f4"), **OPTICS).image, truth)[0] > 0.97
+
+
+@pytest.mark.parametrize("codec", ["libx264 -crf 18", "mjpeg -q:v 4"])
+def test_a_compressed_video_gets_no_false_spots(codec):
+    planet = 1500 * (1 - (RADIUS / 66) ** 2).clip(0) ** 0.4 * (1 + 0.12 * np.sin(Y / 3.5 + X / 9))
+    burst, truth = observe(planet, transfer_functions(10, 80))
+    subprocess.run(f"ffmpeg -v error -f rawvideo -pix_fmt gray -s {SIDE}x{SIDE} -i - -c:v {codec} planet.mkv".split(),
+                   input=(burst / 10).round().astype("u1").tobytes(), check=True)
+    image = np.asarray(opticl.speckle("planet.mkv", grey=True, **OPTICS).image)
+    errors = min((np.roll(image, np.array(step) - 3, (0, 1)) - truth / 10 for step in np.ndindex(7, 7)), key=np.std)
+    assert errors.std() < 4.2 and abs(errors).max() < 25
+
+
+def test_a_stack_needs_no_optics_and_masking_does_better():
+    burst, truth = observe(granulation(), transfer_functions(10, 100))
+    blind = opticl.speckle(burst, outputs=["mean"], fft="pease")
+    assert blind.report["method"] == "stack" and "r0_m" not in blind.report
+    stack, masking = (opticl.speckle(burst, method=method, **OPTICS).image for method in ("stack", "masking"))
+    scores = [likeness(image, truth)[0] for image in (blind.mean, blind.image, stack, masking)]
+    assert scores[0] + 0.1 < scores[1] and max(scores[1:3]) < scores[3]
+    assert abs(likeness(stack, truth)[1] - 1) < 0.1
+
+
+def test_chosen_frames_keep_the_contrast():
+    burst, truth = observe(granulation(), transfer_functions(10, 400))
+    assert abs(likeness(opticl.speckle(burst, keep=0.2, **OPTICS).image, truth)[1] - 1) < 0.1
+
+
+def test_frames_that_repeat_count_once():
+    burst, truth = observe(granulation(), np.repeat(transfer_functions(10, 20), 8, 0))
+    result = opticl.speckle(burst, **OPTICS)
+    assert 12 < result.report["independent_frames"] < 40 and abs(likeness(result.image, truth)[1] - 1) < 0.1
+
+
+def test_field_rotation_is_found_and_removed():
+    burst, truth = observe(granulation(), transfer_functions(10, 80))
+    turning = [ndimage.rotate(frame, angle, reshape=False, mode="wrap")
+               for frame, angle in zip(burst, np.linspace(4, -4, 80))]
+    result = opticl.speckle(np.array(turning), **OPTICS)
+    assert abs(result.report["rotation_deg"] - 8) < 0.5 and likeness(result.image, truth)[0] > 0.975
 
 
 @slow

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <opticl/speckle.hpp>
+#include <random>
 
 #include "bench/bench.hpp"
 
@@ -89,13 +90,80 @@ Workload faulty_burst(const Device& device, Size /*size*/) {
           .warnings = {"overshoots", "cutoff"}};
 }
 
+/// The picture turned by an angle about its middle, and moved.
+HostArray moved(const HostArray& picture, double angle, std::complex<double> shift) {
+  const HostArray floats = picture.converted(DType::float32);
+  const int side = picture.shape()[0];
+  const std::complex<double> middle((side - 1) / 2.0, (side - 1) / 2.0);
+  return array_of(picture.shape(), [&](int i) {
+    const auto [row, column] = std::div(i, side);
+    const auto from = (std::complex<double>(column, row) - middle - shift) * std::polar(1.0, -angle) + middle;
+    const double x = std::clamp(from.real(), 0.0, side - 1.001), y = std::clamp(from.imag(), 0.0, side - 1.001);
+    const float* corner = &floats.values<float>()[static_cast<int>(y) * side + static_cast<int>(x)];
+    return std::lerp(std::lerp(corner[0], corner[1], x - std::floor(x)),
+                     std::lerp(corner[side], corner[side + 1], x - std::floor(x)), y - std::floor(y));
+  });
+}
+
+/// The field turns by 12 degrees in all.
+Workload turning_burst(const Device& device, Size /*size*/) {
+  constexpr int side = 96, frames = 24;
+  constexpr double angle = 0.21;
+  const HostArrays scene =
+      SpeckleScene(device, {.size = {side, side}, .frames = frames, .d_over_r0 = 4, .fft = FftBackend::pease}).run({});
+  const HostArray burst(DType::float32, scene[0].shape());
+  for (int i = 0; i < frames; ++i)
+    moved(scene[0].slice(i), angle * (i / (frames - 1.0) - 0.5), {}).copy_to(burst.slice(i));
+  const auto rotation = [](const Outcome& run) { return std::abs(run.figure("rotation_deg")[0] - 12); };
+  return {
+      .description = "a field that turns, stacked without optics",
+      .plan = plan_of<Speckle>(burst.spec(), {.tile = 64, .fft = FftBackend::pease, .method = SpeckleMethod::stack}),
+      .inputs = {burst},
+      .error = [truth = scene[1]](const HostArrays& outputs) { return 1 - correlation(truth, outputs[0]); },
+      .tolerance = 0.05,
+      .measures = {{"rotation", rotation, 1}}};
+}
+
+/// Each pixel has a gain of its own, and each row of each frame an offset.
+Workload patterned_burst(const Device& device, Size /*size*/) {
+  constexpr int side = 64, frames = 32;
+  const HostArrays scene =
+      SpeckleScene(device, {.size = {side, side}, .frames = frames, .d_over_r0 = 6, .fft = FftBackend::pease}).run({});
+  std::mt19937 draw(1);
+  const auto noise = [&](int) { return static_cast<double>(draw() % 201) / 100 - 1; };
+  const HostArray gains = array_of({side, side}, noise), offsets = array_of({frames, side}, noise);
+  const HostArray burst = array_of(scene[0].shape(), [&](int i) {
+    return scene[0].values<std::uint16_t>()[i] * (1 + 0.03 * gains.values<float>()[i % (side * side)]) +
+           300 * offsets.values<float>()[i / side];
+  });
+  return {"a camera with a pattern and stripes",
+          plan_of<Speckle>(burst.spec(), solar_telescope()),
+          {burst},
+          [truth = scene[1]](const HostArrays& outputs) { return 1 - correlation(truth, outputs[0]); },
+          0.08};
+}
+
+Workload steadied_film(const Device& device, Size /*size*/) {
+  const HostArray first = SpeckleScene(device, {.size = {96, 96}, .frames = 1, .fft = FftBackend::pease}).run({})[1];
+  const auto plan = [=](const Device& on) {
+    auto destretch = std::make_unique<Destretch>(on, first.spec());
+    destretch->run({first});
+    return destretch;
+  };
+  return {"a picture that has moved and turned",
+          plan,
+          {moved(first, 0.05, {5.3, -2.6})},
+          [=](const HostArrays& outputs) { return 1 - correlation(first, outputs[0]); },
+          0.01};
+}
+
 }  // namespace
 
 std::vector<Case> speckle_checks() {
-  return {{"speckle-colour", {"speckle"}, colour_burst},
-          {"speckle-narrow-band", {"speckle"}, narrow_band},
-          {"speckle-shaken", {"speckle"}, shaken_burst},
-          {"speckle-faults", {"speckle"}, faulty_burst}};
+  return {{"speckle-colour", {"speckle"}, colour_burst},   {"speckle-narrow-band", {"speckle"}, narrow_band},
+          {"speckle-shaken", {"speckle"}, shaken_burst},   {"speckle-faults", {"speckle"}, faulty_burst},
+          {"speckle-turning", {"speckle"}, turning_burst}, {"speckle-camera", {"speckle"}, patterned_burst},
+          {"destretch", {"destretch"}, steadied_film}};
 }
 
 }  // namespace opticl::bench

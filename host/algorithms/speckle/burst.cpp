@@ -1,6 +1,7 @@
 #include "algorithms/speckle/burst.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "algorithms/common/records.hpp"
 
@@ -12,6 +13,15 @@ constexpr int least_blocks_to_align = 12;
 constexpr int farthest_drift_in_blocks = 32;
 /// What a work-item of take_detail has.
 constexpr int detail_columns = 4;
+
+std::vector<float> times_of(int frames, const HostArray& numbers) {
+  std::vector<float> times(frames);
+  std::iota(times.begin(), times.end(), 0.0F);
+  if (!numbers.empty()) std::ranges::copy(numbers.converted(DType::float32).values<float>(), times.begin());
+  const auto [first, last] = std::ranges::minmax(times);
+  for (float& time : times) time = (time - first) / std::max(last - first, 1.0F) - 0.5F;
+  return times;
+}
 
 }  // namespace
 
@@ -35,13 +45,16 @@ const DeviceArray& Registrar::enqueue(Queue& queue, const DeviceArray& pictures,
   return shifts_;
 }
 
-Burst::Burst(const Device& device, Source source, const Tiling& tiling)
+Burst::Burst(const Device& device, Source source, const Tiling& tiling, const HostArray& numbers)
     : source_(std::move(source)),
       tiling_(tiling),
       size_{tiling.width / block, tiling.height / block},
       // A sixth of the tile, with what the blocks and the spline add.
       sigma_(static_cast<float>(std::sqrt(std::pow(tiling.side / 6.0 / block, 2) - 5.0 / 12))),
-      detail_{{}, {tiling.width, tiling.height, tiling.width}, allocate_records<Selection>(device, 1)},
+      detail_{{},
+              {tiling.width, tiling.height, tiling.width},
+              allocate_records<Selection>(device, 1),
+              allocate_records<Slot>(device, source_.frames())},
       blocks_(device.allocate(DType::complex64, {source_.frames(), size_.y, size_.x})),
       smoothed_(device.allocate(blocks_.spec())),
       backgrounds_(device.allocate(DType::float32, blocks_.shape())),
@@ -49,7 +62,8 @@ Burst::Burst(const Device& device, Source source, const Tiling& tiling)
       typical_(device.allocate(DType::complex64, {size_.y * size_.x})),
       totals_(device.allocate(DType::float32, {source_.frames(), 5})),
       scores_(device.allocate(DType::float32, {source_.frames()})),
-      slots_(allocate_records<Slot>(device, source_.frames())),
+      ranks_(device.allocate(DType::int32, {source_.frames()})),
+      times_(put_records(device, times_of(source_.frames(), numbers))),
       tiles_(allocate_records<Tile>(device, tiling.count())),
       mean_(device.allocate(DType::float32, {size_.y, size_.x})),
       mean_background_(device.allocate(mean_.spec())) {
@@ -104,31 +118,31 @@ void Burst::smooth(Queue& queue) const {
                block_details_);
 }
 
-void Burst::start_tiles(Queue& queue, const Lock& lock) const {
+void Burst::start_tiles(Queue& queue) const {
   queue.launch(kernels_.at("mean_blocks"), costing(200.0 * source_.frames(), {size_.x, size_.y}), backgrounds_,
-               block_details_, size_, selection(), slots_, mean_background_, mean_);
-  queue.launch(kernels_.at("start_tiles"), {tiling_.count()}, mean_background_, tiling_, lock, tiles_);
+               block_details_, size_, selection(), slots(), mean_background_, mean_);
+  queue.launch(kernels_.at("start_tiles"), {tiling_.count()}, mean_background_, tiling_, tiles_);
 }
 
-void Burst::select(Queue& queue, double keep, const Lock& lock) const {
+void Burst::select(Queue& queue, double keep) const {
   const int frames = source_.frames(), most_dead = std::min(size_.x, size_.y) / 2;
   const Kernel &select_frames = kernels_.at("select_frames"), &shift_slots = kernels_.at("shift_slots");
   sum_frames(queue);
   queue.launch(select_frames, select_frames.groups({1}, 120.0 * frames * frames), totals_, frames, most_dead,
-               static_cast<float>(keep), scores_, selection(), slots_);
+               static_cast<float>(keep), times_, ranks_, scores_, selection(), slots());
   smooth(queue);
   if (registrar_)
     queue.launch(shift_slots, shift_slots.groups({1}, 100.0 * frames),
-                 registrar_->enqueue(queue, block_details_, {}, selection()), selection(), slots_);
-  start_tiles(queue, lock);
+                 registrar_->enqueue(queue, block_details_, {}, selection()), selection(), slots());
+  start_tiles(queue);
 }
 
 void Burst::follow(Queue& queue, const Burst& leader) {
-  slots_ = leader.slots_;
+  detail_.slots = leader.slots();
   sum_frames(queue);
   queue.launch(kernels_.at("follow_selection"), {1}, totals_, leader.selection(), selection());
   smooth(queue);
-  start_tiles(queue, {0, 0, INFINITY});
+  start_tiles(queue);
 }
 
 void Burst::copy_best(Queue& queue, const DeviceArray& frames, const Slab& slab, const DeviceArray& best) const {
@@ -140,7 +154,7 @@ const Detail& Burst::take_detail(Queue& queue, const DeviceArray& frames, const 
   const int apart = round_up(divide_up(slab.width, detail_columns), 32);
   queue.launch(kernels_.at("take_detail"),
                costing(2500 * detail_columns, {apart, divide_up(detail_.slab.rows, block), source_.frames()}), frames,
-               source_.correction, slab, backgrounds_, selection(), slots_, first_row, detail_.slab.rows, apart,
+               source_.correction, slab, backgrounds_, selection(), slots(), first_row, detail_.slab.rows, apart,
                detail_.values);
   return detail_;
 }

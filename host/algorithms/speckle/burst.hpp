@@ -42,7 +42,8 @@ class Registrar {
 /// backgrounds.
 class Burst {
  public:
-  Burst(const Device& device, Source source, const Tiling& tiling);
+  /// The frames are evenly spaced in time, unless they have `numbers`.
+  Burst(const Device& device, Source source, const Tiling& tiling, const HostArray& numbers = {});
   /// Holds the detail of so many rows at a time.
   void reserve(const Device& device, int rows);
 
@@ -50,7 +51,7 @@ class Burst {
   /// Looks at the rows that `frames` holds. All of them must have been seen before `select` or `follow`.
   void measure(Queue& queue, const DeviceArray& frames, const Slab& slab) const;
   /// Keeps the sharpest share.
-  void select(Queue& queue, double keep, const Lock& lock) const;
+  void select(Queue& queue, double keep) const;
   /// Takes another burst's frames and shifts.
   void follow(Queue& queue, const Burst& leader);
   void copy_best(Queue& queue, const DeviceArray& frames, const Slab& slab, const DeviceArray& best) const;
@@ -58,7 +59,7 @@ class Burst {
   const Detail& take_detail(Queue& queue, const DeviceArray& frames, const Slab& slab, int first_row);
 
   const DeviceArray& selection() const { return detail_.selection; }
-  const DeviceArray& slots() const { return slots_; }
+  const DeviceArray& slots() const { return detail_.slots; }
   const DeviceArray& tiles() const { return tiles_; }
   /// In blocks: the aligned mean, its background, and the sigma of the Gaussian that makes backgrounds.
   const DeviceArray& mean() const { return mean_; }
@@ -73,15 +74,15 @@ class Burst {
  private:
   void sum_frames(Queue& queue) const;
   void smooth(Queue& queue) const;
-  void start_tiles(Queue& queue, const Lock& lock) const;
+  void start_tiles(Queue& queue) const;
 
   Source source_;
   Tiling tiling_;
   Bin size_;
   float sigma_;
   Detail detail_;
-  DeviceArray blocks_, smoothed_, backgrounds_, block_details_, typical_, totals_, scores_, slots_, tiles_, mean_,
-      mean_background_;
+  DeviceArray blocks_, smoothed_, backgrounds_, block_details_, typical_, totals_, scores_, ranks_, times_, tiles_,
+      mean_, mean_background_;
   std::optional<Registrar> registrar_;
   std::map<std::string, Kernel> kernels_;
 };

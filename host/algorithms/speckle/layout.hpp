@@ -14,9 +14,11 @@ struct Tiling {
       : width(frame_width), height(frame_height), side(tile), columns(count_along(width)), rows(count_along(height)) {}
 
   int count_along(int length) const { return divide_up(std::max(length - 3 * side / 4, 0), side / 2) + 1; }
-  int top(int row) const {
-    return rows == 1 ? (height - side) / 2 : row * (height - 3 * side / 4) / (rows - 1) - side / 8;
+  int start(int index, int count, int length) const {
+    return count == 1 ? (length - side) / 2 : index * (length - 3 * side / 4) / (count - 1) - side / 8;
   }
+  int top(int row) const { return start(row, rows, height); }
+  int left(int column) const { return start(column, columns, width); }
   int count() const { return columns * rows; }
 
   int width, height, side, columns, rows;
@@ -45,7 +47,12 @@ struct Moments {
 struct Detail {
   DeviceArray values;
   Slab slab;
-  DeviceArray selection;
+  DeviceArray selection, slots;
+};
+
+/// The tiles that are in hand.
+struct Batch {
+  int first, count;
 };
 
 /// Frames are first looked at in squares of this side.

@@ -12,15 +12,15 @@ int canvas_for(int pixels, int tile) { return static_cast<int>(std::bit_ceil<uns
 
 }  // namespace
 
-Mosaic::Mosaic(const Device& device, const Tiling& tiling, Band band, const SeeingTables& tables, double diameter)
+Mosaic::Mosaic(const Device& device, const Tiling& tiling, Band band, double diameter)
     : tiling_(tiling),
       band_(band),
       diameter_(static_cast<float>(diameter)),
       canvas_{canvas_for(tiling.width, tiling.side), canvas_for(tiling.height, tiling.side)},
       // It is small, and this back end needs no compiling for each size.
       fft_(plan_fft(device, {{canvas_.y, canvas_.x}}, FftBackend::pease)),
-      restored_(device.allocate(DType::float32, {tiling.count(), band.size(), 4})),
-      table_(device.put(tables.log_gain)),
+      restored_{device.allocate(DType::float32, {tiling.count(), band.size(), 4}),
+                device.allocate(DType::float32, {tiling.count(), band.size(), 4})},
       window_(put_records(device, window_of(tiling.side, tile_taper))),
       hann_(put_records(device, window_of(tiling.side, hann_taper))),
       sums_(device.allocate(DType::float32, {tiling.height, tiling.width, 4})),
@@ -35,23 +35,23 @@ Mosaic::Mosaic(const Device& device, const Tiling& tiling, Band band, const Seei
 }
 
 void Mosaic::enqueue(Queue& queue, const Transforms& transforms, const Burst& burst, const DeviceArray& tiles,
-                     const DeviceArray& seeing, const Pictures& pictures) const {
+                     const DeviceArray& seeing, const DeviceArray& log_gains, const Pictures& pictures) const {
   const int batch = transforms.tiles * transforms.pairs, groups = extremes_.shape()[0];
   const Bin pixels{tiling_.width, tiling_.height}, blocks{pixels.x / block, pixels.y / block};
-  const Table table = SeeingTables::shape_of(table_.spec());
+  const Table table = SeeingTables::shape_of(log_gains);
   for (int first = 0; first < tiling_.count(); first += batch) {
     const int count = std::min(batch, tiling_.count() - first);
-    queue.launch(kernels_.at("compose_tiles"), {std::int64_t{tiling_.side} * tiling_.side, count}, restored_, band_,
-                 tiles, first, tiling_.side, table_, table, transforms.input);
+    queue.launch(kernels_.at("compose_tiles"), {std::int64_t{tiling_.side} * tiling_.side, count}, restored_.spectra,
+                 restored_.means, band_, tiles, first, tiling_.side, log_gains, table, transforms.input);
     transforms.run(queue);
-    queue.launch(kernels_.at("add_tiles"), costing(3000, {pixels.x, pixels.y}), transforms.output, restored_, band_,
-                 tiles, first, count, tiling_, window_, hann_, sums_);
+    queue.launch(kernels_.at("add_tiles"), costing(3000, {pixels.x, pixels.y}), transforms.output, restored_.means,
+                 band_, tiles, first, count, tiling_, window_, hann_, sums_);
   }
   queue.launch(kernels_.at("spread_blocks"), costing(2000, {canvas_.x, canvas_.y}), burst.mean(), sums_, pixels,
                burst.selection(), canvas_, spread_);
   fft_->enqueue(queue, spread_, spectrum_);
   queue.launch(kernels_.at("restore_background"), {canvas_.x, canvas_.y}, spectrum_, canvas_, tiling_.side,
-               burst.sigma(), seeing, table_, table, spread_);
+               burst.sigma(), seeing, log_gains, table, spread_);
   fft_->enqueue(queue, spread_, spectrum_);
   queue.launch(kernels_.at("take_background"), {blocks.x, blocks.y}, spectrum_, canvas_.x, blocks, burst.mean(),
                burst.selection(), background_);

@@ -13,16 +13,22 @@ struct Pictures {
   DeviceArray detail;
 };
 
+/// For each bin of every tile: what masking and the stack give, and the aligned mean with the most gain that the stack
+/// may have.
+struct Restored {
+  DeviceArray spectra, means;
+};
+
 /// Divides out the transfer function, blends the tiles, and adds the whole field's restored background.
 class Mosaic {
  public:
-  Mosaic(const Device& device, const Tiling& tiling, Band band, const SeeingTables& tables, double diameter);
+  Mosaic(const Device& device, const Tiling& tiling, Band band, double diameter);
 
-  /// For PhaseRestorer to fill.
-  const DeviceArray& restored() const { return restored_; }
+  /// To be filled before `enqueue`.
+  const Restored& restored() const { return restored_; }
   /// `transforms` are of the tiles' size, and serve as scratch.
   void enqueue(Queue& queue, const Transforms& transforms, const Burst& burst, const DeviceArray& tiles,
-               const DeviceArray& seeing, const Pictures& pictures) const;
+               const DeviceArray& seeing, const DeviceArray& log_gains, const Pictures& pictures) const;
   /// Of the last image's means of 2 x 2 pixels. Waits.
   Interval extremes(Queue& queue) const;
 
@@ -32,7 +38,8 @@ class Mosaic {
   float diameter_;
   Bin canvas_;
   std::shared_ptr<const FftPlan> fft_;
-  DeviceArray restored_, table_, window_, hann_, sums_, spread_, spectrum_, background_, extremes_;
+  Restored restored_;
+  DeviceArray window_, hann_, sums_, spread_, spectrum_, background_, extremes_;
   std::map<std::string, Kernel> kernels_;
 };
 

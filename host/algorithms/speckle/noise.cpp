@@ -1,14 +1,18 @@
+#include "algorithms/speckle/noise.hpp"
+
 #include <numeric>
 
 #include "algorithms/common/records.hpp"
-#include "algorithms/speckle/seeing.hpp"
+#include "algorithms/speckle/spectra.hpp"
 
 namespace opticl::speckle {
 namespace {
 
 constexpr int fewest_flats = 8;
-constexpr std::size_t fewest_bins = 128;
-constexpr std::size_t most_bins = 1024;
+constexpr std::size_t fewest_bins = 64;
+constexpr std::size_t most_bins = 512;
+/// Along each axis, for the stripes.
+constexpr int fewest_on_axis = 5;
 
 /// The variance of each bin among flat frames, per count of their brightness. Their fixed pattern cancels.
 class FlatNoise {
@@ -48,7 +52,7 @@ class FlatNoise {
         device.put(middle), {width, height, width, 0, height}, put_records<Selection>(device, {{count}})};
     const DeviceArray shifts = put_records(device, std::vector<Complex>(std::size_t{2} * pairs));
     for (int i = 0; i < tiling.count(); ++i) {
-      spectra.enqueue(device.compute(), detail, i, 1, shifts);
+      spectra.enqueue(device.compute(), detail, {i, 1}, shifts);
       const auto moments = fetch_records<Moments>(device.compute(), spectra.moments());
       for (int bin = 0; bin < band_.size(); ++bin) {
         variance_[bin] +=
@@ -73,12 +77,13 @@ class FlatNoise {
   std::vector<double> variance_;
 };
 
-/// Beyond `radius` and off the axes, where a camera's stripes fall; whole rows, since those are quickest to read.
+/// Of the upper half plane, beyond `radius` and off the axes, where a camera's stripes fall; whole rows, since those
+/// are quickest to read.
 std::vector<Bin> bins_beyond(double radius, int tile) {
   std::vector<Bin> bins;
   for (const int step : {1, 2, 4, 8, 16, 32, 64}) {
     bins.clear();
-    for (int y = -tile / 2 + step / 2; y < tile / 2; y += step) {
+    for (int y = step / 2; y < tile / 2; y += step) {
       for (int x = -tile / 2; x < tile / 2; ++x) {
         if (std::hypot(x, y) > radius && std::min(std::abs(x), std::abs(y)) > 1) bins.push_back({x, y});
       }
@@ -96,8 +101,6 @@ NoiseModel noise_model(const Device& device, const Frames& frames, const Apertur
   std::vector<Bin> bins = bins_beyond(1.1 * aperture.limit, tile);
   const bool has_band = bins.size() >= fewest_bins;
   if (!has_band) bins = bins_beyond(0.6 * tile, tile);
-  std::vector<int> places;
-  for (const Bin& bin : bins) places.push_back((bin.y + tile) % tile * tile + (bin.x + tile) % tile);
 
   const Band band = aperture.band(options.depth);
   std::vector<float> shape(band.size(), 1);
@@ -111,7 +114,9 @@ NoiseModel noise_model(const Device& device, const Frames& frames, const Apertur
       shape[i] = static_cast<float>(flat.at({i % band.width() - band.reach, i / band.width() - band.below}) / in_bins);
     }
   }
-  return {put_records(device, places), put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins),
+  for (int k = std::min(static_cast<int>(1.1 * aperture.limit), tile / 2 - fewest_on_axis); k < tile / 2; ++k)
+    bins.insert(bins.end(), {{0, k}, {k, 0}});
+  return {put_records(device, bins), put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins),
           !has_band && in_bins == 0};
 }
 

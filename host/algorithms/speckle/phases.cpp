@@ -28,7 +28,7 @@ int ring_of(Bin bin) { return static_cast<int>(std::lround(std::hypot(bin.x, bin
 }  // namespace
 
 std::int64_t PhaseRestorer::bytes_per_tile(const Aperture& aperture, int depth) {
-  return (std::ssize(half_of(bins_within(depth * depth))) + 2) * aperture.band(depth).size() * 8;
+  return (2 * std::ssize(half_of(bins_within(depth * depth))) + 9) * aperture.band(depth).size() * 8;
 }
 
 PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int depth, int batch)
@@ -52,30 +52,33 @@ PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int
   by_ring_ = put_records(device, by_ring);
   ring_starts_ = put_records(device, ring_starts);
   const int count = static_cast<int>(steps.size());
-  links_ = device.allocate(DType::complex64, {batch, count, aperture.band(depth).size()});
-  phases_ = device.allocate(DType::complex64, {batch, 2, aperture.band(depth).size()});
+  links_ = device.allocate(DType::float32, {batch, count, aperture.band(depth).size(), 4});
+  phases_ = device.allocate(DType::complex64, {batch, 3, 2, aperture.band(depth).size()});
+  masked_ = device.allocate(DType::complex64, {batch, aperture.band(depth).size()});
+  halves_ = device.allocate(DType::float32, {batch, aperture.band(depth).size(), 4});
 
   int chunk = std::min(device.tuned("speckle.chunk", 12), count);
   while (count % chunk != 0) --chunk;
   chunks_ = count / chunk;
   bispectrum_ = device.program("speckle/bispectrum.cl", {{"STEPS", count}, {"CHUNK", chunk}})
                     .kernel("bispectrum", {device.tuned("speckle.bispectrum_group", 128)});
-  restore_ =
-      device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.phase_group")}})
-          .kernel("restore_phases");
+  const Program program =
+      device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.phase_group")}});
+  restore_ = program.kernel("restore_phases");
+  pair_ = program.kernel("pair_halves", {256});
 }
 
 void PhaseRestorer::enqueue(Queue& queue, const TileSpectra& spectra, const DeviceArray& selection,
-                            const DeviceArray& noise_shape, const DeviceArray& tiles, int first, int count,
-                            const DeviceArray& restored) const {
-  const int bins = by_row_.shape()[0];
+                            const DeviceArray& noises, int count) const {
+  const int bins = by_row_.shape()[0], size = spectra.band().size();
   const double steps = steps_.shape()[0], slots = spectra.spectra().shape()[1];
-  queue.launch(bispectrum_, costing(50 * steps / chunks_ * (slots + 2), {bins, chunks_, count}), spectra.spectra(),
+  queue.launch(bispectrum_, costing(50 * steps / chunks_ * (slots + 4), {bins, chunks_, count}), spectra.spectra(),
                spectra.moments(), spectra.band(), spectra.spectra().shape()[1], selection, by_row_, bins, steps_,
-               couplings_, tiles, first, noise_shape, links_);
-  queue.launch(restore_, restore_.groups({count}, 1500 * steps * bins), links_, spectra.moments(), spectra.band(),
-               steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_, selection, tiles,
-               first, noise_shape, phases_, restored);
+               couplings_, noises, links_);
+  queue.launch(restore_, restore_.groups({std::int64_t{3} * count}, 1500 * steps * bins), links_, spectra.moments(),
+               spectra.band(), steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_,
+               selection, noises, phases_, masked_);
+  queue.launch(pair_, {size, count}, phases_, masked_, size, halves_);
 }
 
 }  // namespace opticl::speckle

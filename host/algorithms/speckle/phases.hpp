@@ -12,15 +12,18 @@ class PhaseRestorer {
   PhaseRestorer(const Device& device, const Aperture& aperture, int depth, int batch);
   static std::int64_t bytes_per_tile(const Aperture& aperture, int depth);
 
-  /// `restored` is (all tiles, bins, 4).
-  void enqueue(Queue& queue, const TileSpectra& spectra, const DeviceArray& selection, const DeviceArray& noise_shape,
-               const DeviceArray& tiles, int first, int count, const DeviceArray& restored) const;
+  void enqueue(Queue& queue, const TileSpectra& spectra, const DeviceArray& selection, const DeviceArray& noises,
+               int count) const;
+
+  /// For each bin of each tile: its value, and what the burst's two halves make of its phase.
+  const DeviceArray& masked() const { return masked_; }
+  const DeviceArray& halves() const { return halves_; }
 
  private:
   int limit_;
   int chunks_ = 0;
-  DeviceArray steps_, couplings_, by_row_, by_ring_, ring_starts_, links_, phases_;
-  Kernel bispectrum_, restore_;
+  DeviceArray steps_, couplings_, by_row_, by_ring_, ring_starts_, links_, phases_, masked_, halves_;
+  Kernel bispectrum_, restore_, pair_;
 };
 
 }  // namespace opticl::speckle

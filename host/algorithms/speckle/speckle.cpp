@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <numbers>
 #include <utility>
 
 #include "algorithms/common/records.hpp"
 #include "algorithms/speckle/channel.hpp"
 #include "algorithms/speckle/optics.hpp"
+#include "algorithms/speckle/solarnet.hpp"
 #include "algorithms/speckle/telescope.hpp"
 
 namespace opticl {
@@ -35,6 +37,8 @@ Frames frames_of(const ArraySpec& burst, const SpeckleOptions& options) {
   if (!options.narrow_band.empty() && (options.narrow_band.shape() != burst.shape || colour || options.bayer))
     refuse("`narrow-band` is {}, and needs a grey burst of the same shape; this is {}",
            to_string(options.narrow_band.shape()), to_string(burst.shape));
+  if (!options.frame_numbers.empty() && options.frame_numbers.spec().count() != frames.count)
+    refuse("`frame-numbers` needs one for each frame");
   return frames;
 }
 
@@ -50,14 +54,28 @@ std::vector<Source> sources_of(const Device& device, const ArraySpec& burst, con
           {burst, 0, {{red ^ 3, red ^ 3}}, correction}};
 }
 
-SpeckleOptions with_optics(SpeckleOptions options, bool colour) {
-  if (colour && !options.wavelength) options.wavelength = filter_wavelengths[1];
+std::vector<std::string> missing_optics(const SpeckleOptions& options) {
   std::vector<std::string> missing;
   if (!options.diameter) missing.emplace_back("`diameter` (m)");
   if (!options.wavelength) missing.emplace_back("`wavelength` (nm)");
   if (!options.pixel_scale) missing.emplace_back("`pixel-scale` (arcsec)");
-  if (!missing.empty()) refuse("speckle needs {}, which no header gives", joined(missing));
+  return missing;
+}
+
+SpeckleOptions with_method(const Device& device, SpeckleOptions options, bool colour) {
+  if (colour && !options.wavelength) options.wavelength = filter_wavelengths[1];
   if (options.wavelengths && options.wavelengths->size() != 3) refuse("`wavelengths` is RED,GREEN,BLUE");
+  if (colour && options.wavelengths) options.wavelength = options.wavelengths->at(1);
+  if (has_optics(options)) {
+    options.method = options.method.value_or(SpeckleMethod::masking);
+    return options;
+  }
+  const std::string missing = joined(missing_optics(options));
+  if (options.method == SpeckleMethod::masking) refuse("masking needs {}, which no header gives", missing);
+  if (options.r0 || options.r0_map || !efficiencies_of(options).empty())
+    refuse("r0 and adaptive optics need {}, which no header gives", missing);
+  if (!options.method) device.note(fmt::format("the frames are stacked, since masking needs {}", missing));
+  options.method = SpeckleMethod::stack;
   return options;
 }
 
@@ -101,7 +119,10 @@ const Declaration<SpeckleOptions>& Speckle::declaration() {
             {.name = "narrow-band", .kind = Kind::image, .help = "the second channel's image", .on_request = true}},
        .takes_whole_series = true},
       with_adaptive_optics<Options>(
-          {parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}, as_text(diameter_m)}),
+          {choice(
+               &Options::method, {"masking", "stack"},
+               {"method", "by default masking, or a stack of each place's sharpest frames where optics are missing"}),
+           parameter(&Options::diameter, {"diameter", "of the telescope", "m", {0.01, 100}, as_text(diameter_m)}),
            parameter(&Options::wavelength, {"wavelength",
                                             "otherwise from the header; for colour, the green channel's",
                                             "nm",
@@ -146,8 +167,7 @@ struct Speckle::Plan {
   Plan(const Device& device, const ArraySpec& spec, const Options& given) : frames(frames_of(spec, given)) {
     const std::vector<Source> sources = sources_of(device, spec, frames, given);
     const bool colour = sources.size() == 3;
-    options = with_optics(given, colour);
-    if (colour && options.wavelengths) options.wavelength = options.wavelengths->at(1);
+    options = with_method(device, given, colour);
     // Each channel counts on room for the frames, which they share.
     const std::int64_t free = device.free_memory(), shared = spec.bytes() < free / 6 ? spec.bytes() : 0;
     for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -156,7 +176,7 @@ struct Speckle::Plan {
                                                  : filter_wavelengths[i] / filter_wavelengths[1];
       Options own = options;
       if (own.r0) *own.r0 *= std::pow(ratio, 1.2);
-      channels.push_back(std::make_unique<Channel>(device, sources[i], own, ratio * *options.wavelength,
+      channels.push_back(std::make_unique<Channel>(device, sources[i], own, ratio * options.wavelength.value_or(0),
                                                    (free - shared) / std::ssize(sources) + shared));
     }
     if (!colour) return;
@@ -212,6 +232,30 @@ struct Speckle::Plan {
     }
   }
 
+  static Feed whole_feed(const Device& device, const Channel& channel, const DeviceArray& burst, bool may_wait) {
+    if (!channel.takes_whole()) fail("{} cannot hold this burst whole; run it from host arrays", device.info().name);
+    return {.frames = burst, .may_wait = may_wait};
+  }
+
+  /// What adaptive optics did, as the fit has it.
+  Report correction(const Device& device) const {
+    Numbers efficiencies = main().model().conditions.efficiencies;
+    if (efficiencies.empty()) return {};
+    const Lock lock = main().seeing(device.compute()).lock;
+    const double zoom = main().source().zoom();
+    const bool even = std::ranges::count(efficiencies, 1.0) == std::ssize(efficiencies);
+    for (double& efficiency : efficiencies) efficiency *= 1 - lock.fade;
+    Report report{{"ao_modes", std::int64_t{std::ssize(efficiencies)}},
+                  {"ao_efficiency", even ? Figure(efficiencies[0]) : Figure(efficiencies)}};
+    if (std::isfinite(lock.reach))
+      report.insert(report.end(), {{"ao_fade", zoom * lock.reach}, {"ao_lock", Numbers{zoom * lock.x, zoom * lock.y}}});
+    if (efficiencies_of(options).empty())
+      device.note(
+          fmt::format("the burst shows adaptive optics, which took {:.2f} of about {} modes; `ao-modes` states them",
+                      efficiencies[0], efficiencies.size()));
+    return report;
+  }
+
   double number_of(int frame) const {
     return options.frame_numbers.empty() ? frame
                                          : options.frame_numbers.converted(DType::float64).values<double>()[frame];
@@ -232,8 +276,6 @@ struct Speckle::Plan {
 Speckle::Speckle(const Device& device, const ArraySpec& burst, const Options& options)
     : Algorithm(device, declaration().info(), {burst}),
       plan_(std::make_unique<Plan>(device, burst, declaration().checked(options))) {
-  if (!options.frame_numbers.empty() && options.frame_numbers.spec().count() != burst.shape[0])
-    refuse("`frame-numbers` needs one for each frame");
   if (options.wants_narrow_band && options.narrow_band.empty()) refuse("that output needs the burst `narrow-band`");
   ArraySpec picture{DType::float32, {burst.shape[1], burst.shape[2]}};
   if (plan_->is_colour()) picture.shape.push_back(3);
@@ -248,12 +290,13 @@ Speckle::~Speckle() = default;
 
 void Speckle::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   plan_->enqueue(
-      queue,
-      [&](const Channel& channel) {
-        if (!channel.takes_whole())
-          fail("{} cannot hold this burst whole; run it from host arrays", device().info().name);
-        return Feed{inputs[0]};
-      },
+      queue, [&](const Channel& channel) { return Plan::whole_feed(device(), channel, inputs[0], false); },
+      named(outputs));
+}
+
+void Speckle::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  plan_->enqueue(
+      queue, [&](const Channel& channel) { return Plan::whole_feed(device(), channel, inputs[0], true); },
       named(outputs));
 }
 
@@ -318,16 +361,25 @@ Report Speckle::report() const {
   const Seeing seeing = channel.seeing(queue);
   Numbers dropped;
   for (const int frame : channel.bad_frames(queue)) dropped.push_back(plan_->number_of(frame));
-  return {{"r0_m", *options.diameter / seeing.d_over_r0},
-          {"d_over_r0", double{seeing.d_over_r0}},
-          {"ratio_misfit", double{seeing.misfit}},
-          {"diameter_m", *options.diameter},
-          {"wavelength_nm", *options.wavelength},
-          {"pixel_scale_arcsec", *options.pixel_scale},
-          {"frames_used", std::int64_t{selection.used}},
-          {"dropped_frames", dropped},
-          {"best_frame", static_cast<std::int64_t>(plan_->number_of(selection.best))},
-          {"tiles", std::int64_t{channel.tiles()}}};
+  const bool fell_back = channel.fell_back(queue);
+  if (fell_back) device().note("masking has too little signal, so the image is mostly a stack");
+  Report report{{"method", std::string(fell_back || options.method == SpeckleMethod::stack ? "stack" : "masking")}};
+  if (has_optics(options)) {
+    report.insert(report.end(), {{"r0_m", *options.diameter / seeing.d_over_r0},
+                                 {"d_over_r0", double{seeing.d_over_r0}},
+                                 {"ratio_misfit", double{seeing.misfit}},
+                                 {"diameter_m", *options.diameter},
+                                 {"wavelength_nm", *options.wavelength},
+                                 {"pixel_scale_arcsec", *options.pixel_scale}});
+  }
+  std::ranges::copy(plan_->correction(device()), std::back_inserter(report));
+  report.insert(report.end(), {{"rotation_deg", channel.rotation() * 180 / std::numbers::pi},
+                               {"independent_frames", double{seeing.independent}},
+                               {"frames_used", std::int64_t{selection.used}},
+                               {"dropped_frames", dropped},
+                               {"best_frame", static_cast<std::int64_t>(plan_->number_of(selection.best))},
+                               {"tiles", std::int64_t{channel.tiles()}}});
+  return report;
 }
 
 Metadata Speckle::metadata(int output, const Metadata& input) const {
@@ -338,17 +390,22 @@ Metadata Speckle::metadata(int output, const Metadata& input) const {
   result.times.clear();
   Header& header = result.cards;
   if (plan_->is_colour()) std::erase_if(header, [](const Card& card) { return card.key == "BAYERPAT"; });
-  std::ranges::copy(optics_cards(*options.diameter, *options.wavelength, *options.pixel_scale),
-                    std::back_inserter(header));
-  header.insert(
-      header.end(),
-      {{"R0", *options.diameter / plan_->main().seeing(queue).d_over_r0, "[m] Fried parameter, median over the field"},
-       {"OBSCURAT", options.obscuration, "central obscuration, share of the diameter"},
-       {"SPKLTILE", std::int64_t{options.tile}, "[pixel] side of a tile"},
-       {"SPKLDEPT", std::int64_t{options.depth}, "[bin] depth of the bispectrum"},
-       {"SPKLMODE", std::int64_t{std::ssize(efficiencies_of(options))}, "modes that adaptive optics corrected"},
-       {"NCOMBINE", std::int64_t{plan_->main().selection(queue).used}, "frames used"},
-       {"HISTORY", {}, "opticl speckle: " + declaration().info().outputs[output].name}});
+  std::vector<int> used;
+  for (const Slot& slot : plan_->main().slots(queue)) used.push_back(slot.frame);
+  describe_sum(header, std::ssize(input.times) == plan_->frames.count ? input.times : Numbers(), used);
+  if (has_optics(options)) {
+    std::ranges::copy(optics_cards(*options.diameter, *options.wavelength, *options.pixel_scale),
+                      std::back_inserter(header));
+    header.insert(header.end(), {{"R0", *options.diameter / plan_->main().seeing(queue).d_over_r0,
+                                  "[m] Fried parameter, median over the field"},
+                                 {"OBSCURAT", options.obscuration, "central obscuration, share of the diameter"},
+                                 {"SPKLMODE", std::int64_t{std::ssize(plan_->main().model().conditions.efficiencies)},
+                                  "modes that adaptive optics corrected"}});
+  }
+  header.insert(header.end(), {{"SPKLTILE", std::int64_t{options.tile}, "[pixel] side of a tile"},
+                               {"SPKLDEPT", std::int64_t{options.depth}, "[bin] depth of the bispectrum"},
+                               {"NCOMBINE", std::int64_t{std::ssize(used)}, "frames used"},
+                               {"HISTORY", {}, "opticl speckle: " + declaration().info().outputs[output].name}});
   if (output_name(output) != "r0-map") return result;
   header.push_back({"BUNIT", std::string("m")});
   result.bands.clear();

@@ -30,6 +30,13 @@ std::vector<Complex> normalised_spectrum(const std::vector<float>& values) {
   return spectrum;
 }
 
+DeviceArray put_turns(const Device& device) {
+  constexpr int count = 1024;
+  std::vector<Complex> turns(count);
+  for (int i = 0; i < count; ++i) turns[i] = std::polar(1.0, 2 * pi * i / count);
+  return put_records(device, turns);
+}
+
 Transforms plan_transforms(const Device& device, int tiles, int pairs, int side, FftBackend backend,
                            const Transforms* within) {
   const FftProblem problem{{side, side}, tiles * pairs};
@@ -43,7 +50,8 @@ Transforms plan_transforms(const Device& device, int tiles, int pairs, int side,
 
 TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms transforms, Band band, double taper,
                          bool floats)
-    : tiling_(tiling),
+    : device_(device),
+      tiling_(tiling),
       transforms_(std::move(transforms)),
       band_(band),
       spectra_(device.allocate(DType::complex64, {transforms_.tiles, 2 * transforms_.pairs, band.size()})),
@@ -61,24 +69,37 @@ TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms 
   gather_ = program.kernel("gather_band", {device.tuned("speckle.gather_group", 64)});
 }
 
-void TileSpectra::enqueue(Queue& queue, const Detail& detail, int first, int count, const DeviceArray& shifts) const {
+void TileSpectra::enqueue(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts,
+                          float angle) const {
   constexpr int rows_per_item = 4;
+  const auto [first, count] = batch;
   const Transforms& each = transforms_;
   queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values,
                detail.slab, tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
   each.run(queue);
-  queue.launch(gather_, costing(180.0 * each.pairs, {band_.size(), count}), each.output, each.pairs, detail.selection,
-               leak_, window_sum_, band_, shifts, spectra_, moments_);
+  if (angle != 0) {
+    queue.launch(program_of(device_, "rotation").kernel("turn_transforms", {256}),
+                 costing(3000, {std::int64_t{each.side} * each.side, each.pairs, count}), each.output, each.side,
+                 each.pairs, angle, detail.slots, detail.selection, each.input);
+  }
+  queue.launch(gather_, costing(180.0 * each.pairs, {band_.size(), count}), angle != 0 ? each.input : each.output,
+               each.pairs, detail.selection, leak_, window_sum_, band_, shifts, spectra_, moments_);
 }
 
 Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
-    : transforms_(std::move(transforms)), band_(band), radius_(static_cast<float>(radius)) {
+    : transforms_(std::move(transforms)),
+      band_(band),
+      radius_(static_cast<float>(radius)),
+      ratings_(device.allocate(DType::complex64, {transforms_.tiles, 2 * transforms_.pairs})),
+      powers_(device.allocate(DType::float32, {transforms_.tiles, band.size(), 4})) {
   const Program program = device.program(
       "speckle/align.cl", {{"N", transforms_.side}, {"GROUP", device.group_size("speckle.peak_group", 64)}});
   weigh_ = program.kernel("weigh_bins");
   cross_ = program.kernel("cross_spectra", {256});
   find_peaks_ = program.kernel("find_peaks");
   centre_ = program.kernel("centre_shifts");
+  rate_ = program.kernel("rate_frames");
+  cohere_ = program.kernel("measure_coherence", {64});
 }
 
 void Aligner::weigh(Queue& queue, const DeviceArray& moments, int count) const {
@@ -96,6 +117,16 @@ void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArra
   queue.launch(find_peaks_, find_peaks_.groups({std::int64_t{each.pairs} * count}, 20.0 * each.side * each.side),
                each.output, selection, radius_, shifts);
   queue.launch(centre_, centre_.groups({count}, 100.0 * each.pairs), selection, 2 * each.pairs, shifts, tiles, first);
+}
+
+void Aligner::rate(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments, const DeviceArray& selection,
+                   int count) const {
+  const int slots = 2 * transforms_.pairs;
+  weigh(queue, moments, count);
+  queue.launch(rate_, rate_.groups({count}, 60.0 * slots * band_.size()), spectra, moments, band_, radius_, selection,
+               slots, ratings_);
+  queue.launch(cohere_, costing(40.0 * slots + 500, {band_.size(), count}), spectra, ratings_, band_, selection, slots,
+               powers_);
 }
 
 }  // namespace opticl::speckle

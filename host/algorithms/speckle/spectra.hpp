@@ -11,6 +11,9 @@ std::vector<float> window_of(int side, double taper);
 /// The transform of `values`, over their sum.
 std::vector<Complex> normalised_spectrum(const std::vector<float>& values);
 
+/// The kernels' table of phasors.
+DeviceArray put_turns(const Device& device);
+
 /// Restoring sharpens the window too. One that tapers faster than this rings beside the limb where tiles meet.
 constexpr double tile_taper = 0.375;
 constexpr double hann_taper = 0.5;
@@ -37,7 +40,8 @@ class TileSpectra {
               bool floats = false);
 
   /// `shifts` has (x, y) for each slot of each tile.
-  void enqueue(Queue& queue, const Detail& detail, int first, int count, const DeviceArray& shifts) const;
+  /// Frames are turned back, if the field turned by an `angle` in all.
+  void enqueue(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts, float angle = 0) const;
 
   Band band() const { return band_; }
   /// (tiles, slots, bins), and (tiles, bins) of Moments.
@@ -45,6 +49,7 @@ class TileSpectra {
   const DeviceArray& moments() const { return moments_; }
 
  private:
+  Device device_;
   Tiling tiling_;
   Transforms transforms_;
   Band band_;
@@ -59,17 +64,26 @@ class Aligner {
   /// `transforms` are half the tile's size, and `radius` is the highest frequency used.
   Aligner(const Device& device, Transforms transforms, Band band, double radius);
 
-  /// Fills the moments' weights, which `enqueue` does too.
-  void weigh(Queue& queue, const DeviceArray& moments, int count) const;
   /// Adds to `shifts`, leaving their mean at zero. Notes how they spread in `tiles`, if there are any.
   void enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments, const DeviceArray& selection,
                int count, const DeviceArray& shifts, const DeviceArray& tiles = {}, int first = 0) const;
+  /// Of aligned frames: weighs the bins, and fills the two below.
+  void rate(Queue& queue, const DeviceArray& spectra, const DeviceArray& moments, const DeviceArray& selection,
+            int count) const;
+
+  /// For each slot of each tile, its sharpness and its weight in the stack.
+  const DeviceArray& ratings() const { return ratings_; }
+  /// For each bin of each tile, the terms of the plain spectral ratio and of the steadied one.
+  const DeviceArray& powers() const { return powers_; }
 
  private:
+  void weigh(Queue& queue, const DeviceArray& moments, int count) const;
+
   Transforms transforms_;
   Band band_;
   float radius_;
-  Kernel weigh_, cross_, find_peaks_, centre_;
+  DeviceArray ratings_, powers_;
+  Kernel weigh_, cross_, find_peaks_, centre_, rate_, cohere_;
 };
 
 }  // namespace opticl::speckle

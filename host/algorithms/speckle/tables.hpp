@@ -21,23 +21,33 @@ struct Aperture {
   Band low_band() const { return {static_cast<int>(low_radius()) + 2, 0}; }
 };
 
-/// What the atmosphere does on average, in rings of frequency, for a geometric series of D / r0. Each is (levels, rows,
-/// rings), where the levels are of ever less correction by adaptive optics.
+/// What the frames went through, besides turbulence.
+struct Conditions {
+  /// Of adaptive optics at their best, for Noll's modes from the first.
+  Numbers efficiencies;
+  /// Each frame is the sharpest of so many.
+  int draws = 1;
+};
+
+/// What the atmosphere does on average. Each is (levels, rows, rings, 2): the levels are of ever less correction, or
+/// else of ever less luck in the choice of frames, the rows are a geometric series of D / r0, and the rings of
+/// frequency.
 struct SeeingTables {
-  static constexpr int rows = 18;
+  static constexpr int most_levels = 65;
+  static constexpr int rows = 52;
   static constexpr double least = 1.5;
   static constexpr double most = 40;
 
-  static Table shape_of(const ArraySpec& table) { return {table.shape[0], rows, table.shape[2], least, most}; }
+  static Table shape_of(const DeviceArray& table) { return {table.shape()[0], rows, table.shape()[2], least, most}; }
 
-  /// The spectral ratio, stretched as seeing.cl does it.
-  HostArray ratio;
-  /// The logarithm of the still-air transfer function over the turbulent one's rms.
-  HostArray log_gain;
+  /// The spectral ratio, plain and steadied, stretched as seeing.cl does it.
+  DeviceArray ratios;
+  /// The logarithms of the still-air transfer function over the turbulent one's rms, and over the stack's.
+  DeviceArray log_gains;
 };
 
-/// From the disk cache, or simulated on the device. Unless the correction `fades`, they have one level.
-SeeingTables seeing_tables(const Device& device, const Aperture& aperture, const Numbers& efficiencies, bool fades,
+/// From the disk cache, or simulated on the device.
+SeeingTables seeing_tables(const Device& device, const Aperture& aperture, const Conditions& conditions,
                            FftBackend backend);
 
 }  // namespace opticl::speckle

@@ -60,6 +60,28 @@ HostArray modes_over(const Device& device, const HostArray& open, double diamete
 
 }  // namespace
 
+Numbers by_mode(const HostArray& table) {
+  const HostArray doubles = table.converted(DType::float64);
+  const auto values = doubles.values<double>();
+  const Shape& shape = table.shape();
+  if (std::ranges::count_if(shape, [](int side) { return side > 1; }) <= 1) return {values.begin(), values.end()};
+  if (shape.size() != 2 || shape[1] != 2)
+    refuse("`ao-efficiency` is a list, or rows of Noll's number and an efficiency, and this has the shape {}",
+           to_string(shape));
+  // A column from 0 counts rows.
+  const double first = values[0] == 0 ? 0 : 1;
+  Numbers efficiencies;
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const double index = values[i] - first;
+    if (index != std::floor(index) || index < static_cast<double>(efficiencies.size()) || index >= most_ao_modes)
+      refuse("the first column of `ao-efficiency` has Noll's numbers, rising to {} at most, and not {}", most_ao_modes,
+             values[i]);
+    efficiencies.resize(static_cast<std::size_t>(index));
+    efficiencies.push_back(values[i + 1]);
+  }
+  return efficiencies;
+}
+
 double cutoff_of(double diameter, double wavelength, double pixel_scale) {
   return diameter * (pixel_scale * std::numbers::pi / 180 / 3600) / (wavelength * 1e-9);
 }
@@ -80,7 +102,9 @@ Telescope::Telescope(const Device& device, int count, int side, double diameter,
       pupil_waves_(device.program("speckle/telescope.cl").kernel("pupil_waves", {32, 4})),
       intensity_(device.program("speckle/telescope.cl").kernel("intensity", {256})) {}
 
-void Telescope::draw_screens(Queue& queue, int seed, int first) { screens_ = turbulence_.enqueue(queue, seed, first); }
+const DeviceArray& Telescope::draw_screens(Queue& queue, int seed, int first) {
+  return screens_ = turbulence_.enqueue(queue, seed, first);
+}
 
 const DeviceArray& Telescope::point_images(Queue& queue, double d_over_r0, double share, Bin place) const {
   const int values = count_ * side_ * side_, span = open_.shape()[0], modes = modes_.empty() ? 0 : modes_.shape()[0];

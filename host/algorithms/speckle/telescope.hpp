@@ -12,12 +12,13 @@ double cutoff_of(double diameter, double wavelength, double pixel_scale);
 
 constexpr int most_ao_modes = 496;
 
+/// From a list, or from rows of a mode's number and its value.
+Numbers by_mode(const HostArray& table);
+
 /// The share of each of Noll's modes, from the first, that adaptive optics take out.
 template <class Options>
 Numbers efficiencies_of(const Options& options) {
-  const HostArray given =
-      options.ao_efficiency.empty() ? HostArray::of(Numbers{1}) : options.ao_efficiency.converted(DType::float64);
-  const auto values = given.values<double>();
+  const Numbers values = options.ao_efficiency.empty() ? Numbers{1} : by_mode(options.ao_efficiency);
   if (!std::ranges::all_of(values, [](double value) { return value >= 0 && value <= 1; }))
     refuse("`ao-efficiency` runs from 0 to 1");
   if (values.size() > 1 && options.ao_modes != 0 && std::ssize(values) != options.ao_modes)
@@ -26,7 +27,7 @@ Numbers efficiencies_of(const Options& options) {
   if (values.size() > most_ao_modes) refuse("`ao-efficiency` has more than {} values", most_ao_modes);
   if (values.size() == 1 && options.ao_modes == 0 && (!options.ao_efficiency.empty() || options.ao_fade))
     refuse("adaptive optics need `ao-modes`");
-  return values.size() > 1 ? Numbers(values.begin(), values.end()) : Numbers(options.ao_modes, values[0]);
+  return values.size() > 1 ? values : Numbers(options.ao_modes, values[0]);
 }
 
 /// In the pixels of a channel that is `zoom` times coarser than the frames.
@@ -66,7 +67,8 @@ class Telescope {
   Telescope(const Device& device, int count, int side, double diameter, double obscuration, int sweep,
             FftBackend backend, const Numbers& efficiencies = {});
 
-  void draw_screens(Queue& queue, int seed, int first);
+  /// They stay in use, and may be written to, until the next call.
+  const DeviceArray& draw_screens(Queue& queue, int seed, int first);
   /// Complex, with the point at the first pixel; valid until the next call. `share` scales the efficiencies.
   const DeviceArray& point_images(Queue& queue, double d_over_r0, double share = 1, Bin place = {}) const;
   /// Their transforms, likewise.
