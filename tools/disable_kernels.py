@@ -40,7 +40,11 @@ class Verifier:
 
     def notices(self, kernel: str, cases: list[str]) -> bool:
         try:
-            return any(self.run([case], MEDDLER_DISABLE=kernel).returncode != 0 for case in cases)
+            if any(self.run([case], MEDDLER_DISABLE=kernel).returncode != 0 for case in cases):
+                return True
+            # Tables that a sound run has cached hide the kernels that make them.
+            return any(self.run([case], MEDDLER_DISABLE=kernel, OPTICL_CACHE_DIR="off").returncode != 0
+                       for case in cases)
         except subprocess.TimeoutExpired:
             return True
 

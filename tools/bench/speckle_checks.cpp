@@ -136,11 +136,16 @@ Workload patterned_burst(const Device& device, Size /*size*/) {
     return scene[0].values<std::uint16_t>()[i] * (1 + 0.03 * gains.values<float>()[i % (side * side)]) +
            300 * offsets.values<float>()[i / side];
   });
+  const auto pattern = [](const Outcome& run) {
+    return std::abs(run.figure("fixed_pattern")[0] * std::sqrt(3) / 0.03 - 1);
+  };
   return {"a camera with a pattern and stripes",
           plan_of<Speckle>(burst.spec(), solar_telescope()),
           {burst},
           [truth = scene[1]](const HostArrays& outputs) { return 1 - correlation(truth, outputs[0]); },
-          0.08};
+          0.08,
+          false,
+          {{"pattern", pattern, 0.25}}};
 }
 
 Workload steadied_film(const Device& device, Size /*size*/) {
@@ -150,11 +155,15 @@ Workload steadied_film(const Device& device, Size /*size*/) {
     destretch->run({first});
     return destretch;
   };
-  return {"a picture that has moved and turned",
-          plan,
-          {moved(first, 0.05, {5.3, -2.6})},
-          [=](const HostArrays& outputs) { return 1 - correlation(first, outputs[0]); },
-          0.01};
+  const HostArray brighter = array_of(first.shape(), [&](int i) { return 2 * first.values<float>()[i]; });
+  const auto error = [=](const HostArrays& outputs) {
+    const HostArray inner = array_of(first.shape(), [&](int i) {
+      return std::isnan(outputs[0].values<float>()[i]) || i % 96 < 16 || i % 96 > 80 ? NAN
+                                                                                     : brighter.values<float>()[i];
+    });
+    return relative_error(inner, outputs[0]);
+  };
+  return {"a picture that has moved, turned and brightened", plan, {moved(brighter, 0.05, {5.3, -2.6})}, error, 0.01};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include <utility>
 
 #include "algorithms/common/records.hpp"
@@ -226,6 +227,23 @@ std::vector<Slot> Channel::slots(Queue& queue) const {
   std::vector<Slot> slots = fetch_records<Slot>(queue, burst_.slots());
   slots.resize(selection(queue).used);
   return slots;
+}
+
+Report Channel::camera(Queue& queue) const {
+  const std::vector<float> window = window_of(tiling_.side, tile_taper);
+  const double sum = std::accumulate(window.begin(), window.end(), 0.0);
+  const double energy = std::inner_product(window.begin(), window.end(), window.begin(), 0.0);
+  const auto rms_of = [&](const Noise& noise) {
+    return std::sqrt(noise.white / energy / energy + (noise.rows + noise.columns) / energy / sum / sum);
+  };
+  double fresh = 0, fixed = 0, level = 0;
+  for (const Tile& tile : fetch_records<Tile>(queue, burst_.tiles())) {
+    fresh += rms_of(tile.fresh);
+    fixed += rms_of(tile.fixed);
+    level += std::abs(tile.level);
+  }
+  const double scale = selection(queue).scale / level;
+  return {{"noise", scale * fresh}, {"fixed_pattern", scale * fixed}};
 }
 
 bool Channel::fell_back(Queue& queue) const {

@@ -35,6 +35,8 @@ class Channel {
   Seeing seeing(Queue& queue) const;
   /// Whether masking holds less than the stack does, so that the image is mostly the stack's.
   bool fell_back(Queue& queue) const;
+  /// The rms of a pixel's noise and of the fixed pattern, as shares of the brightness.
+  Report camera(Queue& queue) const;
   std::vector<Slot> slots(Queue& queue) const;
   /// Of the last run.
   const SeeingModel& model() const { return model_; }

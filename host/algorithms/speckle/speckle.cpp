@@ -372,6 +372,7 @@ Report Speckle::report() const {
                                  {"wavelength_nm", *options.wavelength},
                                  {"pixel_scale_arcsec", *options.pixel_scale}});
   }
+  std::ranges::copy(channel.camera(queue), std::back_inserter(report));
   std::ranges::copy(plan_->correction(device()), std::back_inserter(report));
   report.insert(report.end(), {{"rotation_deg", channel.rotation() * 180 / std::numbers::pi},
                                {"independent_frames", double{seeing.independent}},
