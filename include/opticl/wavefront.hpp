@@ -29,9 +29,15 @@ struct CentroidsOptions {
   Axes axes = Axes::lattice;
   std::optional<double> saturation;
   bool flux = false, width = false;
+  /// Where the reference's first pixel lies in a frame with overscan.
+  std::optional<Numbers> data_corner;
+  bool centre_reference = false;
+  /// For a light field: the rows and columns of places in the field, each of which gets slopes of its own.
+  std::optional<GridSize> directions;
 };
 
 /// Measures how far the spots of Shack-Hartmann frames ([T,] H, W) lie from those of a reference, in pixels.
+/// Of a light field (V, U, H, W[, C]), whose views are the subapertures, it measures how far the views are shifted.
 class Centroids : public Algorithm {
  public:
   using Options = CentroidsOptions;
@@ -40,6 +46,7 @@ class Centroids : public Algorithm {
   Centroids(const Device& device, const ArraySpec& frames, const Options& options);
   ~Centroids() override;
 
+  void restart() override;
   Report report() const override;
   Metadata metadata(int output, const Metadata& input) const override;
 
@@ -50,6 +57,8 @@ class Centroids : public Algorithm {
 
   struct Plan;
   std::unique_ptr<Plan> plan_;
+  /// In its place, for a light field.
+  std::unique_ptr<Algorithm> of_views_;
 };
 
 struct WavefrontOptions {
@@ -74,6 +83,10 @@ struct WavefrontOptions {
   std::optional<double> diameter;
   /// Makes the output `zernike`.
   bool table = false;
+  /// x, y, radius and perhaps the hole's radius of the annulus that the light fills, in subapertures.
+  std::optional<Numbers> illumination;
+  /// Noll's terms, from the first, to take off.
+  HostArray subtract;
 };
 
 /// The least-squares phase ([T,] H, W) of slopes over any pupil.
@@ -104,6 +117,8 @@ class Wavefront : public Algorithm {
   struct Plan;
   std::unique_ptr<Plan> plan_;
 };
+
+enum class LoopMethod { window, correlation };
 
 struct LoopOptions {
   /// These are as for Centroids.
@@ -139,9 +154,19 @@ struct LoopOptions {
 
   bool slopes = false, control_matrix = false;
   FftBackend fft = FftBackend::vkfft;
+
+  LoopMethod method = LoopMethod::window;
+  /// As for Centroids and Wavefront.
+  bool live = false;
+  std::optional<Numbers> data_corner;
+  HostArray subtract;
+  /// Factors on `gain`: one for each result, or for each singular mode that is kept.
+  HostArray mode_gains;
 };
 
-/// Turns each frame of a calibrated sensor into its phase, its Zernike terms or a mirror's commands, in two launches.
+/// Turns each frame of a calibrated sensor into its phase, its Zernike terms or a mirror's commands.
+///
+/// Where the reference is a lamp's, the first `run` takes the pupil from its frame. `enqueue` cannot wait to do so.
 class Loop : public Algorithm {
  public:
   using Options = LoopOptions;
@@ -158,10 +183,14 @@ class Loop : public Algorithm {
  private:
   std::vector<std::string> inspect() const override;
   void schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
+  void complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) override;
   void stream(const HostArrays& inputs, const HostArrays& outputs) override;
+  /// After a first run: whether it has planned anew, for the pupil that those frames show.
+  bool adopts_pupil(const DeviceArray& frames);
 
   struct Plan;
-  std::unique_ptr<Plan> plan_;
+  /// The second is the lamp's, while the first is a star's.
+  std::unique_ptr<Plan> plan_, of_lamp_;
 };
 
 enum class PupilShape { disc, square };

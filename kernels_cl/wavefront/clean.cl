@@ -1,6 +1,8 @@
 // Subtracts the dark frame, and removes hot pixels and cosmic rays.
 #include "common/base.cl"
 
+#define RING_REACH 8
+
 typedef struct {
   global const SOURCE* values;
   global const float* dark;
@@ -33,12 +35,20 @@ INLINE float despiked_along(Raw raw, int2 at, int2 step, int widest) {
   return v[3];
 }
 
+// A diffraction ring can be as sharp as a spike, but is faint beside its spot.
+INLINE bool is_ring(Raw raw, int2 at, float despiked) {
+  float top = despiked;
+  for (int i = -RING_REACH; i <= RING_REACH; ++i)
+    top = fmax(top, fmax(raw_at(raw, at + (int2)(i, 0)), raw_at(raw, at + (int2)(0, i))));
+  return raw_at(raw, at) - despiked < 0.04f * (top - despiked);
+}
+
 kernel void clean(global const SOURCE* frames, int first_frame, global const float* dark, int width, int height,
                   int widest, float gain, global float* cleaned) {
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= width || at.y >= height) return;
   const Raw raw = {frames + (first_frame + get_global_id(2)) * height * width, dark, (int2)(width, height)};
-  const float value =
-      fmin(despiked_along(raw, at, (int2)(1, 0), widest), despiked_along(raw, at, (int2)(0, 1), widest));
+  float value = fmin(despiked_along(raw, at, (int2)(1, 0), widest), despiked_along(raw, at, (int2)(0, 1), widest));
+  if (value < raw_at(raw, at) && is_ring(raw, at, value)) value = raw_at(raw, at);
   cleaned[(get_global_id(2) * height + at.y) * width + at.x] = isfinite(value) ? gain * value : 0;
 }

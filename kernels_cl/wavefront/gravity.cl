@@ -1,4 +1,4 @@
-// The thresholded centre of gravity.
+// The centre of gravity of each spot, wherever it has gone.
 #include "wavefront/spot.cl"
 
 // A plane about `centre`, and the rms that it leaves.
@@ -53,6 +53,21 @@ INLINE float smoothed(Picture picture, Background background, int2 at) {
   return sum / 16;
 }
 
+// From the background's centre.
+INLINE float2 balanced(Picture picture, Background background, float2 middle, float sigma, local float4* scratch) {
+  const int reach = (int)(3.5f * sigma) + 1;
+  for (int pass = 0; pass < 3; ++pass) {
+    float4 moments = 0;
+    FOR_SQUARE (i, reach) {
+      const int2 offset = nearest_whole(middle) + in_square(i, reach);
+      moments += window_moments((convert_float2(offset) - middle) / sigma,
+                                above(picture, background, background.centre + offset));
+    }
+    middle += sigma * window_step(group_sum(moments, scratch));
+  }
+  return middle;
+}
+
 GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, global const Drift* drifts,
                                     float threshold, global Spot* spots) {
   local float4 scratch[GROUP];
@@ -91,13 +106,15 @@ GROUP_KERNEL void centre_of_gravity(global const float* frames, Cells cells, glo
     sums = group_sum(sums, scratch);
     middle = sums.xy / sums.z;
   }
-  const float2 place = convert_float2(centre) + middle;
+  const float width =
+      width_of(sums.w / sums.z - dot(middle, middle), cut / fmax(above(picture, background, centre), peak));
+  const float2 refined =
+      balanced(picture, background, sums.z > 0 ? middle : 0, window_sigma(width, pitch_of(cells)), scratch);
+  const float2 place = convert_float2(centre) + (pitch_of(cells) < 5.5f ? middle : refined);
   // A neighbour's flank peaks on the border, a spot that the sensor's edge cuts is biased, and rounding is no signal.
   const bool found = peak > 3 * background.noise + 1e-5f * fabs(background.level) &&
                      depth_in_cell(cells, convert_float2(moved)) > (is_crowded(cells) ? 0.5f : 1) &&
                      depth_in_sensor(cells, place) > sqrt(sums.z / peak) * 0.75f;
-  const float width =
-      width_of(sums.w / sums.z - dot(middle, middle), cut / fmax(above(picture, background, centre), peak));
   const Spot spot = {place.x, place.y, found ? peak : 0, group_sum(whole, scratch).x, width, background.level};
   if (get_local_id(0) == 0) spots[frame * cell_count(cells) + cell] = spot;
 }

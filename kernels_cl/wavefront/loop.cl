@@ -1,4 +1,4 @@
-// A control matrix times the shifts. Its rows are padded to whole vectors of eight, and each has a scale of its own.
+// A control matrix times the shifts. Its rows are padded to whole vectors of eight, and each has a scale and an offset.
 #include "common/reduce.cl"
 
 INLINE float total_of(float8 values) { return dot(values.lo + values.hi, (float4)1); }
@@ -20,7 +20,7 @@ INLINE float4 share_of(int row, int rows, global const MATRIX* matrix, int vecto
 
 // A group takes four rows. Row i goes to targets[i]; the targets after the rows' are outside the pupil. `control` is
 // what an integrator keeps of its `state`, its gain, and its limits.
-GROUP_KERNEL void multiply(global const MATRIX* matrix, global const float* scales, int rows, int vectors,
+GROUP_KERNEL void multiply(global const MATRIX* matrix, global const float2* scales, int rows, int vectors,
                            global const float8* shifts, global const int* targets, int count, float4 control,
                            global float* state, int frame, global float* results, global float* flagged, int flags_at) {
   local float4 scratch[GROUP];
@@ -34,7 +34,7 @@ GROUP_KERNEL void multiply(global const MATRIX* matrix, global const float* scal
   }
   FOR_GRID (i, count - rows, (rows + 3) / 4) results[targets[rows + i]] = NAN;
   if (self < 4 && row < rows) {
-    float value = sum * scales[row];
+    float value = sum * scales[row].x - scales[row].y;
     if (state) value = state[row] = clamp(control.x * state[row] - control.y * value, control.z, control.w);
     results[targets[row]] = value;
   }

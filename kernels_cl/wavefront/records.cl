@@ -17,15 +17,21 @@ typedef struct {
   float weights[3];
 } Node;
 
-// A lit cell's fixed window: its corner, and where in it a flat wavefront puts the spot.
+// A lit cell's fixed window: its corner, where in it a flat wavefront puts the spot, and that spot's signal.
 typedef struct {
   int cell, left, top;
-  float x, y, least_signal;
+  float x, y, signal;
 } Window;
+
+// The annulus that the light fills, in subapertures. Its radius is 0 where all lit cells are taken to be full.
+typedef struct {
+  float x, y, radius, hole;
+} Aperture;
 
 // Zernike's circle in subapertures, and the turn from the grid's axes to the terms'.
 typedef struct {
   float x, y, radius, cosine, sine;
+  Aperture aperture;
 } Circle;
 
 // NOLINTEND(modernize-use-using)

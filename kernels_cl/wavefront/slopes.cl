@@ -46,18 +46,36 @@ INLINE int2 whole_steps(global const Spot* spots, Cells cells, global const floa
   return mismatches.y < 0.4f * mismatches.x && mismatches.x >= 6 ? steps : 0;
 }
 
+// The whole steps from the middle of the reference's bounding box to that of the pupil's.
+INLINE int2 steps_to_pupil(global const Spot* spots, Cells cells, global const float2* reference, float least,
+                           local float4* scratch) {
+  float4 seen = -INFINITY, known = -INFINITY;
+  FOR_GROUP (cell, cell_count(cells)) {
+    const float4 sides = (float4)(cell_indices(cells, cell), -cell_indices(cells, cell));
+    if (counts(spots, cells, cell, least)) seen = fmax(seen, sides);
+    if (!isnan(reference[cell].x)) known = fmax(known, sides);
+  }
+  seen = group_max(seen, scratch);
+  const float4 apart = seen - group_max(known, scratch);
+  return isfinite(apart.x) ? convert_int2_rtz((apart.xy - apart.zw) / 2) : 0;
+}
+
 // Keeps the spots that count and have a place in the reference, and writes their shifts, and their fluxes and widths.
 // Without a reference the shifts are the places themselves. One group does a frame.
 GROUP_KERNEL void select_spots(global const Spot* spots, Cells cells, global const float2* reference, float share,
-                               int may_move, int in_windows, float gain, global float2* shifts, global float2* shapes,
-                               int first_frame, global Summary* summaries) {
+                               int may_move, int centred, int in_windows, float gain, global float2* shifts,
+                               global float2* shapes, int first_frame, global Summary* summaries) {
   local float4 scratch[GROUP];
   const int count = cell_count(cells), frame = first_frame + group_index(0);
   spots += group_index(0) * count;
   shifts += (size_t)frame * count, shapes += (size_t)frame * count;
   const float least = share * median_signal(spots, count, in_windows || is_crowded(cells), scratch);
   int2 steps = 0;
-  if (may_move) steps = whole_steps(spots, cells, reference, least, scratch);
+  if (centred) {
+    steps = steps_to_pupil(spots, cells, reference, least, scratch);
+  } else if (may_move) {
+    steps = whole_steps(spots, cells, reference, least, scratch);
+  }
   float4 sums = 0, light = 0, most = 0, scatter = 0;
   FOR_GROUP (cell, count) {
     const int own = cell_beside(cells, cell, steps.x, steps.y);
@@ -86,7 +104,7 @@ GROUP_KERNEL void select_spots(global const Spot* spots, Cells cells, global con
   scatter = group_sum(scatter, scratch), most = group_max(most, scratch);
   barrier(CLK_GLOBAL_MEM_FENCE);
   const bool enough = sums.z >= 4;
-  FOR_GROUP (cell, enough ? 0 : count) shifts[cell] = NAN;
+  FOR_GROUP (cell, enough && !centred ? 0 : count) shifts[cell] = enough ? shifts[cell] - sums.xy / sums.z : NAN;
   sums = enough ? sums : (float4)(NAN, NAN, 0, NAN);
   const Summary summary = {sums.z,
                            sums.x / sums.z,

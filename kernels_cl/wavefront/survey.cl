@@ -2,9 +2,13 @@
 #include "common/reduce.cl"
 #include "wavefront/grid.cl"
 
-kernel void apply_mask(global const float* slopes, global const uchar* mask, int cells, global float* masked) {
-  const size_t i = get_global_id(1) * cells + get_global_id(0);
-  if (get_global_id(0) < cells) masked[i] = mask[get_global_id(0)] ? slopes[i] : NAN;
+// Either the mask or the `known` slopes, which are taken off, may be null.
+kernel void apply_mask(global const float* slopes, global const uchar* mask, global const float* known, int cells,
+                       global float* masked) {
+  const int cell = get_global_id(0);
+  const size_t i = get_global_id(1) * cells + cell;
+  if (cell < cells)
+    masked[i] = mask && !mask[cell] ? NAN : slopes[i] - (known ? known[get_global_id(1) % 2 * cells + cell] : 0);
 }
 
 kernel void find_lit(global const float* slopes, Grid grid, global uchar* lit) {

@@ -38,24 +38,54 @@ INLINE float term_value(int j, Circle circle, int2 at) {
   return term_at(j, circle, is_within(circle, at) ? away : circle.radius * normalize(away));
 }
 
-// The mean over a subaperture, by Gauss's two points along each edge.
-INLINE float2 term_slopes(int j, Circle circle, int2 at) {
+// What of a cell the light fills: an upright rectangle with the same middle and spread, and the root of its weight.
+typedef struct {
+  float2 middle, size;
+  float trust;
+} Patch;
+
+INLINE Patch patch_of(Circle circle, int2 at) {
+  const Aperture aperture = circle.aperture;
+  const float2 away = convert_float2(at) - (float2)(aperture.x, aperture.y);
+  Patch patch = {from_centre(circle, at), (float2)1, 1};
+  const float hole = aperture.hole > 0 ? aperture.hole : -1;
+  if (aperture.radius == 0 || fmin(aperture.radius - length(away), length(away) - hole) > 0.71f) return patch;
+  float4 moments = 0;
+  float share = 0;
+  for (int i = 0; i < 64; ++i) {
+    const float2 offset = ((float2)(i % 8, i / 8) - 3.5f) / 8;
+    const float lit =
+        clamp(8 * fmin(aperture.radius - length(away + offset), length(away + offset) - hole) + 0.5f, 1e-4f, 1.0f) / 64;
+    moments += lit * (float4)(offset, offset * offset);
+    share += lit;
+  }
+  moments /= share;
+  patch.middle += moments.xy;
+  patch.size = sqrt(12 * fdim(moments.zw, moments.xy * moments.xy) + 1.0f / 64);
+  // Less light makes a spot both fainter and wider.
+  patch.trust = share;
+  return patch;
+}
+
+// The mean over a patch, by Gauss's two points along each edge.
+INLINE float2 term_slopes(int j, Circle circle, Patch patch) {
   float2 sum = 0;
   for (int k = 0; k < 8; ++k) {
     const float across = k & 1 ? 0.5f : -0.5f, along = k & 2 ? 0.288675f : -0.288675f;
     const float2 offset = k & 4 ? (float2)(along, across) : (float2)(across, along);
-    sum += across * term_at(j, circle, from_centre(circle, at) + offset) * (k & 4 ? (float2)(0, 1) : (float2)(1, 0));
+    sum += across * term_at(j, circle, patch.middle + patch.size * offset) * (k & 4 ? (float2)(0, 1) : (float2)(1, 0));
   }
-  return sum;
+  return sum / patch.size;
 }
 
-// For the host: each term's slopes and value in each cell, NaN outside the circle.
+// For the host: each term's slopes, NaN outside the circle, and its value and the trust in each cell.
 kernel void tabulate(Grid grid, Circle circle, global float4* table) {
   const int i = get_global_id(0), j = get_global_id(1) + 2, cells = grid.width * grid.height;
   if (i >= cells) return;
   const int2 at = place_of(grid, i);
+  const Patch patch = patch_of(circle, at);
   table[(j - 2) * cells + i] =
-      (float4)(is_within(circle, at) ? term_slopes(j, circle, at) : NAN, term_value(j, circle, at), 0);
+      (float4)(is_within(circle, at) ? term_slopes(j, circle, patch) : NAN, term_value(j, circle, at), patch.trust);
 }
 
 // Of those that are not NaN.
@@ -97,10 +127,9 @@ kernel void fill_design(global const float2* trusted, Grid grid, Circle circle, 
   if (row >= piece_cells) return;
   const int i = matrix % pieces * piece_cells + row, cells = grid.width * grid.height;
   const float2 own = i < cells ? trusted[(size_t)(matrix / pieces) * cells + i] : NAN;
+  const Patch patch = patch_of(circle, place_of(grid, i));
   matrices[(get_global_id(1) * piece_cells + row) * terms + column] =
-      isnan(own.x)          ? 0
-      : column == terms - 1 ? own
-                            : term_slopes(column + 2, circle, place_of(grid, i));
+      isnan(own.x) ? 0 : patch.trust * (column == terms - 1 ? own : term_slopes(column + 2, circle, patch));
 }
 
 // The lower triangle of each matrix's product with itself.
@@ -120,8 +149,9 @@ kernel void multiply_design(global const float2* matrices, int terms, int piece_
 }
 
 // Cholesky's method on the sum of a frame's pieces, whose last row is the right-hand side. A frame's row of `table`
-// has its terms and its residual; they are NaN if a term is too like the earlier ones.
-GROUP_KERNEL void solve(global float* products, int terms, int pieces, global float* table) {
+// has its terms and its residual; they are NaN if a term is too like the earlier ones. Its row of `errors` gets the
+// terms' standard deviations for slopes whose own is 1.
+GROUP_KERNEL void solve(global float* products, int terms, int pieces, global float* table, global float* errors) {
   global float* m = products + group_index(0) * pieces * terms * terms;
   global float* row = table + group_index(0) * (terms + 1);
   const int last = terms - 1;
@@ -146,6 +176,17 @@ GROUP_KERNEL void solve(global float* products, int terms, int pieces, global fl
     FOR_GROUP (j, k) m[last * terms + j] -= term * m[k * terms + j];
     if (get_local_id(0) == 0) row[k + 1] = term;
   }
+  // Each work-item finds a column of the factor's inverse, in the unused upper triangle.
+  FOR_GROUP (j, last) {
+    float variance = m[j * terms + j];
+    for (int i = j + 1; i < last; ++i) {
+      float sum = m[i * terms + j] * m[j * terms + j];
+      for (int k = j + 1; k < i; ++k) sum += m[i * terms + k] * m[k * terms + k] * m[j * terms + k];
+      m[j * terms + i] = -sum;
+      variance += sum * sum * m[i * terms + i];
+    }
+    errors[group_index(0) * terms + j + 1] = sqrt(variance);
+  }
 }
 
 // Turns each cell's trusted slopes into the size of what the terms leave of them, and the terms' phase.
@@ -155,11 +196,12 @@ kernel void evaluate(global const float* table, int terms, Grid grid, Circle cir
   table += get_global_id(1) * (terms + 1), trusted += get_global_id(1) * cells;
   float2 left = trusted[i];
   float model = 0;
+  const Patch patch = patch_of(circle, place_of(grid, i));
   for (int j = 2; j <= terms; ++j) {
-    if (!isnan(left.x)) left -= table[j - 1] * term_slopes(j, circle, place_of(grid, i));
+    if (!isnan(left.x)) left -= table[j - 1] * term_slopes(j, circle, patch);
     model += table[j - 1] * term_value(j, circle, place_of(grid, i));
   }
-  trusted[i] = (float2)(hypot(left.x, left.y), model);
+  trusted[i] = (float2)(patch.trust * hypot(left.x, left.y), model);
 }
 
 // Slopes say nothing of the step between parts that do not touch, so each takes the mean of the terms' phase. A group
@@ -178,9 +220,10 @@ GROUP_KERNEL void level_parts(global const int* starts, global const int* cells,
   FOR_GROUP (n, sums.y > 0 ? count : 0) phase[cells[first + n]] += sums.x / sums.y;
 }
 
-// The piston and the residual. After level_parts, it also brings the phase back to a mean of zero.
+// The piston, the residual, and the errors that it gives the terms. After level_parts, it also brings the phase back to
+// a mean of zero.
 GROUP_KERNEL void conclude_fit(global const float2* fitted, int cells, int terms, int levelled, global float* phase,
-                               global float* table) {
+                               global float* table, global float* errors) {
   local float4 scratch[GROUP];
   fitted += group_index(0) * cells, phase += group_index(0) * cells, table += group_index(0) * (terms + 1);
   float4 largest = FLT_MIN, sums = 0, all = 0;
@@ -193,5 +236,9 @@ GROUP_KERNEL void conclude_fit(global const float2* fitted, int cells, int terms
   sums = group_sum(sums, scratch), all = group_sum(all, scratch);
   const float mean = levelled ? all.x / all.y : 0;
   FOR_GROUP (i, levelled ? cells : 0) phase[i] -= mean;
-  if (get_local_id(0) == 0) table[0] = sums.y / sums.z - mean, table[terms] = unit * sqrt(sums.x / sums.z / 2);
+  errors += group_index(0) * terms;
+  FOR_GROUP (j, terms) errors[j] = j == 0 ? 0 : errors[j] * unit * sqrt(sums.x / (2 * sums.z - terms + 1));
+  if (get_local_id(0) != 0) return;
+  table[0] = sums.y / sums.z - mean;
+  table[terms] = unit * sqrt(sums.x / sums.z / 2);
 }

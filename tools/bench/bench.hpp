@@ -122,6 +122,7 @@ Workload fft(FftBackend backend, int side, const Device& device, Size size);
 Workload match(MatchMethod method, const Device& device, Size size);
 Workload speckle(const Device& device, Size size);
 Workload loop(int side, const Device& device, Size size);
+Workload solar_loop(const Device& device, Size size);
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size);
 
 }  // namespace opticl::bench

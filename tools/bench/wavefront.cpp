@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "bench/bench.hpp"
 
 namespace opticl::bench {
@@ -28,6 +30,38 @@ Workload loop(int side, const Device& device, Size size) {
           [=](const HostArrays& outputs) { return relative_error(truth, outputs[0]); },
           // Centres of gravity in six pixels err by a hundredth of one, and the shifts are a fifth.
           0.06};
+}
+
+Workload solar_loop(const Device& /*device*/, Size size) {
+  constexpr int pitch = 20;
+  const int side = side_for(size, 6, 20, 40);
+  // Defocus and astigmatism, which move the outermost pictures by up to two pixels.
+  const double middle = (side - 1) / 2.0, across = 2 / middle, down = -1 / middle;
+  const auto picture = [&](double strength) {
+    return array_of(
+               {side * pitch, side * pitch},
+               [&](int i) {
+                 const auto [row, y] = std::div(i / (side * pitch), pitch);
+                 const auto [column, x] = std::div(i % (side * pitch), pitch);
+                 const double u = x - strength * across * (column - middle), v = y - strength * down * (row - middle);
+                 double light = 2000;
+                 for (int k = 1; k <= 12; ++k)
+                   light += 40 * std::sin((0.35 + 0.06 * k) * (u * std::cos(2.4 * k) + v * std::sin(2.4 * k)) + k * k);
+                 return light;
+               })
+        .converted(DType::uint16);
+  };
+  const HostArray frame = picture(1), truth = array_of({side, side}, [&](int i) {
+                                        const auto [y, x] = std::div(i, side);
+                                        return (across * std::pow(x - middle, 2) + down * std::pow(y - middle, 2) -
+                                                (across + down) * (side * side - 1) / 12) /
+                                               2;
+                                      });
+  return {fmt::format("a {0} x {0} frame of granulation in {1} x {1} subapertures, to phase", side * pitch, side),
+          plan_of<Loop>(frame.spec(), {.reference = picture(0), .pitch = pitch, .method = LoopMethod::correlation}),
+          {frame},
+          against(truth),
+          0.01};
 }
 
 Workload wavefront(int side, PupilShape pupil, const Device& device, Size size) {

@@ -39,6 +39,21 @@ Workload centroids(CentroidMethod method, const Device& /*device*/, Size /*size*
           .warnings = options.saturation ? std::vector<std::string>{"saturated"} : std::vector<std::string>{}};
 }
 
+/// The views move apart by a fifth of a pixel for each step.
+Workload plenoptic(const Device& /*device*/, Size /*size*/) {
+  constexpr int views = 3, side = 24;
+  const HostArray field = array_of({views, views, side, side}, [](int i) {
+    const auto [view, pixel] = std::div(i, side * side);
+    const auto [v, u] = std::div(view, views);
+    const auto [y, x] = std::div(pixel, side);
+    const double across = x - 0.2 * u, down = y - 0.2 * v;
+    return 5 + std::sin(0.7 * across + 0.2 * down) + std::sin(0.02 * across * across - 0.6 * down);
+  });
+  const HostArray truth =
+      array_of({2, views, views}, [](int i) { return 0.2 * ((i < 9 ? i : i / views) % views - 1); });
+  return {"defocus in a light field", plan_of<Centroids>(field.spec()), {field}, against(truth), 0.02};
+}
+
 Workload zernike(const Device& /*device*/, Size /*size*/) {
   const HostArray slopes = array_of({2, 12, 12}, [](int i) { return i % 12 == 6 ? NAN : i < 144; });
   const auto error = [](const HostArrays& outputs) {
@@ -119,6 +134,7 @@ std::vector<Case> wavefront_checks() {
           {"centroids-window", {"centroids"}, std::bind_front(centroids, CentroidMethod::window)},
           {"wavefront-square", {"wavefront"}, defocus},
           {"wavefront-annulus", {"wavefront"}, tilted_annulus},
+          {"centroids-views", {"centroids"}, plenoptic},
           {"zernike", {"wavefront"}, zernike}};
 }
 

@@ -1,8 +1,11 @@
 #include "algorithms/wavefront/calibration.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numbers>
 #include <opticl/fail.hpp>
+#include <regex>
 
 namespace opticl::wavefront {
 namespace {
@@ -10,7 +13,7 @@ namespace {
 struct Lenslet {
   Point indices;
   Point place;
-  float signal = 0, width = NAN;
+  float signal = 0, width = NAN, flux = 1;
 };
 
 Lenslet mean_of(const std::vector<Lenslet>& lenslets) {
@@ -47,8 +50,8 @@ std::vector<Lenslet> measure(const Device& device, const DeviceArray& picture, c
   std::vector<Lenslet> lenslets;
   for (int cell = 0; cell < sensor.cells.count(); ++cell) {
     if (!std::isnan(places[cell].real()))
-      lenslets.push_back(
-          {sensor.cells.indices(cell), places[cell], spots[cell].signal / sensor.gain, spots[cell].width});
+      lenslets.push_back({sensor.cells.indices(cell), places[cell], spots[cell].signal / sensor.gain, spots[cell].width,
+                          spots[cell].flux});
   }
   if (lenslets.empty())
     refuse("its lattice has no spots{}",
@@ -150,7 +153,7 @@ Lattice nominal_lattice(const CentroidsOptions& options) {
 int safe_despike(std::vector<Lenslet> lenslets) {
   const auto middle = lenslets.begin() + std::ssize(lenslets) / 2;
   std::ranges::nth_element(lenslets, middle, {}, &Lenslet::width);
-  return middle->width >= 1.75 ? 2 : middle->width >= 1.15 ? 1 : 0;
+  return middle->width >= 1.9 ? 2 : middle->width >= 1.15 ? 1 : 0;
 }
 
 /// Finds or keeps the sensor's cells, and measures the spots in them.
@@ -174,7 +177,10 @@ std::vector<Lenslet> measure_reference(const Device& device, const Frames& frame
   CentroidsOptions searching = options;
   if (!options.pitch) searching.method = CentroidMethod::gravity;
   clean(0);
-  options.despike = std::min(options.despike, safe_despike(measure(device, picture, sensor, searching)));
+  // A low threshold would take diffraction rings for width.
+  CentroidsOptions of_cores = searching;
+  of_cores.threshold = std::max(options.threshold, 0.2);
+  options.despike = std::min(options.despike, safe_despike(measure(device, picture, sensor, of_cores)));
   clean(options.despike);
   std::vector<Lenslet> lenslets = measure(device, picture, sensor, searching);
   if (options.pitch) return lenslets;
@@ -183,7 +189,79 @@ std::vector<Lenslet> measure_reference(const Device& device, const Frames& frame
   return options.method == searching.method ? lenslets : measure(device, picture, sensor, options);
 }
 
+/// A calibration frame that differs from the frames by their overscan, or by its own, is moved onto their pixels.
+HostArray with_overscan(const Device& device, const HostArray& given, const Frames& frames,
+                        const std::optional<Numbers>& corner, std::string_view name) {
+  if (given.empty()) return {};
+  const Frames own = concerning(name, [&] { return Frames(given.spec()); });
+  const auto is_near = [](int a, int b) { return 8 * std::abs(a - b) <= a; };
+  if ((own.width == frames.width && own.height == frames.height) || !is_near(frames.width, own.width) ||
+      !is_near(frames.height, own.height))
+    return master_frame(given, frames, name);
+  if (corner && corner->size() != 2) refuse("`data-corner` is X,Y");
+  if (!corner)
+    device.note(
+        fmt::format("{} differs in size from the frames, so any overscan is taken to follow the last row and column; "
+                    "`data-corner` says otherwise",
+                    name));
+  const HostArray mean = master_frame(given, own, name);
+  std::vector<float> sorted(mean.values<float>().begin(), mean.values<float>().end());
+  std::erase_if(sorted, [](float value) { return std::isnan(value); });
+  std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
+  const float background = sorted.empty() ? NAN : sorted[sorted.size() / 2];
+  const int left = corner ? static_cast<int>(corner->at(0)) : 0, top = corner ? static_cast<int>(corner->at(1)) : 0;
+  HostArray moved(DType::float32, {frames.height, frames.width});
+  for (int i = 0; float& value : moved.values<float>()) {
+    const auto [y, x] = std::div(i++, frames.width);
+    const bool covered = x >= left && y >= top && x - left < own.width && y - top < own.height;
+    value = covered ? mean.values<float>()[(y - top) * own.width + x - left] : background;
+  }
+  return moved;
+}
+
 }  // namespace
+
+std::optional<std::string> data_corner(const Header& header) {
+  for (const char* key : {"TRIMSEC", "DATASEC"}) {
+    const std::string section = header_text(header, key);
+    std::smatch parts;
+    if (std::regex_search(section, parts, std::regex(R"(\[ *(\d{1,4}) *: *\d+ *, *(\d{1,4}) *:)")))
+      return fmt::format("{},{}", std::stoi(parts[1]) - 1, std::stoi(parts[2]) - 1);
+  }
+  return {};
+}
+
+FluxMap SlopeGrid::resampled(const std::vector<float>& by_cell) const {
+  FluxMap map{{}, width, height};
+  for (const Node& node : nodes) {
+    float sum = 0, lit = 0;
+    for (int k = 0; k < 3; ++k) {
+      if (node.cells[k] < 0 || std::isnan(by_cell[node.cells[k]])) continue;
+      sum += node.weights[k] * by_cell[node.cells[k]];
+      lit += node.weights[k];
+    }
+    map.fluxes.push_back(lit > least_node_weight ? sum : NAN);
+  }
+  return map;
+}
+
+FluxMap flux_of(Queue& queue, const SpotMeter& meter, const SlopeGrid& grid) {
+  constexpr int most_frames = 64;
+  const int frames = std::min(meter.shapes().shape()[0], most_frames), cells = meter.shapes().shape()[1];
+  const HostArray shapes(DType::complex64, {frames, cells});
+  queue.wait(queue.download(meter.shapes(), shapes, {0, 0, 0, frames}));
+  std::vector<float> means(cells);
+  for (int cell = 0; cell < cells; ++cell) {
+    int seen = 0;
+    for (int frame = 0; frame < frames; ++frame) {
+      const float flux = shapes.values<Complex>()[frame * cells + cell].real();
+      seen += !std::isnan(flux);
+      means[cell] += std::isnan(flux) ? 0 : flux;
+    }
+    means[cell] = 2 * seen >= frames ? means[cell] / static_cast<float>(seen) : NAN;
+  }
+  return grid.resampled(means);
+}
 
 SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& given) {
   if (given.reference.empty() && !given.pitch)
@@ -201,6 +279,9 @@ SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, c
   Sensor& sensor = found.sensor;
   if (options.pitch.value_or(4) < 4) options.method = CentroidMethod::window, options.despike = 0;
 
+  options.dark = with_overscan(device, given.dark, frames, given.data_corner, "`dark`");
+  options.centre_reference = false;
+
   std::vector<Lenslet> lenslets;
   if (options.reference.empty()) {
     // Nothing shows how sharp the spots are, and at a small pitch they always are.
@@ -211,7 +292,7 @@ SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, c
     }
     if (lenslets.empty()) refuse("no whole subaperture of that `pitch` lies on the sensor");
   } else {
-    const HostArray reference = master_frame(options.reference, frames, "`reference`");
+    const HostArray reference = with_overscan(device, given.reference, frames, given.data_corner, "`reference`");
     sensor.gain = gain_for(reference);
     lenslets = concerning("`reference`", [&] { return measure_reference(device, frames, reference, found); });
   }
@@ -221,8 +302,10 @@ SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, c
       correlates && !options.pitch ? fitted_lattice(lenslets, sensor.cells.hexagonal != 0) : sensor.cells.lattice();
   std::vector<Complex> places(sensor.cells.count(), {NAN, NAN});
   found.spots.assign(places.size(), {NAN, NAN}), found.lit = std::ssize(lenslets);
+  std::vector<float> fluxes(places.size(), NAN);
   for (const Lenslet& lenslet : lenslets) {
     const int cell = sensor.cells.cell_at(lenslet.indices);
+    fluxes[cell] = lenslet.flux;
     places[cell] = Complex(options.ideal ? ideal.at(lenslet.indices) : lenslet.place);
     found.spots[cell] = {places[cell].real(), places[cell].imag(), lenslet.signal};
   }
@@ -230,6 +313,8 @@ SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, c
   found.grid = grid_over(lenslets, sensor.cells,
                          correlates ? sensor.cells.indices(sensor.model_cell) : central_lenslet(lenslets, sensor.cells),
                          options.axes);
+  found.flux = found.grid.resampled(fluxes);
+  options.centre_reference = given.centre_reference;
   if (options.live) sensor.model = {};
   return found;
 }
@@ -242,10 +327,14 @@ Report sensor_report(const SensorCalibration& calibration) {
           {"reference_spots", calibration.lit}};
 }
 
-Header slope_cards(const SensorCalibration& calibration) {
-  return {{"BUNIT", std::string("pixel"), "spot shift"},
-          {"PITCHPX", calibration.sensor.cells.lattice().pitch(), "[pixel] step of the slope grid on the sensor"},
-          {"LATROT", std::arg(calibration.grid.axis) * 180 / std::numbers::pi, "[deg] of its rows, from x towards y"}};
+Header slope_cards(const SensorCalibration& calibration, const Aperture& aperture) {
+  Header cards = aperture_cards(aperture);
+  cards.insert(
+      cards.end(),
+      {{"BUNIT", std::string("pixel"), "spot shift"},
+       {"PITCHPX", calibration.sensor.cells.lattice().pitch(), "[pixel] step of the slope grid on the sensor"},
+       {"LATROT", std::arg(calibration.grid.axis) * 180 / std::numbers::pi, "[deg] of its rows, from x towards y"}});
+  return cards;
 }
 
 }  // namespace opticl::wavefront

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algorithms/wavefront/aperture.hpp"
 #include "algorithms/wavefront/spot_meter.hpp"
 
 namespace opticl::wavefront {
@@ -12,6 +13,8 @@ struct SlopeGrid {
   std::vector<Node> nodes;
 
   int count() const { return width * height; }
+  /// From a value for each cell, NaN where it is unlit.
+  FluxMap resampled(const std::vector<float>& by_cell) const;
 };
 
 struct SensorCalibration {
@@ -22,10 +25,17 @@ struct SensorCalibration {
   /// For each cell: its place, NaN if it is unlit, and its signal in the reference.
   std::vector<Spot> spots;
   std::int64_t lit = 0;
+  /// The reference's.
+  FluxMap flux;
 };
+
+/// The mean of each cell's flux over the first frames that a meter measured. Waits.
+FluxMap flux_of(Queue& queue, const SpotMeter& meter, const SlopeGrid& grid);
 
 /// Finds the lattice of the reference, its lit cells and their spots; or takes all cells of a nominal lattice.
 SensorCalibration calibrate_sensor(const Device& device, const Frames& frames, const CentroidsOptions& given);
+
+std::optional<std::string> data_corner(const Header& header);
 
 /// The parameters that describe a sensor, and then an algorithm's own.
 template <class Options>
@@ -47,6 +57,12 @@ std::vector<Parameter<Options>> with_sensor(std::vector<Parameter<Options>> own)
                 {"threshold", "taken off each spot before its centre of gravity", "of its peak", {0, 0.9}}),
       parameter(&Options::min_signal,
                 {"min-signal", "the least peak, or scene contrast, of a lit subaperture", "of the median", {0, 1}}),
+      parameter(&Options::data_corner,
+                {"data-corner",
+                 "X,Y of the reference's first pixel in a frame with overscan; otherwise from TRIMSEC or DATASEC",
+                 "pixels",
+                 {-4096, 4096},
+                 from_cards(data_corner)}),
       parameter(&Options::saturation,
                 {"saturation",
                  "the value at which pixels saturate; otherwise the header's SATURATE, or judged from the frame",
@@ -59,6 +75,6 @@ std::vector<Parameter<Options>> with_sensor(std::vector<Parameter<Options>> own)
 
 /// The keys of the report, and the cards of the slopes, that describe a sensor.
 Report sensor_report(const SensorCalibration& calibration);
-Header slope_cards(const SensorCalibration& calibration);
+Header slope_cards(const SensorCalibration& calibration, const Aperture& aperture);
 
 }  // namespace opticl::wavefront

@@ -4,6 +4,7 @@
 #include <opticl/fail.hpp>
 
 #include "algorithms/wavefront/calibration.hpp"
+#include "algorithms/wavefront/view_sensor.hpp"
 
 namespace opticl {
 
@@ -12,11 +13,12 @@ using wavefront::Summary;
 namespace {
 
 void check_frame_count(const ArraySpec& frames) {
-  if (Frames(frames).count > 65535) refuse("{} has more than 65535 frames", to_string(frames.shape));
+  if (frames.rank() < 4 && Frames(frames).count > 65535)
+    refuse("{} has more than 65535 frames", to_string(frames.shape));
 }
 
 Port spots_port() {
-  Port port = frames_port("frames", "a spot image, a cube (T, H, W), or a folder or list of frames");
+  Port port = frames_port("frames", "a spot image, a cube (T, H, W), a folder or list of frames, or a light field");
   port.check_shape = check_frame_count;
   return port;
 }
@@ -52,6 +54,14 @@ const Declaration<CentroidsOptions>& Centroids::declaration() {
            parameter(&Options::ideal, {"ideal",
                                        "measure from the lattice that best fits the reference, not from its spots. "
                                        "That fit removes the reference's tilt, defocus and astigmatism"}),
+           parameter(
+               &Options::centre_reference,
+               {"centre-reference", "move the reference onto the middle of each frame's pupil; tilt is then lost"}),
+           parameter(&Options::directions,
+                     {"directions",
+                      "for a light field: rows and columns of places in the field, each with its own slopes",
+                      "",
+                      {1, 64}}),
            choice(&Options::axes, {"lattice", "camera"}, {"axes", "whose x and y the slopes and their grid follow"}),
            fft_parameter(&Options::fft)}),
       {{"overlay", &Options::overlay}, {"flux", &Options::flux}, {"width", &Options::width}});
@@ -64,7 +74,8 @@ struct Centroids::Plan {
         calibration(wavefront::calibrate_sensor(device, frames, options)),
         batch(std::clamp((1 << 24) / frames.pixels(), 1, frames.count)),
         zoom(std::clamp(1400 / std::max(frames.width, frames.height), 1, 4)),
-        cleaner(device, spec.dtype, frames, options.dark, calibration.options.despike, calibration.sensor.gain),
+        cleaner(device, spec.dtype, frames, calibration.options.dark, calibration.options.despike,
+                calibration.sensor.gain),
         meter(device, calibration.sensor, frames.count, batch, calibration.options),
         cleaned(device.allocate(DType::float32, {batch, frames.height, frames.width})),
         range(device.allocate(DType::float32, {2})),
@@ -85,6 +96,26 @@ struct Centroids::Plan {
     return fetched;
   }
 
+  const wavefront::FluxMap& seen(Queue& queue) {
+    if (!flux) flux = wavefront::flux_of(queue, meter, calibration.grid);
+    return *flux;
+  }
+
+  /// Whether the frames show a telescope's pupil, and the reference a lamp's wider light.
+  bool has_own_pupil(Queue& queue) {
+    const auto lit = seen(queue).lit(), wider = calibration.flux.lit();
+    const auto [width, height] = std::pair(calibration.grid.width, calibration.grid.height);
+    return wavefront::Pupil{lit, width, height}.lies_within({wider, width, height});
+  }
+
+  /// The reference's, unless the frames show another.
+  const wavefront::Aperture& aperture(Queue& queue) {
+    if (!has_run) return last_aperture;
+    const wavefront::Aperture found = seen(queue).aperture();
+    if (found.radius > 0 || has_own_pupil(queue)) last_aperture = wavefront::steadied(found, last_aperture);
+    return last_aperture;
+  }
+
   Frames frames;
   wavefront::SensorCalibration calibration;
   int batch;
@@ -95,10 +126,18 @@ struct Centroids::Plan {
   Kernel to_grid, count_saturated, find_range, draw_overlay;
   bool has_run = false;
   std::vector<Summary> fetched;
+  std::optional<wavefront::FluxMap> flux;
+  wavefront::Aperture reference_aperture = calibration.flux.aperture(), last_aperture = reference_aperture;
 };
 
 Centroids::Centroids(const Device& device, const ArraySpec& frames, const Options& options)
     : Algorithm(device, declaration().info(), {frames}) {
+  if (frames.rank() >= 4) {
+    of_views_ = wavefront::plan_view_sensor(device, frames, declaration().checked(options));
+    set_outputs(of_views_->outputs());
+    return;
+  }
+  if (options.directions) refuse("`directions` needs a light field (V, U, H, W)");
   if (declaration().checked(options).live && options.method != CentroidMethod::correlation)
     refuse("`live` needs `method` correlation");
   if ((options.flux || options.width) && options.method == CentroidMethod::correlation)
@@ -118,7 +157,12 @@ Centroids::Centroids(const Device& device, const ArraySpec& frames, const Option
 
 Centroids::~Centroids() = default;
 
+void Centroids::restart() {
+  if (plan_) plan_->last_aperture = plan_->reference_aperture;
+}
+
 void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  if (of_views_) return of_views_->enqueue(inputs, outputs);
   Plan& plan = *plan_;
   const wavefront::Sensor& sensor = plan.meter.sensor();
   const auto made = named(outputs);
@@ -142,10 +186,16 @@ void Centroids::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceA
   if (!made["flux"].empty() || !made["width"].empty())
     queue.launch(plan.to_grid, {nodes, plan.frames.count}, plan.meter.shapes(), sensor.cells.count(), plan.nodes, nodes,
                  Complex(1), made["flux"], made["width"], 0, 0, nodes);
-  plan.has_run = true, plan.fetched.clear();
+  plan.has_run = true;
+  plan.fetched.clear();
+  plan.flux.reset();
 }
 
 std::vector<std::string> Centroids::inspect() const {
+  if (of_views_) {
+    of_views_->check();
+    return of_views_->warnings();
+  }
   if (!plan_->has_run) return {};
   const std::vector<Summary>& frames = plan_->summaries(device().compute());
   const wavefront::SensorCalibration& calibration = plan_->calibration;
@@ -165,17 +215,18 @@ std::vector<std::string> Centroids::inspect() const {
           });
   warn_of("spots are saturated, which biases their places", "shorten the exposure",
           [](const Summary& frame) { return frame.saturated >= std::max(3.0, 0.05 * frame.spots); });
-  // A star's pupil may be much smaller than a lamp's, so only holes in it and losses since other frames are sure signs.
+  const bool fills_little = !calibration.options.reference.empty() &&
+                            most < 0.25 * static_cast<double>(calibration.lit) &&
+                            !plan_->has_own_pupil(device().compute());
   warn_of("many spots are lost", "the light may be too faint or blocked, or `min-signal` too high",
           [&](const Summary& frame) {
-            const bool fills_little =
-                !calibration.options.reference.empty() && frame.spots < 0.25 * static_cast<double>(calibration.lit);
             return frame.holes >= std::max(4.0, 0.1 * frame.spots) || frame.spots < 0.6 * most || fills_little;
           });
   return warnings;
 }
 
 Report Centroids::report() const {
+  if (of_views_) return of_views_->report();
   Report report = wavefront::sensor_report(plan_->calibration);
   if (!plan_->has_run) return report;
   Numbers spots, scatter, widths;
@@ -194,8 +245,11 @@ Report Centroids::report() const {
   return report;
 }
 
-Metadata Centroids::metadata(int output, const Metadata& /*input*/) const {
-  return {.cards = output_name(output) == "slopes" ? wavefront::slope_cards(plan_->calibration) : Header()};
+Metadata Centroids::metadata(int output, const Metadata& input) const {
+  if (of_views_) return of_views_->metadata(output, input);
+  return {.cards = output_name(output) == "slopes"
+                       ? wavefront::slope_cards(plan_->calibration, plan_->aperture(device().compute()))
+                       : Header()};
 }
 
 }  // namespace opticl

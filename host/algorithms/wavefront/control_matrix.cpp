@@ -20,36 +20,50 @@ std::vector<int> numbered(const Pupil& pupil) {
   return numbers;
 }
 
-/// Of the terms from 2 on: their values in the lit cells, and the matrix from slopes to them.
-struct Terms {
-  Eigen::MatrixXd values, from_slopes;
-};
+}  // namespace
 
-Terms terms_over(const Device& device, const Pupil& pupil, const Circle& circle, int terms) {
+TermFit::TermFit(const Device& device, const Pupil& pupil, const Circle& circle, int terms) {
   const std::vector<int> numbers = numbered(pupil);
   const Eigen::Index lit = numbers.back();
+  values.resize(terms - 1, lit);
+  slopes.setZero(terms - 1, 2 * lit);
+  trusts.setZero(2 * lit);
+  from_slopes = slopes;
+  if (terms < 2) return;
   const HostArray table = tabulate_zernike(device, pupil.width, pupil.height, circle, terms);
-  Eigen::MatrixXd values(terms - 1, lit), slopes = Eigen::MatrixXd::Zero(terms - 1, 2 * lit);
   const float* entry = table.values<float>().data();
   for (int term = 0; term < terms - 1; ++term) {
     for (std::size_t cell = 0; cell < pupil.lit.size(); ++cell, entry += 4) {
-      if (numbers[cell] < 0) continue;
-      values(term, numbers[cell]) = entry[2];
-      if (!std::isnan(entry[0])) slopes(term, numbers[cell]) = entry[0], slopes(term, lit + numbers[cell]) = entry[1];
+      const int at = numbers[cell];
+      if (at >= 0) values(term, at) = entry[2];
+      if (at < 0 || std::isnan(entry[0])) continue;
+      slopes(term, at) = entry[0];
+      slopes(term, lit + at) = entry[1];
+      trusts[at] = trusts[lit + at] = entry[3];
     }
   }
-  const Eigen::LLT<Eigen::MatrixXd> normal(slopes * slopes.transpose());
+  const Eigen::MatrixXd weighted = slopes * trusts.cwiseAbs2().asDiagonal();
+  const Eigen::LLT<Eigen::MatrixXd> normal(weighted * slopes.transpose());
   if (normal.info() != Eigen::Success || !(normal.rcond() > 1e-9))
     refuse("`zernike` {} is more terms than this pupil's subapertures can tell apart", terms);
-  return {values, normal.solve(slopes)};
+  from_slopes = normal.solve(weighted);
+  variances = normal.solve(Eigen::MatrixXd::Identity(terms - 1, terms - 1)).diagonal();
 }
 
-}  // namespace
-
-Matrix zernike_matrix(const Device& device, const Pupil& pupil, const Circle& circle, int terms) {
-  Matrix matrix = Matrix::Zero(terms, 2L * numbered(pupil).back());
-  if (terms > 1) matrix.bottomRows(terms - 1) = terms_over(device, pupil, circle, terms).from_slopes.cast<float>();
+Matrix TermFit::matrix() const {
+  Matrix matrix = Matrix::Zero(from_slopes.rows() + 1, from_slopes.cols());
+  matrix.bottomRows(from_slopes.rows()) = from_slopes.cast<float>();
   return matrix;
+}
+
+Numbers TermFit::errors(const Eigen::VectorXf& measured) const {
+  const Eigen::VectorXd given = measured.cast<double>(), terms = from_slopes * given;
+  const Eigen::VectorXd left = given - slopes.transpose() * terms;
+  const double noise =
+      left.cwiseProduct(trusts).squaredNorm() / static_cast<double>((trusts.array() > 0).count() - slopes.rows());
+  Numbers errors{0};
+  for (const double variance : variances) errors.push_back(std::sqrt(noise * variance));
+  return errors;
 }
 
 Matrix phase_matrix(const Device& device, const Pupil& pupil, const Circle& circle) {
@@ -77,7 +91,7 @@ Matrix phase_matrix(const Device& device, const Pupil& pupil, const Circle& circ
   system.setFromTriplets(laplacian.begin(), laplacian.end()),
       spread.setFromTriplets(divergence.begin(), divergence.end());
   const Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> factors(system);
-  const Terms bridge = parts.size() > 1 ? terms_over(device, pupil, circle, bridging_terms(lit)) : Terms();
+  const TermFit bridge(device, pupil, circle, parts.size() > 1 ? bridging_terms(lit) : 1);
 
   Matrix matrix(lit, 2 * lit);
   for (const std::vector<int>& part : parts) {
@@ -94,7 +108,8 @@ Matrix phase_matrix(const Device& device, const Pupil& pupil, const Circle& circ
   return matrix;
 }
 
-Inverse invert_pokes(const Matrix& responses, std::optional<int> modes, double cutoff, double regularisation) {
+Inverse invert_pokes(const Matrix& responses, std::optional<int> modes, double cutoff, double regularisation,
+                     const Numbers& gains) {
   const Eigen::MatrixXd wide = responses.cast<double>();
   // The eigenvectors of this are the singular vectors on the actuators' side.
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> squared(wide * wide.transpose());
@@ -107,7 +122,9 @@ Inverse invert_pokes(const Matrix& responses, std::optional<int> modes, double c
     const double relative = std::sqrt(std::max(values[i], 0.0) / largest);
     inverse.singular_values.push_back(relative * std::sqrt(largest));
     if (relative < 1e-6 || (modes ? inverse.modes == *modes : relative < cutoff)) continue;
-    weights[i] = 1 / (values[i] + regularisation * regularisation * largest), ++inverse.modes;
+    const double gain = inverse.modes < std::ssize(gains) ? gains[inverse.modes] : 1;
+    weights[i] = gain / (values[i] + regularisation * regularisation * largest);
+    ++inverse.modes;
   }
   const Eigen::MatrixXd weighted = squared.eigenvectors() * weights.asDiagonal(),
                         square = weighted * squared.eigenvectors().transpose();

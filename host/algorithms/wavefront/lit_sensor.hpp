@@ -4,95 +4,65 @@
 
 #include "algorithms/wavefront/calibration.hpp"
 #include "algorithms/wavefront/control_matrix.hpp"
-#include "algorithms/wavefront/optics.hpp"
 
 namespace opticl::wavefront {
 
 /// The lit cells' windows, and the slope grid's nodes that they give slopes to.
 struct LitSensor {
-  LitSensor(const Device& device, const Frames& frames, const LoopOptions& options)
-      : calibration(calibrate_sensor(device, frames,
-                                     {.reference = options.reference,
-                                      .dark = options.dark,
-                                      .method = CentroidMethod::window,
-                                      .threshold = options.threshold,
-                                      .min_signal = options.min_signal,
-                                      .despike = 0,
-                                      .fft = options.fft,
-                                      .pitch = options.pitch,
-                                      .origin = options.origin,
-                                      .rotation = options.rotation,
-                                      .hexagonal = options.hexagonal})),
-        slots(calibration.spots.size(), -1) {
-    SlopeGrid& grid = calibration.grid;
-    const HostArray mask = pupil_mask(options.pupil, grid.width, grid.height);
-    for (Node& node : grid.nodes) {
-      float total = 0;
-      for (int k = 0; k < 3; ++k) {
-        if (node.cells[k] < 0 || std::isnan(calibration.spots[node.cells[k]].x) || node.weights[k] < 1e-5F)
-          node.cells[k] = -1;
-        total += node.cells[k] < 0 ? 0 : node.weights[k];
-      }
-      lit.push_back(total > least_node_weight && (mask.empty() || mask.values<std::uint8_t>()[lit.size()]));
-      for (int k = 0; k < 3; ++k) {
-        if (!lit.back()) node.cells[k] = -1;
-        if (node.cells[k] >= 0) node.weights[k] /= total, add_window(node.cells[k], options.min_signal);
-      }
-    }
-    if (windows.size() < 4) refuse("the pupil has fewer than four subapertures");
-  }
-
-  void add_window(int cell, double min_signal) {
-    if (slots[cell] >= 0) return;
-    slots[cell] = static_cast<int>(windows.size());
-    const Spot& spot = calibration.spots[cell];
-    Window& window = windows.emplace_back(window_of(calibration.sensor.cells, cell).value());
-    window.x = spot.x - static_cast<float>(window.left), window.y = spot.y - static_cast<float>(window.top);
-    window.least_signal = static_cast<float>(min_signal) * spot.signal;
-  }
+  /// `mask` may be empty, or else has a flag for each node.
+  LitSensor(SensorCalibration whole, std::span<const std::uint8_t> mask);
 
   Pupil pupil() const { return {lit, calibration.grid.width, calibration.grid.height}; }
   int lit_count() const { return static_cast<int>(std::ranges::count(lit, 1)); }
   /// Of eight floats, for the windows' shifts.
   int vectors() const { return divide_up(static_cast<int>(windows.size()), 4); }
-
   /// A matrix for the grid's slopes as one for the windows' shifts, padded for the kernel.
-  Matrix for_shifts(const Matrix& matrix) const {
-    Matrix turned = Matrix::Zero(round_up(matrix.rows(), 4L), 8L * vectors());
-    const Complex axis(calibration.grid.axis);
-    for (Eigen::Index row = 0; row < matrix.rows(); ++row) {
-      Eigen::Index column = 0;
-      for (std::size_t i = 0; i < lit.size(); column += lit[i++]) {
-        const Node& node = calibration.grid.nodes[i];
-        for (int k = 0; k < 3; ++k) {
-          if (node.cells[k] < 0) continue;
-          const Complex both =
-              node.weights[k] * axis * Complex(matrix(row, column), matrix(row, matrix.cols() / 2 + column));
-          turned(row, 2L * slots[node.cells[k]]) += both.real(),
-              turned(row, 2L * slots[node.cells[k]] + 1) += both.imag();
-        }
-      }
-    }
-    return turned;
-  }
-
+  Matrix for_shifts(const Matrix& matrix) const;
+  /// The lit nodes' x slopes and then their y slopes.
+  Eigen::VectorXf slopes_of(std::span<const Complex> shifts) const;
   /// Rows of (2, H, W) values, without those of unlit nodes. NaN counts as 0.
-  Matrix lit_columns(const HostArray& rows) const {
-    const HostArray floats = rows.converted(DType::float32);
-    Matrix matrix(rows.shape()[0], 2 * lit_count());
-    float* to = matrix.data();
-    std::size_t i = 0;
-    for (const float value : floats.values<float>()) {
-      if (lit[i++ % lit.size()]) *to++ = std::isnan(value) ? 0 : value;
-    }
-    return matrix;
-  }
+  Matrix lit_columns(const HostArray& rows) const;
+  /// The other way, with zeros.
+  Matrix all_columns(const Matrix& matrix) const;
 
   SensorCalibration calibration;
   std::vector<std::uint8_t> lit;
   std::vector<Window> windows;
   /// Each cell's window, or -1.
   std::vector<int> slots;
+
+ private:
+  void add_window(int cell);
 };
+
+/// Measures the windows' shifts in frames of one type, and fills in those of lost spots.
+class WindowSensor {
+ public:
+  WindowSensor(const Device& device, const LitSensor& sensor, const ArraySpec& frames);
+
+  /// `slopes` may be empty.
+  void enqueue(Queue& queue, const DeviceArray& frames, int frame, const DeviceArray& slopes) const;
+  /// (2, vectors, 8): the shifts, and then the flags of lost and of saturated spots.
+  const DeviceArray& shifts() const { return shifts_; }
+
+ private:
+  Sensor sensor_;
+  SlopeGrid grid_;
+  float threshold_, min_signal_, saturation_;
+  DeviceArray dark_, windows_, neighbours_, nodes_, readings_, shifts_, by_cell_, cleaned_;
+  std::optional<WindowKernel> sense_;
+  std::optional<FrameCleaner> cleaner_;
+  Kernel correlate_, mend_, to_grid_;
+};
+
+/// What a star's frame shows within the wider light of a lamp's reference.
+struct StarPupil {
+  std::vector<std::uint8_t> mask;
+  Aperture aperture;
+};
+
+/// From the first frame, if that is how it looks. Waits.
+std::optional<StarPupil> star_pupil(const Device& device, const SensorCalibration& calibration,
+                                    const DeviceArray& frames);
 
 }  // namespace opticl::wavefront

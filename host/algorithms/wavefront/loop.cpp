@@ -3,14 +3,16 @@
 #include <numbers>
 #include <numeric>
 #include <opticl/integers.hpp>
+#include <utility>
 
 #include "algorithms/wavefront/lit_sensor.hpp"
-#include "algorithms/wavefront/solver.hpp"
+#include "algorithms/wavefront/optics.hpp"
+#include "algorithms/wavefront/zernike.hpp"
 
 namespace opticl {
 namespace {
 
-using wavefront::LitSensor, wavefront::Matrix, wavefront::WindowKernel;
+using wavefront::LitSensor, wavefront::Matrix, wavefront::SensorCalibration, wavefront::StarPupil;
 
 /// Beyond so many subapertures, reading the phase's matrix takes longer than the transform does.
 constexpr int most_cells_for_a_matrix = 8000;
@@ -36,6 +38,49 @@ void check_combination(const LoopOptions& options) {
     refuse("`leak` and `limits` are an integrator's, which needs `gain`");
   if (options.limits && !(options.limits->low < options.limits->high)) refuse("`limits` must rise");
   if (options.poke == 0) refuse("`poke` cannot be 0");
+  if (options.live && options.method != LoopMethod::correlation) refuse("`live` needs `method` correlation");
+  if (!options.mode_gains.empty() && !options.gain) refuse("`mode-gains` are factors on `gain`, which is needed too");
+}
+
+SensorCalibration calibration_for(const Device& device, const Frames& frames, const LoopOptions& options) {
+  return wavefront::calibrate_sensor(
+      device, frames,
+      {.reference = options.reference,
+       .dark = options.dark,
+       .method = options.method == LoopMethod::correlation ? CentroidMethod::correlation : CentroidMethod::window,
+       .threshold = options.threshold,
+       .min_signal = options.min_signal,
+       .despike = 0,
+       .live = options.live,
+       .fft = options.fft,
+       .pitch = options.pitch,
+       .origin = options.origin,
+       .rotation = options.rotation,
+       .hexagonal = options.hexagonal,
+       .saturation = options.saturation,
+       .data_corner = options.data_corner});
+}
+
+/// The nodes that the user's mask and the star's pupil leave, and that a matrix for the whole grid makes use of.
+std::vector<std::uint8_t> nodes_in_use(const LoopOptions& options, const wavefront::SlopeGrid& grid,
+                                       const std::optional<StarPupil>& star) {
+  std::vector<std::uint8_t> used = star ? star->mask : std::vector<std::uint8_t>(grid.count(), 1);
+  if (!options.matrix.empty() && options.matrix.spec().count() / options.matrix.shape()[0] == 2L * grid.count()) {
+    const HostArray floats = options.matrix.converted(DType::float32);
+    std::ranges::fill(used, 0);
+    for (std::size_t i = 0; const float value : floats.values<float>()) used[i++ % used.size()] |= std::abs(value) > 0;
+    // A matrix may single out a few spots.
+    if (std::ranges::count(used, 1) < 12) std::ranges::fill(used, 1);
+  }
+  const HostArray mask = wavefront::pupil_mask(options.pupil, grid.width, grid.height);
+  if (!mask.empty()) std::ranges::transform(mask.values<std::uint8_t>(), used, used.begin(), std::bit_and());
+  return used;
+}
+
+HostArray as_array(const Matrix& values) {
+  HostArray array(DType::float32, {static_cast<int>(values.rows()), static_cast<int>(values.cols())});
+  std::copy_n(values.data(), values.size(), array.values<float>().begin());
+  return array;
 }
 
 }  // namespace
@@ -48,10 +93,16 @@ const Declaration<LoopOptions>& Loop::declaration() {
        .example = "spots.fits --reference flat.fits --pokes pokes.fits --poke 0.2 --gain 0.4 -o commands.fits",
        .inputs = {frames_port("frames", "a spot image, or a cube or stream of them in order")},
        .outputs = {{"result", Kind::map, "the phase ([T,] rows, columns); or ([T,] N) terms or commands"},
-                   {"slopes", Kind::map, "([T,] 2, rows, columns) shifts in pixels; 0 for a lost spot"},
+                   {"slopes", Kind::map, "([T,] 2, rows, columns) shifts in pixels"},
                    {.name = "matrix", .help = "the control matrix, as `matrix` takes it", .on_request = true}}},
       wavefront::with_sensor<Options>(wavefront::with_optics<Options>(
-          {calibration(&Options::matrix,
+          {choice(&Options::method, {"window", "correlation"},
+                  {"method", "the centres of spots in fixed windows, or correlation for extended scenes"}),
+           parameter(
+               &Options::live,
+               {"live",
+                "for correlation, take the template from each frame, as a changing scene needs; tilt is then lost"}),
+           calibration(&Options::matrix,
                        {"matrix",
                         "a row for each result; its columns are the lit subapertures' x slopes, row by row, then their "
                         "y slopes"},
@@ -68,6 +119,9 @@ const Declaration<LoopOptions>& Loop::declaration() {
                {"regularisation", "Tikhonov's; a singular value of this size counts half", "of the largest", {0, 10}}),
            parameter(&Options::gain,
                      {"gain", "integrate: commands = (1 - leak) commands - gain matrix slopes", "", {-10, 10}}),
+           calibration(&Options::mode_gains,
+                       {"mode-gains", "factors on `gain`: one for each result, or for each singular mode that is kept"},
+                       Kind::table),
            parameter(&Options::leak, {"leak", "of the integrator, at each frame", "", {0, 1}}),
            parameter(&Options::limits, {"limits", "between which the commands stay"}), fft_parameter(&Options::fft)})),
       {{"slopes", &Options::slopes}, {"matrix", &Options::control_matrix}});
@@ -75,37 +129,48 @@ const Declaration<LoopOptions>& Loop::declaration() {
 }
 
 struct Loop::Plan {
-  Plan(const Device& device, const ArraySpec& spec, const Options& given)
+  Plan(const Device& device, const ArraySpec& spec, const Options& given, const SensorCalibration& calibration,
+       const std::optional<StarPupil>& star)
       : options(given),
         frames(spec),
-        sensor(device, frames, options),
-        scale(wavefront::nanometres_per_pixel(options, sensor.calibration.sensor.cells.lattice().pitch())),
-        sense(device, sensor.calibration.sensor.cells, spec.dtype, "sense"),
-        to_grid(wavefront::slopes_program(device).kernel("to_grid")),
-        dark(device.put(master_frame(options.dark, frames, "`dark`"))),
-        windows(put_records(device, sensor.windows)),
-        nodes(put_records(device, sensor.calibration.grid.nodes)),
-        shifts(device.allocate(DType::float32, {2, sensor.vectors(), 8})),
-        by_cell(device.allocate(DType::complex64, {sensor.calibration.sensor.cells.count()})),
-        saturation(static_cast<float>(options.saturation.value_or(visit(spec.dtype, []<class T>(T) -> double {
-          if constexpr (std::is_integral_v<T>) return static_cast<double>(std::numeric_limits<T>::max());
-          return INFINITY;
-        })))) {
-    device.compute().fill(shifts);
+        whole(calibration),
+        sensor(whole, nodes_in_use(options, whole.grid, star)),
+        sensing(device, sensor, spec),
+        scale(wavefront::nanometres_per_pixel(options, whole.sensor.cells.lattice().pitch())),
+        circle(wavefront::circle_choice(options, options.axes == Axes::camera ? grid_degrees() : 0,
+                                        star ? star->aperture : whole.flux.aperture())
+                   .over(sensor.pupil())),
+        gains(wavefront::finite_list(options.mode_gains, "`mode-gains`")),
+        flags(device.allocate(DType::float32, {frames.count, 2})) {
+    const bool is_large = gives_phase() && sensor.lit_count() > most_cells_for_a_matrix;
+    if (is_large) plan_transform(device);
+    const Matrix plain = is_large ? Matrix(0, 2 * sensor.lit_count()) : make_matrix(device);
+    put_matrix(device, plain);
+    // A matrix must fit the lamp's reference when it is given back.
+    if (options.control_matrix) plain_matrix = device.put(as_array(star ? sensor.all_columns(plain) : plain));
+    if (options.gain) device.compute().fill(state = device.allocate(DType::float32, {rows}));
   }
 
-  const wavefront::SlopeGrid& grid() const { return sensor.calibration.grid; }
+  const wavefront::SlopeGrid& grid() const { return whole.grid; }
+  double grid_degrees() const { return std::arg(grid().axis) * 180 / std::numbers::pi; }
+  ArraySpec slopes_spec() const { return {DType::float32, frames.each({2, grid().height, grid().width})}; }
   bool gives_phase() const { return options.zernike == 0 && options.matrix.empty() && options.pokes.empty(); }
 
-  void enqueue_sense(Queue& queue, const WindowKernel& with, const DeviceArray& input, int frame,
-                     const DeviceArray& slopes) const {
-    const auto count = static_cast<int>(sensor.windows.size());
-    queue.launch(with.kernel, with.work(count), input, frame, frames.width, frames.height, dark, windows, count,
-                 4 * sensor.vectors(), static_cast<float>(options.threshold), saturation, shifts,
-                 slopes.empty() ? DeviceArray() : by_cell);
-    if (!slopes.empty())
-      queue.launch(to_grid, {grid().count()}, by_cell, 0, nodes, grid().count(), Complex(grid().axis), slopes, slopes,
-                   grid().count(), frame, 2 * grid().count());
+  void plan_transform(const Device& device) {
+    if (options.gain || options.control_matrix)
+      refuse("a phase of over {} subapertures comes from a transform, which has no matrix and no `gain`",
+             most_cells_for_a_matrix);
+    transform =
+        std::make_unique<Wavefront>(device, slopes_spec(),
+                                    WavefrontOptions{.pupil_radius = circle.radius,
+                                                     .focal_length = options.focal_length,
+                                                     .pixel_size = options.pixel_size,
+                                                     .lenslet_pitch = options.lenslet_pitch,
+                                                     .pitch_px = whole.sensor.cells.lattice().pitch(),
+                                                     .pupil_centre = Numbers{circle.x, circle.y},
+                                                     .rotation = options.axes == Axes::camera ? grid_degrees() : 0,
+                                                     .subtract = options.subtract});
+    grid_slopes = device.allocate(slopes_spec());
   }
 
   HostArray slopes_of_pokes(const Device& device) const {
@@ -115,10 +180,10 @@ struct Loop::Plan {
     if (shape != Shape{shape[0], frames.height, frames.width})
       refuse("`pokes` is {}, and neither frames (M, {}, {}) nor slopes (M, 2, {}, {})", to_string(shape), frames.height,
              frames.width, grid().height, grid().width);
-    const WindowKernel of_floats(device, sensor.calibration.sensor.cells, DType::float32, "sense");
     const DeviceArray input = device.put(options.pokes.converted(DType::float32)),
                       measured = device.allocate(DType::float32, slopes);
-    for (int frame = 0; frame < shape[0]; ++frame) enqueue_sense(device.compute(), of_floats, input, frame, measured);
+    const wavefront::WindowSensor of_floats(device, sensor, input.spec());
+    for (int frame = 0; frame < shape[0]; ++frame) of_floats.enqueue(device.compute(), input, frame, measured);
     return device.compute().fetch(measured);
   }
 
@@ -130,8 +195,12 @@ struct Loop::Plan {
         responses.row(i) = (responses.row(2 * i) - responses.row(2 * i + 1)) / 2;
       responses.conservativeResize(responses.rows() / 2, Eigen::NoChange);
     }
+    const Numbers by_mode = std::ssize(gains) == responses.rows() ? Numbers() : std::exchange(gains, {});
     wavefront::Inverse inverse =
-        wavefront::invert_pokes(responses, options.modes, options.cutoff, options.regularisation);
+        wavefront::invert_pokes(responses, options.modes, options.cutoff, options.regularisation, by_mode);
+    if (!by_mode.empty() && std::ssize(by_mode) != inverse.modes)
+      refuse("`mode-gains` has {} values, for {} actuators and {} modes", by_mode.size(), responses.rows(),
+             inverse.modes);
     figures = {{"modes", std::int64_t{inverse.modes}}, {"singular_values", inverse.singular_values}};
     return std::move(inverse.matrix);
   }
@@ -139,40 +208,42 @@ struct Loop::Plan {
   Matrix make_matrix(const Device& device) {
     if (!options.matrix.empty()) return given_matrix(options.matrix, sensor);
     if (!options.pokes.empty()) return matrix_of_pokes(device);
-    const double degrees = options.axes == Axes::camera ? std::arg(grid().axis) * 180 / std::numbers::pi : 0;
-    const wavefront::Circle circle = wavefront::circle_choice(options, degrees).over(sensor.pupil());
     figures = {{"pupil_centre", Numbers{circle.x, circle.y}}, {"pupil_radius", double{circle.radius}}};
+    if (!gives_phase()) fit.emplace(device, sensor.pupil(), circle, options.zernike);
     return static_cast<float>(scale.value_or(1)) *
-           (gives_phase() ? wavefront::phase_matrix(device, sensor.pupil(), circle)
-                          : wavefront::zernike_matrix(device, sensor.pupil(), circle, options.zernike));
+           (fit ? fit->matrix() : wavefront::phase_matrix(device, sensor.pupil(), circle));
   }
 
   void put_matrix(const Device& device, const Matrix& plain) {
+    rows = static_cast<int>(plain.rows());
+    if (gains.empty()) gains.assign(rows, 1);
+    if (std::ssize(gains) != rows) refuse("`mode-gains` has {} values, for {} results", gains.size(), rows);
+    const HostArray slopes = wavefront::slopes_of_terms(device, grid().width, grid().height, circle,
+                                                        wavefront::known_terms(options.subtract), scale.value_or(1));
+    known = sensor.lit_columns(slopes.reshaped({1, 2 * grid().count()})).transpose();
+    const Eigen::VectorXf offsets = plain * known;
     Matrix padded = sensor.for_shifts(plain);
     const bool packed = padded.size() >= packed_from;
-    std::vector<float> factors(padded.rows() + 1, 1);
-    for (Eigen::Index row = 0; packed && row < padded.rows(); ++row)
-      padded.row(row) /= factors[row] =
-          std::max(padded.row(row).cwiseAbs().maxCoeff() / 32767, std::numeric_limits<float>::min());
+    std::vector<Complex> factors(rows + 1);
+    for (int row = 0; row < rows; ++row) {
+      const float step =
+          packed ? std::max(padded.row(row).cwiseAbs().maxCoeff() / 32767, std::numeric_limits<float>::min()) : 1;
+      padded.row(row) /= step;
+      factors[row] = static_cast<float>(gains[row]) * Complex(step, offsets[row]);
+    }
     std::vector<int> order(gives_phase() ? grid().count() : plain.rows());
     std::iota(order.begin(), order.end(), 0);
     if (gives_phase())
       std::stable_partition(order.begin(), order.end(), [&](int node) { return sensor.lit[node] != 0; });
-    rows = static_cast<int>(plain.rows());
     matrix = device.put(rows ? as_array(padded).converted(packed ? DType::int16 : DType::float32) : HostArray());
-    scales = device.put(HostArray::of(factors)), targets = device.put(HostArray::of(order));
+    scales = put_records(device, factors);
+    targets = device.put(HostArray::of(order));
     multiply =
         device
             .program("wavefront/loop.cl",
                      {{"GROUP", device.group_size("loop.group", device.info().type == DeviceType::cpu ? 4 : 128)},
                       {"MATRIX", packed ? "short8" : "float8"}})
             .kernel("multiply");
-  }
-
-  static HostArray as_array(const Matrix& values) {
-    HostArray array(DType::float32, {static_cast<int>(values.rows()), static_cast<int>(values.cols())});
-    std::copy_n(values.data(), values.size(), array.values<float>().begin());
-    return array;
   }
 
   /// The counts of lost and saturated spots go into `flagged`, from `flags_at` on.
@@ -182,10 +253,10 @@ struct Loop::Plan {
     const std::array control{static_cast<float>(1 - options.leak), static_cast<float>(options.gain.value_or(0)),
                              static_cast<float>(limits.low), static_cast<float>(limits.high)};
     for (int frame = 0; frame < frames.count; ++frame) {
-      enqueue_sense(queue, sense, input, frame, slopes);
+      sensing.enqueue(queue, input, frame, slopes);
       queue.launch(multiply, multiply.groups({divide_up(rows, 4) + 1}, 150.0 * sensor.vectors()), matrix, scales, rows,
-                   sensor.vectors(), shifts, targets, targets.shape()[0], control, state, frame, results, flagged,
-                   flags_at);
+                   sensor.vectors(), sensing.shifts(), targets, targets.shape()[0], control, state, frame, results,
+                   flagged, flags_at);
     }
   }
 
@@ -195,16 +266,23 @@ struct Loop::Plan {
     return records_of<Complex>(counts);
   }
 
+  bool are_many(float spots) const { return spots > std::max(0.05F * static_cast<float>(sensor.windows.size()), 2.0F); }
+
   Options options;
   Frames frames;
+  SensorCalibration whole;
   LitSensor sensor;
+  wavefront::WindowSensor sensing;
   std::optional<double> scale;
-  WindowKernel sense;
-  Kernel to_grid, multiply;
-  DeviceArray dark, windows, nodes, shifts, by_cell;
-  float saturation;
+  wavefront::Circle circle;
+  Numbers gains;
+  DeviceArray flags;
+  std::optional<wavefront::TermFit> fit;
+  /// The slopes of what is to be subtracted.
+  Eigen::VectorXf known;
+  Kernel multiply;
   int rows = 0;
-  DeviceArray matrix, scales, targets, state, flags, plain_matrix;
+  DeviceArray matrix, scales, targets, state, plain_matrix;
   /// In place of the matrix, for a large grid.
   std::unique_ptr<Wavefront> transform;
   DeviceArray grid_slopes;
@@ -212,43 +290,31 @@ struct Loop::Plan {
   DeviceArray staged_input, staged_results;
   HostArray fetched, counts;
   Report figures;
-  bool has_run = false;
+  bool has_run = false, has_looked = false;
 };
 
 Loop::Loop(const Device& device, const ArraySpec& frames, const Options& options)
     : Algorithm(device, declaration().info(), {frames}) {
   check_combination(declaration().checked(options));
-  plan_ = std::make_unique<Plan>(device, frames, options);
-  Plan& plan = *plan_;
-  const ArraySpec slopes{DType::float32, plan.frames.each({2, plan.grid().height, plan.grid().width})};
-  const bool is_large = plan.gives_phase() && plan.sensor.lit_count() > most_cells_for_a_matrix;
-  if (is_large && (options.gain || options.control_matrix))
-    refuse("a phase of over {} subapertures comes from a transform, which has no matrix and no `gain`",
-           most_cells_for_a_matrix);
-  if (is_large) {
-    plan.transform = std::make_unique<Wavefront>(
-        device, slopes,
-        WavefrontOptions{.focal_length = options.focal_length,
-                         .pixel_size = options.pixel_size,
-                         .lenslet_pitch = options.lenslet_pitch,
-                         .pitch_px = plan.sensor.calibration.sensor.cells.lattice().pitch()});
-    plan.grid_slopes = device.allocate(slopes);
-  }
-  const Matrix matrix = is_large ? Matrix(0, 2 * plan.sensor.lit_count()) : plan.make_matrix(device);
-  plan.put_matrix(device, matrix);
-  if (options.control_matrix) plan.plain_matrix = device.put(Plan::as_array(matrix));
-  if (options.gain) plan.state = device.allocate(DType::float32, {plan.rows}), device.compute().fill(plan.state);
-  plan.flags = device.allocate(DType::float32, {plan.frames.count, 2});
+  const Frames shape(frames);
+  const SensorCalibration calibration = calibration_for(device, shape, options);
+  std::optional<StarPupil> star;
+  if (!options.pokes.empty() && options.pokes.shape() == Shape{options.pokes.shape()[0], shape.height, shape.width})
+    star = wavefront::star_pupil(device, calibration, device.put(options.pokes.slice(0).converted(DType::float32)));
+  plan_ = std::make_unique<Plan>(device, frames, options, calibration, star);
+  const Plan& plan = *plan_;
   plan_outputs({{"result",
-                 {DType::float32, plan.frames.each(plan.gives_phase() ? Shape{plan.grid().height, plan.grid().width}
-                                                                      : Shape{plan.rows})}},
-                {"slopes", if_wanted(options.slopes, slopes)},
+                 {DType::float32,
+                  shape.each(plan.gives_phase() ? Shape{plan.grid().height, plan.grid().width} : Shape{plan.rows})}},
+                {"slopes", if_wanted(options.slopes, plan.slopes_spec())},
                 {"matrix", plan.plain_matrix.spec()}});
 }
 
 Loop::~Loop() = default;
 
 void Loop::restart() {
+  if (of_lamp_) plan_ = std::move(of_lamp_);
+  plan_->has_looked = false;
   if (!plan_->state.empty()) device().compute().fill(plan_->state);
 }
 
@@ -262,7 +328,25 @@ void Loop::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays
     plan.has_run ? plan.transform->enqueue({slopes}, {made["result"]})
                  : plan.transform->run_on_device({slopes}, {made["result"]});
   if (!made["matrix"].empty()) queue.copy(plan.plain_matrix, made["matrix"]);
-  plan.has_run = true, plan.counts = {};
+  plan.has_run = true;
+  plan.counts = {};
+}
+
+bool Loop::adopts_pupil(const DeviceArray& frames) {
+  const Options& options = plan_->options;
+  if (std::exchange(plan_->has_looked, true) || options.control_matrix || !options.matrix.empty() ||
+      !plan_->are_many(plan_->flagged_spots(device().compute())[0].real()))
+    return false;
+  const auto star = wavefront::star_pupil(device(), plan_->whole, frames);
+  if (!star) return false;
+  of_lamp_ = std::exchange(plan_, std::make_unique<Plan>(device(), inputs()[0], options, plan_->whole, star));
+  plan_->has_looked = true;
+  return true;
+}
+
+void Loop::complete(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
+  schedule(queue, inputs, outputs);
+  if (adopts_pupil(inputs[0])) schedule(queue, inputs, outputs);
 }
 
 void Loop::stream(const HostArrays& inputs, const HostArrays& outputs) {
@@ -280,20 +364,20 @@ void Loop::stream(const HostArrays& inputs, const HostArrays& outputs) {
   plan.enqueue(queue, plan.staged_input, plan.staged_results, {}, plan.staged_results, count);
   queue.wait(queue.download(plan.staged_results, plan.fetched));
   std::ranges::copy(plan.fetched.values<float>().first(count), outputs[0].values<float>().begin());
-  plan.has_run = true, plan.counts = plan.fetched.slices(count, 2);
+  plan.has_run = true;
+  plan.counts = plan.fetched.slices(count, 2);
+  if (adopts_pupil(plan.staged_input)) stream(inputs, outputs);
 }
 
 std::vector<std::string> Loop::inspect() const {
   Plan& plan = *plan_;
   if (!plan.has_run) return {};
   const auto frames = plan.flagged_spots(device().compute());
-  const auto spots = static_cast<float>(plan.sensor.windows.size());
   std::vector<std::string> warnings;
-  if (const auto count = std::ranges::count_if(
-          frames, [&](Complex flagged) { return flagged.real() > std::max(0.05F * spots, 2.0F); }))
-    warnings.push_back(fmt::format("many spots are lost{}, and count as unmoved", in_frames(count, plan.frames)));
-  if (const auto count = std::ranges::count_if(
-          frames, [&](Complex flagged) { return flagged.imag() > std::max(0.05F * spots, 2.0F); }))
+  if (const auto count = std::ranges::count_if(frames, [&](Complex flagged) { return plan.are_many(flagged.real()); }))
+    warnings.push_back(
+        fmt::format("many spots are lost{}, and take their neighbours' shifts", in_frames(count, plan.frames)));
+  if (const auto count = std::ranges::count_if(frames, [&](Complex flagged) { return plan.are_many(flagged.imag()); }))
     warnings.push_back(fmt::format("spots are saturated{}, which biases their places; shorten the exposure",
                                    in_frames(count, plan.frames)));
   if (plan.transform) {
@@ -311,11 +395,15 @@ Report Loop::report() const {
   Numbers lost;
   for (const Complex flagged : plan_->flagged_spots(device().compute())) lost.push_back(flagged.real());
   report.emplace_back("lost_spots", per_frame(lost, plan_->frames.cube));
+  if (!plan_->fit) return report;
+  const HostArray shifts = device().compute().fetch(plan_->sensing.shifts());
+  const Eigen::VectorXf slopes = plan_->sensor.slopes_of(records_of<Complex>(shifts)) - plan_->known;
+  report.emplace_back("zernike_errors", plan_->fit->errors(static_cast<float>(plan_->scale.value_or(1)) * slopes));
   return report;
 }
 
 Metadata Loop::metadata(int output, const Metadata& /*input*/) const {
-  if (output_name(output) == "slopes") return {.cards = wavefront::slope_cards(plan_->sensor.calibration)};
+  if (output_name(output) == "slopes") return {.cards = wavefront::slope_cards(plan_->whole, plan_->circle.aperture)};
   const bool physical = plan_->scale && plan_->options.matrix.empty() && plan_->options.pokes.empty();
   if (output_name(output) != "result" || !physical) return {};
   return {.cards = {{"BUNIT", std::string("nm"), "optical path difference"}}};

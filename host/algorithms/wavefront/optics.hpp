@@ -12,13 +12,17 @@ template <class Options>
 std::vector<Parameter<Options>> with_optics(std::vector<Parameter<Options>> own) {
   std::vector<Parameter<Options>> all{
       parameter(&Options::zernike, {"zernike", "fit Noll's terms 1 to N to the slopes", "", {0, 496}}),
-      parameter(&Options::pupil_radius,
-                {"pupil-radius", "of Zernike's circle; otherwise from the pupil's outline", "subapertures", {1, 1e4}}),
+      parameter(&Options::pupil_radius, {"pupil-radius",
+                                         "of Zernike's circle; otherwise from the light on the pupil's rim",
+                                         "subapertures",
+                                         {1, 1e4}}),
       parameter(&Options::pupil_centre, {"pupil-centre",
                                          "X,Y of that circle, where the first subaperture's centre is 0,0",
                                          "subapertures",
                                          {-1e4, 1e4}}),
       calibration(&Options::pupil, {"pupil", "a mask of the slopes' size; where it is 0, slopes are left out"}),
+      calibration(&Options::subtract,
+                  {"subtract", "a known aberration: Noll's terms from the first, in the result's unit"}, Kind::table),
       choice(&Options::axes, {"lattice", "camera"},
              {"axes", "whose x and y the Zernike terms follow; otherwise the lattice's"}),
       parameter(&Options::focal_length,
@@ -43,9 +47,9 @@ std::optional<double> nanometres_per_pixel(const Options& options, std::optional
 }
 
 template <class Options>
-CircleChoice circle_choice(const Options& options, double degrees) {
+CircleChoice circle_choice(const Options& options, double degrees, const Aperture& aperture) {
   if (options.pupil_centre && options.pupil_centre->size() != 2) refuse("`pupil-centre` is X,Y");
-  return {options.pupil_centre, options.pupil_radius, degrees};
+  return {options.pupil_centre, options.pupil_radius, degrees, aperture};
 }
 
 /// (H, W) uint8, or empty if there is no mask.
@@ -58,6 +62,22 @@ inline HostArray pupil_mask(const HostArray& given, int width, int height) {
   std::ranges::transform(values.values<double>(), mask.values<std::uint8_t>().begin(),
                          [](double value) { return std::abs(value) > 0; });
   return mask;
+}
+
+inline Numbers finite_list(const HostArray& given, std::string_view name) {
+  if (given.empty()) return {};
+  const HostArray doubles = given.converted(DType::float64);
+  const auto values = doubles.values<double>();
+  if (std::ranges::count_if(given.shape(), [](int side) { return side > 1; }) > 1 ||
+      !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+    refuse("{} is one row or column of numbers", name);
+  return {values.begin(), values.end()};
+}
+
+inline Numbers known_terms(const HostArray& given) {
+  constexpr int most_terms = 496;
+  if (!given.empty() && given.spec().count() > most_terms) refuse("`subtract` has more than {} terms", most_terms);
+  return finite_list(given, "`subtract`");
 }
 
 inline std::vector<std::string> term_names(int terms) {

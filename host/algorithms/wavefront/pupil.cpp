@@ -94,10 +94,10 @@ std::vector<std::vector<int>> Pupil::parts() const {
   return found;
 }
 
-Circle Pupil::circle() const {
+Outline Pupil::outline() const {
   std::vector<Point> outline = outline_of(*this, 2);
   if (outline.empty()) outline = outline_of(*this, 0);
-  if (outline.empty()) return {0, 0, 1, 1, 0};
+  if (outline.empty()) return {{0, 0, 1, 1, 0}, false};
   const Point low = box_of(outline).first, high = box_of(outline).second;
   const Ring box{(low + high) / 2.0, std::max((high - low).real(), (high - low).imag()) / 2};
   const auto on_box = std::ranges::count_if(outline, [&](Point place) {
@@ -116,17 +116,35 @@ Circle Pupil::circle() const {
   }
   const bool is_round = 2 * near(best, outline).size() > outline.size() || most > 0.35 * std::ssize(outline),
              differs =
-                 std::abs(best.centre - box.centre) + std::abs(best.radius - box.radius) > 0.7 + 0.01 * box.radius;
+                 std::abs(best.centre - box.centre) + std::abs(best.radius - box.radius) > 0.7 + 0.01 * box.radius ||
+                 box.radius - best.radius > 0.25;
   const Ring& ring = is_round && differs ? best : box;
-  return {static_cast<float>(ring.centre.real()), static_cast<float>(ring.centre.imag()),
-          static_cast<float>(ring.radius), 1, 0};
+  return {{static_cast<float>(ring.centre.real()), static_cast<float>(ring.centre.imag()),
+           static_cast<float>(ring.radius), 1, 0},
+          !is_rectangle && 5 * near(best, outline).size() > 4 * outline.size()};
+}
+
+bool Pupil::lies_within(const Pupil& reference) const {
+  constexpr int fewest_cells = 12;
+  const Outline own = outline(), wider = reference.outline();
+  const double cells = static_cast<double>(std::ranges::count(lit, 1));
+  return own.is_round && cells >= std::max<double>(fewest_cells, own.circle.radius * own.circle.radius) &&
+         (!wider.is_round || own.circle.radius < wider.circle.radius - raggedness);
 }
 
 Circle CircleChoice::over(const Pupil& pupil) const {
-  const Circle found = centre && radius ? Circle() : pupil.circle();
+  Circle found = centre && radius ? Circle() : pupil.circle();
+  if (aperture.radius > 0 &&
+      std::hypot(found.x - aperture.x, found.y - aperture.y) + std::abs(found.radius - aperture.radius) <
+          2 * raggedness)
+    found = {aperture.x, aperture.y, aperture.radius};
   const Complex turn(std::polar(1.0, degrees * std::numbers::pi / 180));
-  return {centre ? static_cast<float>(centre->at(0)) : found.x, centre ? static_cast<float>(centre->at(1)) : found.y,
-          static_cast<float>(radius.value_or(found.radius)), turn.real(), turn.imag()};
+  return {centre ? static_cast<float>(centre->at(0)) : found.x,
+          centre ? static_cast<float>(centre->at(1)) : found.y,
+          static_cast<float>(radius.value_or(found.radius)),
+          turn.real(),
+          turn.imag(),
+          aperture};
 }
 
 }  // namespace opticl::wavefront

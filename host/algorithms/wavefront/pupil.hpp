@@ -8,6 +8,11 @@
 
 namespace opticl::wavefront {
 
+struct Outline {
+  Circle circle;
+  bool is_round;
+};
+
 /// Which cells of a grid are lit.
 struct Pupil {
   std::span<const std::uint8_t> lit;
@@ -18,7 +23,10 @@ struct Pupil {
   std::vector<std::vector<int>> parts() const;
   /// The circle in its bounding box, unless its outline follows another, as that of a partly hidden pupil does.
   /// Isolated cells do not count.
-  Circle circle() const;
+  Circle circle() const { return outline().circle; }
+  Outline outline() const;
+  /// Whether it is a telescope's, within the wider light of a lamp.
+  bool lies_within(const Pupil& reference) const;
 };
 
 /// What the user says of Zernike's circle goes before what the pupil does.
@@ -27,6 +35,8 @@ struct CircleChoice {
   std::optional<double> radius;
   /// From the grid's axes to the terms'.
   double degrees = 0;
+  /// Where it is known and fits the pupil's outline, it is the circle.
+  Aperture aperture{};
 
   Circle over(const Pupil& pupil) const;
 };

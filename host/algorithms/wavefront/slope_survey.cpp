@@ -41,9 +41,9 @@ SlopeSurvey::SlopeSurvey(const Device& device, const Frames& phases)
       sums_(allocate_records<GroupSums>(device, std::int64_t{phases.count} * groups_)),
       fetched_(device.pinned(sums_.spec())) {}
 
-void SlopeSurvey::mask(Queue& queue, const DeviceArray& slopes, const DeviceArray& mask,
+void SlopeSurvey::mask(Queue& queue, const DeviceArray& slopes, const DeviceArray& mask, const DeviceArray& known,
                        const DeviceArray& masked) const {
-  queue.launch(mask_, {phases_.pixels(), 2LL * phases_.count}, slopes, mask, phases_.pixels(), masked);
+  queue.launch(mask_, {phases_.pixels(), 2LL * phases_.count}, slopes, mask, known, phases_.pixels(), masked);
 }
 
 SlopeSurvey::Findings SlopeSurvey::survey(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase,

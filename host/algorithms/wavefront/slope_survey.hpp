@@ -19,7 +19,8 @@ class SlopeSurvey {
 
   SlopeSurvey(const Device& device, const Frames& phases);
 
-  void mask(Queue& queue, const DeviceArray& slopes, const DeviceArray& mask, const DeviceArray& masked) const;
+  void mask(Queue& queue, const DeviceArray& slopes, const DeviceArray& mask, const DeviceArray& known,
+            const DeviceArray& masked) const;
   /// The phase is of the slopes times `scale`.
   Findings survey(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase, double scale) const;
   /// (frames, cells) uint8.

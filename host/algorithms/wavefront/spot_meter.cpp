@@ -15,8 +15,8 @@ FrameCleaner::FrameCleaner(const Device& device, DType dtype, const Frames& fram
 
 void FrameCleaner::enqueue(Queue& queue, const DeviceArray& frames, int first, int count,
                            const DeviceArray& cleaned) const {
-  queue.launch(clean_, {frames_.width, frames_.height, count}, frames, first, dark_, frames_.width, frames_.height,
-               widest_, gain_, cleaned);
+  queue.launch(clean_, costing(widest_ > 0 ? 1200 : 400, {frames_.width, frames_.height, count}), frames, first, dark_,
+               frames_.width, frames_.height, widest_, gain_, cleaned);
 }
 
 int window_side(const Cells& cells) {
@@ -47,7 +47,13 @@ WindowKernel::WindowKernel(const Device& device, const Cells& cells, DType dtype
 }
 
 Extent WindowKernel::work(int windows, int frames) const {
-  return costing(60.0 * side * divide_up(side + 1, lanes), {std::int64_t{windows} * lanes, frames});
+  return costing(150.0 * side * divide_up(side + 1, lanes), {std::int64_t{windows} * lanes, frames});
+}
+
+double correlation_cost(const Cells& cells) {
+  // It tries a template of a quarter of the cell at as many places, and then at four between pixels.
+  const double quarter = std::max(cells.area() / 4, 25.0);
+  return quarter * (60 * quarter + 10'000);
 }
 
 Program slopes_program(const Device& device, DType dtype) {
@@ -61,6 +67,7 @@ SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch,
       method_(options.method),
       threshold_(static_cast<float>(options.threshold)),
       min_signal_(static_cast<float>(options.min_signal)),
+      centred_(options.centre_reference),
       spots_(allocate_records<Spot>(device, std::int64_t{batch} * sensor_.cells.count())),
       shifts_(device.allocate(DType::complex64, {frames, sensor_.cells.count()})),
       shapes_(device.allocate(shifts_.spec())),
@@ -78,7 +85,8 @@ SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch,
     return;
   }
   const Macros macros{{"GROUP", device.group_size("centroids.group", 64)}};
-  drift_.emplace(device, sensor_.cells, batch);
+  // Pictures that touch show no lattice to follow.
+  if (method_ != CentroidMethod::correlation || !options.pitch) drift_.emplace(device, sensor_.cells, batch);
   measure_ = method_ == CentroidMethod::correlation
                  ? device.program("wavefront/correlate.cl", macros).kernel("correlate")
                  : device.program("wavefront/gravity.cl", macros).kernel("centre_of_gravity");
@@ -86,21 +94,22 @@ SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch,
 
 void SpotMeter::enqueue(Queue& queue, const DeviceArray& cleaned, int first, int count) const {
   const Cells& cells = sensor_.cells;
-  // Correlation tries a template of a quarter of the cell at as many places, and then at 18 between pixels.
   const double quarter = std::max(cells.area() / 4, 25.0);
   if (method_ == CentroidMethod::window) {
     queue.launch(in_windows_->kernel, in_windows_->work(windows_.shape()[0], count), cleaned, cells, windows_,
                  windows_.shape()[0], threshold_, spots_);
   } else if (method_ == CentroidMethod::correlation) {
-    queue.launch(measure_, measure_.groups({cells.count(), count}, quarter * (60 * quarter + 10'000)), cleaned, cells,
-                 drift_->enqueue(queue, cleaned, count), sensor_.model, sensor_.model_cell, spots_);
+    queue.launch(measure_, measure_.groups({cells.count(), count}, correlation_cost(cells)), cleaned, cells,
+                 drift_ ? drift_->enqueue(queue, cleaned, count) : DeviceArray(), sensor_.model, sensor_.model_cell,
+                 spots_);
   } else {
-    queue.launch(measure_, measure_.groups({cells.count(), count}, quarter * 4000), cleaned, cells,
+    queue.launch(measure_, measure_.groups({cells.count(), count}, quarter * 6000), cleaned, cells,
                  drift_->enqueue(queue, cleaned, count), threshold_, spots_);
   }
   const int may_move = method_ == CentroidMethod::gravity && !sensor_.places.empty();
   queue.launch(select_, select_.groups({count}, 2000.0 * cells.count()), spots_, cells, sensor_.places, min_signal_,
-               may_move, int{method_ == CentroidMethod::window}, sensor_.gain, shifts_, shapes_, first, summaries_);
+               may_move, int{centred_}, int{method_ == CentroidMethod::window}, sensor_.gain, shifts_, shapes_, first,
+               summaries_);
 }
 
 }  // namespace opticl::wavefront

@@ -49,6 +49,9 @@ struct WindowKernel {
   Kernel kernel;
 };
 
+/// Of one cell.
+double correlation_cost(const Cells& cells);
+
 /// The share of a node's weight that must be lit for it to have a slope.
 constexpr float least_node_weight = 0.7F;
 Program slopes_program(const Device& device, DType dtype = DType::float32);
@@ -73,6 +76,7 @@ class SpotMeter {
   CentroidMethod method_;
   float threshold_;
   float min_signal_;
+  bool centred_;
   std::optional<DriftMeter> drift_;
   std::optional<WindowKernel> in_windows_;
   DeviceArray windows_, spots_, shifts_, shapes_, summaries_;

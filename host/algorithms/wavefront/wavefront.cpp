@@ -38,6 +38,28 @@ bool is_no_gradient(const wavefront::SlopeSurvey::Misfit& misfit, double noise) 
   return misfit.left > 0.02 * misfit.whole && (share > 0.85 || (share > 0.5 && misfit.left > noise));
 }
 
+std::vector<Numbers> rows_of(const HostArray& table) {
+  std::vector<Numbers> rows;
+  for (int row = 0; row < table.shape()[0]; ++row) {
+    const auto values = table.slice(row).values<float>();
+    rows.emplace_back(values.begin(), values.end());
+  }
+  return rows;
+}
+
+wavefront::Aperture aperture_in(const std::optional<Numbers>& given) {
+  if (!given) return {};
+  if (given->size() < 3 || given->size() > 4 || given->at(2) < 0)
+    refuse("`illumination` is X,Y,RADIUS or X,Y,RADIUS,HOLE");
+  const auto at = [&](std::size_t i) { return i < given->size() ? static_cast<float>(given->at(i)) : 0; };
+  return {at(0), at(1), at(2), at(3)};
+}
+
+std::optional<std::string> illumination_card(const Header& header) {
+  const std::string text = header_text(header, "ILLUMIN");
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
 }  // namespace
 
 const Declaration<WavefrontOptions>& Wavefront::declaration() {
@@ -78,6 +100,12 @@ const Declaration<WavefrontOptions>& Wavefront::declaration() {
                                           "pixels",
                                           {1, 1e4},
                                           card("PITCHPX")}),
+           parameter(&Options::illumination,
+                     {"illumination",
+                      "X,Y,RADIUS[,HOLE] of the annulus that the light fills; otherwise the header's ILLUMIN",
+                      "subapertures",
+                      {-1e4, 1e4},
+                      from_cards(illumination_card)}),
            parameter(&Options::wavelength, {"wavelength", "for the Strehl ratio, the psf and r0", "nm", {1, 1e7}}),
            parameter(&Options::diameter, {"diameter", "of the telescope, for a cube's r0 in metres", "m", {1e-4, 100}}),
            parameter(&Options::tolerance, {"tolerance",
@@ -114,11 +142,16 @@ struct Wavefront::Plan {
     if (!fit && terms > 0) fit.emplace(device, phases, terms, scale.value_or(1));
     if (fit) fit->set_pupil(device, *circle, parts);
     is_broken = !parts.empty();
+    if (!options.subtract.empty())
+      known = device.put(wavefront::slopes_of_terms(device, phases.width, phases.height, *circle,
+                                                    wavefront::known_terms(options.subtract), scale.value_or(1)));
   }
 
   DeviceArray enqueue_solver(Queue& queue, const DeviceArray& given, const DeviceArray& phase) {
-    if (!mask.empty()) survey.mask(queue, given, mask, masked);
-    last_slopes = mask.empty() ? given : masked, last_phase = phase, findings.reset();
+    if (!masked.empty()) survey.mask(queue, given, mask, known, masked);
+    last_slopes = masked.empty() ? given : masked;
+    last_phase = phase;
+    findings.reset();
     solver.enqueue(queue, last_slopes, phase, iterations);
     return last_slopes;
   }
@@ -137,12 +170,8 @@ struct Wavefront::Plan {
 
   /// Each frame's terms and residual. Refuses more terms than any frame can tell apart.
   std::vector<Numbers> fitted(Queue& queue) {
-    if (terms_found.empty()) terms_found = queue.fetch(fit->table()).converted(DType::float64);
-    std::vector<Numbers> rows;
-    for (int frame = 0; frame < phases.count; ++frame) {
-      const auto row = terms_found.slice(frame).values<double>();
-      rows.emplace_back(row.begin(), row.end());
-    }
+    if (terms_found.empty()) terms_found = queue.fetch(fit->table());
+    std::vector<Numbers> rows = rows_of(terms_found);
     if (options.zernike > 0 && std::ranges::all_of(rows, [](const Numbers& row) { return std::isnan(row[0]); }))
       refuse("`zernike` {} is more terms than this pupil's subapertures can tell apart", options.zernike);
     return rows;
@@ -163,6 +192,8 @@ struct Wavefront::Plan {
   std::optional<wavefront::Circle> circle;
   std::optional<wavefront::ZernikeFit> fit;
   bool is_broken = false;
+  /// The slopes of what is to be subtracted.
+  DeviceArray known;
 
   /// Of the last run.
   DeviceArray last_slopes, last_phase;
@@ -192,16 +223,17 @@ Wavefront::Wavefront(const Device& device, const ArraySpec& slopes, const Option
                              ? 0
                              : options.rotation.value_or(options.axes ? options.lattice_rotation.value_or(0) : 0);
   const HostArray mask = wavefront::pupil_mask(options.pupil, phases.width, phases.height);
-  plan_ = std::make_unique<Plan>(Plan{options,
-                                      phases,
-                                      scale,
-                                      wavefront::circle_choice(options, degrees),
-                                      {device, phases, scale.value_or(1), options.tolerance, options.fft},
-                                      {device, phases, options.wavelength.value_or(2 * std::numbers::pi), options.psf,
-                                       options.fft.value_or(FftBackend::vkfft)},
-                                      {device, phases},
-                                      device.put(mask),
-                                      device.allocate(if_wanted(!mask.empty(), slopes))});
+  plan_ = std::make_unique<Plan>(
+      Plan{options,
+           phases,
+           scale,
+           wavefront::circle_choice(options, degrees, aperture_in(options.illumination)),
+           {device, phases, scale.value_or(1), options.tolerance, options.fft},
+           {device, phases, options.wavelength.value_or(2 * std::numbers::pi), options.psf,
+            options.fft.value_or(FftBackend::vkfft)},
+           {device, phases},
+           device.put(mask),
+           device.allocate(if_wanted(!mask.empty() || !wavefront::known_terms(options.subtract).empty(), slopes))});
   if (options.zernike > 0) plan_->fit.emplace(device, phases, options.zernike, scale.value_or(1));
   plan_outputs({{"phase", {DType::float32, phases.each({phases.height, phases.width})}},
                 {"psf", plan_->quality.psf_spec()},
@@ -212,7 +244,11 @@ Wavefront::~Wavefront() = default;
 
 void Wavefront::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const DeviceArray slopes = plan_->enqueue_solver(queue, inputs[0], named(outputs)["phase"]);
-  if (plan_->fit && !plan_->circle) plan_->learn_pupil(device(), slopes);
+  const bool subtracts = !plan_->options.subtract.empty();
+  if ((plan_->fit || subtracts) && !plan_->circle) {
+    plan_->learn_pupil(device(), slopes);
+    if (subtracts) plan_->enqueue_solver(queue, inputs[0], named(outputs)["phase"]);
+  }
   plan_->enqueue_rest(queue, named(outputs));
 }
 
@@ -231,8 +267,12 @@ void Wavefront::complete(Queue& queue, const DeviceArrays& inputs, const DeviceA
       break;
     }
   }
-  if (plan.surveyed(queue).checksum != plan.checksum) plan.learn_pupil(device(), plan.last_slopes);
-  plan.checksum = plan.surveyed(queue).checksum;
+  if (plan.surveyed(queue).checksum != plan.checksum) {
+    plan.learn_pupil(device(), plan.last_slopes);
+    plan.checksum = plan.surveyed(queue).checksum;
+    // What is subtracted hangs on the circle.
+    if (!plan.known.empty()) return complete(queue, inputs, outputs);
+  }
   plan.enqueue_rest(queue, named(outputs));
 }
 
@@ -280,7 +320,9 @@ Report Wavefront::report() const {
   if (plan.options.zernike > 0) {
     std::vector<Numbers> terms = plan.fitted(queue);
     for (Numbers& row : terms) residuals.push_back(row.back()), row.pop_back();
+    const std::vector<Numbers> errors = rows_of(queue.fetch(plan.fit->errors()));
     report.insert(report.end(), {{"zernike", plan.phases.cube ? Figure(terms) : Figure(terms[0])},
+                                 {"zernike_errors", plan.phases.cube ? Figure(errors) : Figure(errors[0])},
                                  {"pupil_centre", Numbers{plan.circle->x, plan.circle->y}},
                                  {"pupil_radius", double{plan.circle->radius}}});
   } else {

@@ -10,7 +10,7 @@ Program zernike_program(const Device& device) {
 }
 
 /// Of one term in one cell.
-double term_cost(int terms) { return 400 + 250 * std::sqrt(terms); }
+double term_cost(int terms) { return 1500 + 250 * std::sqrt(terms); }
 
 }  // namespace
 
@@ -23,7 +23,8 @@ ZernikeFit::ZernikeFit(const Device& device, const Frames& phases, int terms, do
       pieces_(divide_up(phases.pixels(), piece_cells_)),
       trusted_(device.allocate(DType::complex64, {phases.count, phases.pixels()})),
       products_(device.allocate(DType::float32, {phases.count * pieces_, terms, terms})),
-      table_(device.allocate(DType::float32, {phases.count, terms + 1})) {
+      table_(device.allocate(DType::float32, {phases.count, terms + 1})),
+      errors_(device.allocate(DType::float32, {phases.count, terms})) {
   const std::int64_t room = std::min({device.free_memory() / 2, device.info().max_buffer_bytes, std::int64_t{1} << 28});
   const auto batch =
       std::clamp<std::int64_t>(room / 8 / terms / piece_cells_, 1, std::min(products_.shape()[0], 65535));
@@ -58,15 +59,15 @@ void ZernikeFit::enqueue(Queue& queue, const DeviceArray& slopes, const DeviceAr
     queue.launch(multiply_design_, costing(12.0 * piece_cells_, {terms * terms, count}), design_, terms_, piece_cells_,
                  first, products_);
   }
-  queue.launch(solve_, solve_.groups({phases_.count}, 20.0 * terms_ * terms_ * (terms_ + pieces_)), products_, terms_,
-               pieces_, table_);
+  queue.launch(solve_, solve_.groups({phases_.count}, 40.0 * terms_ * terms_ * (terms_ + pieces_)), products_, terms_,
+               pieces_, table_, errors_);
   queue.launch(evaluate_, costing(term_cost(terms_) * terms_, {cells, phases_.count}), table_, terms_, grid_, circle_,
                trusted_);
   if (!part_starts_.empty())
     queue.launch(level_parts_, level_parts_.groups({part_starts_.shape()[0] - 1}, 40.0 * largest_part_), part_starts_,
                  part_cells_, trusted_, phase);
   queue.launch(conclude_, conclude_.groups({phases_.count}, 60.0 * cells), trusted_, cells, terms_,
-               int{!part_starts_.empty()}, phase, table_);
+               int{!part_starts_.empty()}, phase, table_, errors_);
 }
 
 HostArray tabulate_zernike(const Device& device, int width, int height, const Circle& circle, int terms) {
@@ -75,6 +76,22 @@ HostArray tabulate_zernike(const Device& device, int width, int height, const Ci
                           costing(term_cost(terms), {std::int64_t{width} * height, terms - 1}), Grid{width, height},
                           circle, table);
   return device.compute().fetch(table);
+}
+
+HostArray slopes_of_terms(const Device& device, int width, int height, const Circle& circle, const Numbers& terms,
+                          double scale) {
+  HostArray slopes(DType::float32, {2, height, width});
+  if (terms.size() < 2) return slopes;
+  const HostArray table = tabulate_zernike(device, width, height, circle, static_cast<int>(terms.size()));
+  const std::size_t cells = table.slice(0).values<float>().size() / 4;
+  for (int term = 0; term < table.shape()[0]; ++term) {
+    const auto entries = table.slice(term).values<float>();
+    for (std::size_t i = 0; i < 2 * cells; ++i) {
+      const float slope = entries[4 * (i % cells) + i / cells];
+      if (!std::isnan(slope)) slopes.values<float>()[i] += static_cast<float>(terms[term + 1] / scale) * slope;
+    }
+  }
+  return slopes;
 }
 
 }  // namespace opticl::wavefront

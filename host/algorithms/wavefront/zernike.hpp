@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opticl/text.hpp>
+
 #include "algorithms/wavefront/passes.hpp"
 #include "algorithms/wavefront/records.hpp"
 
@@ -17,6 +19,8 @@ class ZernikeFit {
   void enqueue(Queue& queue, const DeviceArray& slopes, const DeviceArray& phase) const;
   /// (frames, terms + 1): the terms, and the rms of the slopes that they leave. NaN where they cannot be told apart.
   const DeviceArray& table() const { return table_; }
+  /// (frames, terms): their standard errors, taking all that they leave for noise.
+  const DeviceArray& errors() const { return errors_; }
 
  private:
   Frames phases_;
@@ -27,11 +31,15 @@ class ZernikeFit {
   int piece_cells_, pieces_;
   Circle circle_{};
   int largest_part_ = 0;
-  DeviceArray trusted_, products_, table_, design_, part_starts_, part_cells_;
+  DeviceArray trusted_, products_, table_, errors_, design_, part_starts_, part_cells_;
   Kernel screen_, fill_design_, multiply_design_, solve_, evaluate_, level_parts_, conclude_;
 };
 
-/// (terms - 1, H, W, 4): the x and y slopes of Noll's terms 2 and on, NaN outside the circle, and then their values.
+/// (terms - 1, H, W, 4): the x and y slopes of Noll's terms 2 and on, NaN outside the circle, their values, and the
+/// root of the cell's weight.
 HostArray tabulate_zernike(const Device& device, int width, int height, const Circle& circle, int terms);
+/// (2, H, W) float32: those of a sum of Noll's terms, from the first; 0 outside the circle.
+HostArray slopes_of_terms(const Device& device, int width, int height, const Circle& circle, const Numbers& terms,
+                          double scale);
 
 }  // namespace opticl::wavefront
