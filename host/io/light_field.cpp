@@ -146,8 +146,8 @@ struct SparseGrid {
 std::optional<SparseGrid> places_by_number(const Files& files, std::size_t number, std::optional<GridSize> stated) {
   const std::int64_t first = files.front().numbers[number], last = files.back().numbers[number];
   for (const int origin : {0, 1}) {
-    const auto side =
-        static_cast<int>(std::lround(std::sqrt(std::clamp<double>(1.0 * first + last + 1 - 2 * origin, 0, 1e6))));
+    const auto side = static_cast<int>(
+        std::lround(std::sqrt(std::clamp<double>(1.0 * first + last + 1 - std::int64_t{2} * origin, 0, 1e6))));
     SparseGrid sparse{stated.value_or(GridSize{side, side})};
     const bool is_centred = first + last + 1 - 2 * origin == count_of(sparse.grid);
     if (first < origin || last - origin >= count_of(sparse.grid) ||

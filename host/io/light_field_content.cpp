@@ -26,7 +26,7 @@ std::vector<float> grey_row(const HostArray& picture, int y) {
 Numbers sharpness_of(const HostArray& picture) {
   constexpr int near = 2, far = 8;
   const int height = picture.shape()[0], width = picture.shape()[1];
-  Numbers fine(blocks_a_side * blocks_a_side), coarse(fine.size());
+  Numbers fine(std::size_t{blocks_a_side} * blocks_a_side), coarse(fine.size());
   for (int y = 0; y < height; y += height / sampled_lines + 1) {
     const std::vector<float> row = grey_row(picture, y);
     for (int x = 0; x + far < width; ++x) {

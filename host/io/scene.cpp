@@ -63,7 +63,7 @@ void attach_picture(Photograph& photograph, const ReadOptions& options) {
 std::optional<Path> mask_in(const Path& folder, const Path& picture) {
   for (const std::string& name :
        {picture.stem().string() + "_mask", picture.filename().string() + ".png", picture.stem().string()}) {
-    const std::optional<Path> found = locate(folder, name);
+    std::optional<Path> found = locate(folder, name);
     if (std::error_code ignored; found && !equivalent(*found, picture, ignored)) return found;
   }
   return {};

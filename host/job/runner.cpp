@@ -22,6 +22,13 @@ std::string plan_key(const AlgorithmInfo& info, const Loaded& loaded) {
   return key + text_of(timeless);
 }
 
+/// A warning, if an item should follow the last and has needed a plan of its own.
+std::vector<std::string> broken_link(const AlgorithmInfo& info, const RunOptions& options, const std::string& last_plan,
+                                     const std::string& plan) {
+  if (!info.links_items || !options.follows || last_plan.empty() || last_plan == plan) return {};
+  return {"it differs in shape or optics from the item before, so it is not registered to that one"};
+}
+
 io::Look look_for(const Request& request, const Port& port, bool main) {
   const auto given = [&](const std::string& name) {
     return request.looks.contains(name) ? request.looks.at(name) : io::Look();
@@ -233,9 +240,8 @@ Result Runner::compute(const Loaded& loaded, const RunOptions& options) {
   try {
     on_device = naming([&] { return run_algorithm(algorithm, loaded, arrays); });
     doubts = algorithm.warnings();
-    if (info.links_items && options.follows && last_plan_ != plan.key && !last_plan_.empty())
-      doubts.emplace_back("it differs in shape or optics from the item before, so it is not registered to that one");
-    last_plan_ = plan.key;
+    std::ranges::copy(broken_link(info, options, std::exchange(last_plan_, plan.key), plan.key),
+                      std::back_inserter(doubts));
     if (options.report) report = naming([&] { return algorithm.report(); });
   } catch (const InputError& unusable) {
     if (!loaded.in_stream) throw;

@@ -37,7 +37,8 @@ Patches::Patches(const Device& device, const Sensor& sensor, const Cells& cells,
   std::vector<float> found = fetch_records<float>(device.compute(), patches_);
   std::erase_if(found, [](float patch) { return std::isnan(patch); });
   std::ranges::sort(found);
-  if (20 * std::ssize(found) < block.columns * block.rows || std::abs(found[found.size() / 2]) < smallest_patch)
+  if (20 * std::ssize(found) < std::int64_t{block.columns} * block.rows ||
+      std::abs(found[found.size() / 2]) < smallest_patch)
     refuse("its lenslets show no pictures that overlap with their neighbours', as a `focused` camera's do");
   usual_ = found[found.size() / 2];
 }

@@ -106,7 +106,7 @@ std::array<double, 3> mosaic_means(const HostArray& white, Bayer bayer) {
 
 /// Less the dark one, or empty.
 HostArray white_picture(const HostArray& given, const HostArray& dark, const Frames& frames) {
-  const HostArray mean = master_frame(given, frames, "`white`");
+  HostArray mean = master_frame(given, frames, "`white`");
   if (mean.empty() || dark.empty()) return mean;
   HostArray white(mean.spec());
   std::ranges::transform(mean.values<float>(), dark.values<float>(), white.values<float>().begin(), std::minus());

@@ -44,15 +44,16 @@ Block::Block(const Device& device, const DemOptions& options)
   if (!named) chosen_ = satellites ? satellite_pairs() : frame_pairs(ground_height(workspace));
   std::set<int> matched, unmatched;
   std::vector<std::string> failures;
+  const bool all_are_needed = named || chosen_.size() == 1;
+  const char* within = allowed_heights(everywhere) ? " at those heights" : "";
   int done = 0;
   for (const Indices& indices : chosen_) {
     const auto& pair = examined(workspace, indices);
     if (pair) pairs_.push_back(*pair);
-    if (!pair && (named || chosen_.size() == 1))
+    if (!pair && all_are_needed)
       failures.push_back(
           fmt::format("nothing matched between {} and {}: they do not overlap{}, lack texture, or are wrongly oriented",
-                      views_[indices.first].name(), views_[indices.second].name(),
-                      allowed_heights(everywhere) ? " at those heights" : ""));
+                      views_[indices.first].name(), views_[indices.second].name(), within));
     (pair ? matched : unmatched).insert({indices.first, indices.second});
     device.progress("pairs", ++done, std::ssize(chosen_));
   }
@@ -60,10 +61,9 @@ Block::Block(const Device& device, const DemOptions& options)
     refuse("{}", failures.empty() ? "no two photographs overlap from far enough apart to give heights" : failures[0]);
   drop_strays();
   warnings_ = failures;
+  std::erase_if(unmatched, [&](int index) { return matched.contains(index); });
   std::vector<std::string> left_out;
-  for (const int index : unmatched) {
-    if (!matched.contains(index)) left_out.push_back(views_[index].name());
-  }
+  for (const int index : unmatched) left_out.push_back(views_[index].name());
   if (!left_out.empty() && failures.empty())
     warnings_.push_back(
         fmt::format("nothing matched {}, which may lack texture or be wrongly oriented", joined(left_out)));

@@ -179,7 +179,7 @@ struct Dem::Plan {
   }
 
   void start_run() {
-    run.emplace();
+    run.emplace(Run());
     run->parallaxes.resize(block.pairs().size());
     run->errors.assign(checks.size(), NAN);
     if (!needs_bare_earth(options)) return;

@@ -151,7 +151,8 @@ class Tile {
 
   /// The later passes close the gaps that the first leaves at the rim.
   DeviceArray fill(const TileSurface& surface) const {
-    const DeviceArray filled = device_.allocate(tile_.map()), spare = device_.allocate(tile_.map());
+    DeviceArray filled = device_.allocate(tile_.map());
+    DeviceArray spare = device_.allocate(tile_.map());
     for (const auto& [from, to] : {std::pair(&surface.heights, &filled), {&filled, &spare}, {&spare, &filled}})
       queue_.launch(program_.kernel("fill_holes", {32, 8}), costing(30'000, tile_.cells()), *from, surface.views,
                     tile_.grid, *to);
