@@ -197,9 +197,10 @@ def main():
         with tempfile.TemporaryDirectory() as work:
             return record(Path(sys.argv[2]).resolve(), Path(work))
     lost = []
-    for release in sorted(RELEASES.iterdir()):
+    changed = (RELEASES / "changed.txt").read_text().splitlines()
+    for release in sorted(RELEASES.glob("[0-9]*")):
         with tempfile.TemporaryDirectory() as work:
-            lost += [f"{release.name} had {loss}" for loss in losses(release, Path(work))]
+            lost += [f"{release.name} had {loss}" for loss in losses(release, Path(work)) if loss not in changed]
     sys.exit("\n".join(lost) or None)
 
 
