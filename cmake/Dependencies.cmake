@@ -106,3 +106,8 @@ find_library(OPENCV_HIGHGUI_LIBRARY opencv_highgui)
 include(CMakeDependentOption)
 cmake_dependent_option(OPTICL_WITH_SCREEN "Use cameras and windows" ON
                        "OPTICL_WITH_VIDEO;OPENCV_VIDEOIO_LIBRARY;OPENCV_HIGHGUI_LIBRARY" OFF)
+
+find_library(OPENCV_OBJDETECT_LIBRARY opencv_objdetect)
+find_file(OPENCV_FACE_CASCADE haarcascade_frontalface_alt2.xml HINTS ${OPENCV_INCLUDE_DIR}/../..
+          PATH_SUFFIXES share/opencv4/haarcascades)
+cmake_dependent_option(OPTICL_WITH_FACES "Find faces for saliency" ON "OPENCV_OBJDETECT_LIBRARY;OPENCV_FACE_CASCADE" OFF)

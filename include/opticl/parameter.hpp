@@ -143,6 +143,18 @@ Parameter<Options> with_role(Role role, Parameter<Options> bound) {
   return bound;
 }
 
+/// For a number that may also be switched on or off: "true" stands for `usual`, and "false" for 0.
+template <class Options>
+Parameter<Options> switchable(const std::string& usual, Parameter<Options> bound) {
+  bound.info.may_stand_alone = true;
+  bound.info.help += "; " + usual + " if no value follows";
+  bound.assign = [usual, assign = bound.assign](Options& options, const Setting& setting) {
+    const std::string& text = detail::text_of(setting);
+    assign(options, text == "true" ? usual : text == "false" ? "0" : text);
+  };
+  return bound;
+}
+
 /// An enumeration, or an optional one, with the names of its values in their order.
 template <class Options, class Member>
 Parameter<Options> choice(Member Options::*member, std::vector<std::string> names, ParameterInfo info) {

@@ -5,30 +5,35 @@
 namespace opticl {
 
 enum class Normalisation { iterative, peaks };
-/// Itti and Koch's, and the Boolean maps of Zhang and Sclaroff.
-enum class SaliencyModel { itti, bms };
+/// Itti and Koch's, the Boolean maps of Zhang and Sclaroff, and those with a channel for the odd one out.
+enum class SaliencyModel { itti, bms, bms_rarity };
 
 struct SaliencyOptions {
   /// Of intensity, colour and orientation.
   Numbers weights{1, 1, 1};
-  double centre_bias = 0;
+  /// By default 0.5 for `bms_rarity`, and otherwise 0.
+  std::optional<double> centre_bias;
   int fixations = 1;
   /// The weight of change since the frame before.
   double flicker = 0;
-  Normalisation normalisation = Normalisation::iterative;
-  int iterations = 3;
-  double border = 0.08;
+  /// These three are for `itti`: by default iterative, 3 and 0.08.
+  std::optional<Normalisation> normalisation;
+  std::optional<int> iterations;
+  std::optional<double> border;
   bool intensity = false;
   bool colour = false;
   bool orientation = false;
   bool overlay = false;
   bool scan_path = false;
-  SaliencyModel model = SaliencyModel::itti;
+  /// By default `bms_rarity`, unless an option or output that only `itti` has is asked for.
+  std::optional<SaliencyModel> model;
   /// The weight of moving against the rest, where the still picture's map has 1.
   double motion = 0;
   /// (H, W[, C]) of any size, stretched over the picture.
   HostArray prior;
   double prior_weight = 1;
+  /// The weight of faces. With any, `enqueue` waits for the device.
+  double faces = 0;
 };
 
 /// The saliency map, from 0 to 1, of a picture (H, W[, C]) or of each frame of a clip (T, H, W, C).

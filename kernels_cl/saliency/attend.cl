@@ -32,6 +32,11 @@ INLINE float4 conspicuities(global const float* maps, int frame, int count, int 
   return (float4)(sums[0], dot(vload4(0, sums + 2), 0.25f), dot(vload4(0, sums + 6), 0.25f), sums[1]);
 }
 
+// The map may be null.
+INLINE float channel_at(global const float* map, Grid grid, int frame, float2 place) {
+  return map ? bilinear_at(picture_of(map, grid.size.width, grid.size.height, frame), point_at(grid, place)) : 0;
+}
+
 INLINE float centre_prior(Grid grid, int i, float2 sides, float bias) {
   const float2 off_centre = (place_of(grid, i) - (sides - 1) / 2) / sides;
   return exp(-8 * bias * dot(off_centre, off_centre));
@@ -39,11 +44,12 @@ INLINE float centre_prior(Grid grid, int i, float2 sides, float bias) {
 
 // A group has one frame. `summary` gets the saliency and the three conspicuities, each over its maximum, and `path`
 // rows of frame, order, x and y. `left` is the saliency that inhibition of return has spared. If GUIDED, there is a map
-// of motion or a prior, which has a factor and a term for each point.
+// of rarity, motion or faces, or a prior, which has a factor and a term for each point.
 GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid grid, float4 weights, float bias,
                          global const float* restrict motion, Grid cells, float motion_weight,
-                         global const float2* restrict prior, int first_frame, int fixations, global float4* summary,
-                         global float* left, global float4* path) {
+                         global const float* restrict faces, Grid face_grid, float face_weight,
+                         global const float* restrict rarity, global const float2* restrict prior, int first_frame,
+                         int fixations, global float4* summary, global float* left, global float4* path) {
   local float4 scratch[GROUP];
   const int count = count_of(grid.size), frame = group_index(0);
   const float2 sides = convert_float2(sides_of(picture)), centre = (sides - 1) / 2;
@@ -59,10 +65,10 @@ GROUP_KERNEL void attend(global const float* restrict maps, Size picture, Grid g
   float guided_top = FLT_MIN;
   FOR_GROUP (i, count) {
     float value = summary[i].x / top.x;
-    if (motion)
-      value += motion_weight * centre_prior(grid, i, sides, bias) *
-               bilinear_at(picture_of(motion, cells.size.width, cells.size.height, frame),
-                           point_at(cells, place_of(grid, i)));
+    value +=
+        centre_prior(grid, i, sides, bias) * (motion_weight * channel_at(motion, cells, frame, place_of(grid, i)) +
+                                              face_weight * channel_at(faces, face_grid, frame, place_of(grid, i)) +
+                                              (rarity ? rarity[(size_t)frame * count + i] : 0));
     if (prior) value = prior[i].x * (value + prior[i].y);
     guided_top = fmax(guided_top, summary[i].x = value);
   }

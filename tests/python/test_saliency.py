@@ -1,5 +1,6 @@
 """Boolean maps against their definition and against where people looked; priors; and motion."""
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import opticl
 
 cv2 = pytest.importorskip("cv2")
 ndimage = pytest.importorskip("scipy.ndimage")
+needs_data = pytest.mark.skipif("OPTICL_TEST_DATA" not in os.environ, reason="skipped: OPTICL_TEST_DATA is not set")
 
 
 def lab_of(srgb):
@@ -94,14 +96,86 @@ def test_motion_finds_the_one_that_moves_against_the_rest(model):
     np.testing.assert_allclose(maps[0], np.asarray(opticl.saliency(clip, model=model))[0], atol=1e-5)
 
 
-def test_motion_is_not_misled_by_a_panning_camera():
-    ground, animal = clouds((480, 700, 3), 3), clouds((50, 50, 3), 3, seed=2)
-    clip = np.array([ground[:, 5 * time:5 * time + 640] for time in range(3)])
-    clip[:, 300:350, 400:450] = animal
-    assert np.hypot(*np.subtract(peak(np.asarray(opticl.saliency(clip, motion=2))[2]), (425, 325))) < 30
+@pytest.mark.parametrize("pan", [(5, 0), (40, 0), (-23, 31)])
+def test_motion_is_not_misled_by_a_panning_camera(pan):
+    ground, animal = clouds((700, 900, 3), 3), clouds((50, 50, 3), 3, seed=2)
+    clip = np.array([np.roll(ground, np.multiply(pan, time), (1, 0))[110:590, 130:770] for time in range(3)])
+    for time, frame in enumerate(clip):
+        x, y = np.array([300, 200]) + time * np.add(pan, (4, 3))
+        frame[y:y + 50, x:x + 50] = animal
+    assert np.hypot(*np.subtract(peak(np.asarray(opticl.saliency(clip, motion=2))[2]), (x + 25, y + 25))) < 30
 
 
-@pytest.mark.skipif("OPTICL_TEST_DATA" not in os.environ, reason="skipped: OPTICL_TEST_DATA is not set")
+def test_flicker_draws_the_default_to_what_blinks():
+    clip = np.array([clouds((240, 320, 3), 5)] * 2)
+    clip[1, 50:80, 230:260] += 40
+    assert np.hypot(*np.subtract(opticl.saliency(clip, flicker=3).report["fixations"][0], (245, 65))) < 20
+
+
+def scattered(kind, random):
+    """Items on an even ground, the place of the odd one, and how near a hit is."""
+    height, width = [(320, 320), (480, 640), (600, 600)][random.integers(3)]
+    unit, ground, angle = min(height, width) / 320, random.choice([255, 128, 30]), random.uniform(0, 180)
+    picture, places = np.full((height, width, 3), ground, "u1"), [random.uniform(0.2, 0.8, 2) * (width, height)]
+    for place in random.uniform(0.07, 0.93, (30, 2)) * (width, height):
+        if np.hypot(*(places - place).T).min() > 48 * unit:
+            places.append(place)
+    ink = (0, 0, 0) if ground > 100 else (240, 240, 240)
+    for index, place in enumerate(places):
+        odd = index == 0
+        if kind == "turned":
+            corners = cv2.boxPoints((tuple(place), (32 * unit, 9 * unit), angle + 60 * odd))
+            cv2.fillConvexPoly(picture, corners.astype("i4"), ink)
+            continue
+        radius = {"orange": (10, 10), "large": (9, 16), "small": (14, 7)}[kind][odd]
+        colour = [(225, 85, 70), (228, 130, 45)][odd] if kind == "orange" else ink
+        cv2.circle(picture, tuple(map(int, place)), int(radius * unit), colour, -1)
+    return picture, places[0], 26 * unit
+
+
+@pytest.mark.parametrize("kind", ["turned", "orange", "large", "small"])
+def test_the_default_finds_the_odd_one_among_scattered_items(kind):
+    random = np.random.default_rng(7)
+    displays = [scattered(kind, random) for _ in range(20)]
+    assert sum(np.hypot(*(opticl.saliency(picture).report["fixations"][0] - odd)) < near
+               for picture, odd, near in displays) >= 18
+
+
+def test_what_only_itti_has_selects_it():
+    picture = clouds((240, 320, 3), 5)
+    assert opticl.saliency(picture).report["model"] == "bms-rarity"
+    for options in {"iterations": 2}, {"normalisation": "peaks"}, {"outputs": ["orientation"]}:
+        assert opticl.saliency(picture, **options).report["model"] == "itti"
+
+
+def nss_on(folder, first_fixation, predict):
+    scores = []
+    for path in sorted(Path(os.environ["OPTICL_TEST_DATA"], folder).glob("*.jpg")):
+        saliency = np.asarray(predict(cv2.imread(str(path))[..., ::-1]))
+        _, order, x, y = np.loadtxt(path.with_suffix(".csv"), delimiter=",", skiprows=1)[:, :4].round().astype(int).T
+        kept = (order >= first_fixation) & (x >= 0) & (x < saliency.shape[1]) & (y >= 0) & (y < saliency.shape[0])
+        scores.append((saliency[y[kept], x[kept]].mean() - saliency.mean()) / saliency.std())
+    return np.mean(scores)
+
+
+def centred_gaussian(picture):
+    y, x = (np.linspace(-2, 2, side) for side in picture.shape[:2])
+    return np.exp(-(y[:, None]**2 + x**2) / 2)
+
+
+@needs_data
+@pytest.mark.parametrize("folder, first_fixation", [("saliency", 1), ("saliency_crowd", 2)])
+def test_the_default_beats_a_centred_blob_and_faces_add_to_it(folder, first_fixation):
+    ways = {"gaussian": centred_gaussian, "default": opticl.saliency,
+            **{name: partial(opticl.saliency, model=name) for name in ("bms", "itti")},
+            "faces": partial(opticl.saliency, faces=True)}
+    scores = {name: nss_on(folder, first_fixation, predict) for name, predict in ways.items()}
+    print(scores)
+    assert scores["default"] > max(scores["gaussian"], scores["bms"], scores["itti"])
+    assert folder == "saliency" or scores["faces"] > 1.17 * scores["default"]
+
+
+@needs_data
 def test_boolean_maps_predict_where_people_looked():
     paths = sorted(Path(os.environ["OPTICL_TEST_DATA"], "saliency").glob("*.jpg"))
     looks = [np.unique(np.loadtxt(path.with_suffix(".csv"), delimiter=",", skiprows=1)[:, 2:4].astype(int) @ [1, 800])

@@ -32,11 +32,11 @@ def main() -> int:
     picture = np.random.default_rng(1).integers(0, 256, (480, 640, 3), np.uint8)
     pinned = opticl.pinned(picture.shape, picture.dtype)
     pinned[...] = picture
-    step = opticl.plan("saliency", picture)
+    step = opticl.plan("saliency", picture, model="itti")
     rounds = [(cpp_microseconds(), microseconds(step, pinned), microseconds(step, picture))
               for _ in range(ROUNDS)]
     print("C++ {:.1f} us; Python {:.1f}, and {:.1f} from an ordinary array".format(*np.median(rounds, axis=0)))
-    return 0 if np.array_equal(step(pinned), opticl.run("saliency", picture)) else 1
+    return 0 if np.array_equal(step(pinned), opticl.run("saliency", picture, model="itti")) else 1
 
 
 if __name__ == "__main__":

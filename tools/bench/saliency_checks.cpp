@@ -15,17 +15,17 @@ double peak_distance(const HostArray& map, int x, int y) {
 
 /// The frames come one at a time, as a video's do.
 Workload motion(const Device& /*device*/, Size /*size*/) {
-  constexpr int height = 48, width = 64;
+  constexpr int height = 48, width = 96;
   const HostArray clip = array_of({2, height, width}, [](int i) {
     const int x = i % width, y = i / width % height, frame = i / width / height;
-    return speck(x + (x / 16 == 2 && y / 16 == 1 ? -2 : 2) * frame + 8, y);
+    return speck(x + (x / 16 == 2 && y / 16 == 1 ? 8 : 12) * frame + 8, y);
   });
   const auto plan = [first = clip.slice(0)](const Device& on) {
     auto planned = std::make_unique<Saliency>(on, first.spec(), SaliencyOptions{.weights = {0, 0, 0}, .motion = 1});
     planned->run({first});
     return planned;
   };
-  return {"a patch that moves against the rest",
+  return {"a patch that moves against a pan",
           plan,
           {clip.slice(1)},
           [](const HostArrays& outputs) { return peak_distance(outputs[0], 40, 24); },
@@ -62,11 +62,26 @@ Workload faint_tint(const Device& /*device*/, Size /*size*/) {
           12};
 }
 
+/// Six bars, of which the one furthest from the middle lies flat.
+Workload odd_bar(const Device& /*device*/, Size /*size*/) {
+  const HostArray picture = array_of({128, 192}, [](int i) {
+    const auto [y, x] = std::div(i, 192);
+    const int across = std::abs(x % 64 - 32), down = std::abs(y % 64 - 32);
+    return (x < 64 && y < 64 ? across < 9 && down < 3 : across < 3 && down < 9) ? 20 : 200;
+  });
+  return {"one bar that is turned",
+          plan_of<Saliency>(picture.spec()),
+          {picture},
+          [](const HostArrays& outputs) { return peak_distance(outputs[0], 32, 32); },
+          10};
+}
+
 }  // namespace
 
 std::vector<Case> saliency_checks() {
   return {{"saliency-motion", {"saliency"}, motion},
           {"saliency-orientation", {"saliency"}, stripes},
+          {"saliency-rarity", {"saliency"}, odd_bar},
           {"saliency-tint", {"saliency"}, faint_tint}};
 }
 

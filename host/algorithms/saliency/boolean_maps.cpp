@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "algorithms/saliency/model.hpp"
+#include "algorithms/saliency/rarity.hpp"
 
 namespace opticl::saliency {
 namespace {
@@ -33,6 +33,8 @@ class BooleanMaps : public Model {
         weights_(frames.floats(device, channels_, maps_per_channel)),
         rows_(frames.floats(device, points_.width * size_.height, 4)),
         maps_(frames.floats(device, points_.count(), 4)) {
+    if (options.model == SaliencyModel::bms_rarity && options.weights[0] + options.weights[1] > 0)
+      rarity_.emplace(device, frames, size_, points_);
     const Program lab = frames.program(device, "saliency/lab.cl", "bms.lab_group", {{"PARTS", parts}});
     for (const char* name : {"shrink", "to_lab", "whiten", "quantise"}) kernels_[name] = lab.kernel(name);
     const int group = std::max(device.group_size("bms.group"), 16);
@@ -58,6 +60,7 @@ class BooleanMaps : public Model {
     const Extent all = shared(1000.0 * size_.count());
     queue.launch(kernels_["to_lab"], all, pixels, size_.count(), extremes_, moments_);
     queue.launch(kernels_["whiten"], costing(3000, all), pixels, size_.count(), moments_, extremes_);
+    if (rarity_) rarity_->enqueue(queue, pixels);
     queue.launch(kernels_["quantise"], all, pixels, size_, extremes_, channels_, levels_);
     const Kernel& surround = kernels_["surround"];
     queue.launch(surround,
@@ -71,10 +74,13 @@ class BooleanMaps : public Model {
     return maps_;
   }
 
+  DeviceArray rarity() const override { return rarity_ ? rarity_->map() : DeviceArray(); }
+
  private:
   Size picture_, size_, points_;
   int frames_, channels_, words_;
   Reduced reduced_;
+  std::optional<Rarity> rarity_;
   DeviceArray extremes_, moments_, levels_, bits_, weights_, rows_, maps_;
   std::map<std::string_view, Kernel> kernels_;
 };
@@ -83,7 +89,7 @@ class BooleanMaps : public Model {
 
 std::unique_ptr<Model> plan_boolean_maps(const Device& device, const Frames& frames, const SaliencyOptions& options) {
   if (options.orientation) refuse("Boolean maps have no orientation channel; `model` itti has");
-  if (options.weights[0] + options.weights[1] + options.flicker + options.motion == 0)
+  if (options.weights[0] + options.weights[1] + options.flicker + options.motion + options.faces == 0)
     refuse("`weights` of intensity and colour cannot both be 0, since Boolean maps have no orientation channel");
   return std::make_unique<BooleanMaps>(device, frames, options);
 }

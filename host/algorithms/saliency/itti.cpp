@@ -59,9 +59,9 @@ class Itti : public Model {
   Itti(const Device& device, const Frames& frames, const SaliencyOptions& options)
       : size_(frames.size),
         frames_(frames.count),
-        iterations_(options.iterations),
+        iterations_(options.iterations.value_or(3)),
         small_level_(device.tuned("saliency.small_level", 1024)),
-        border_(static_cast<float>(options.border * std::max(size_.width, size_.height))),
+        border_(static_cast<float>(options.border.value_or(0.08) * std::max(size_.width, size_.height))),
         launch_bound_(device.info().max_launch_operations),
         // Once the pyramids stand, level 1 is room for the maps to compete in.
         halves_(device, frames, size_.at(1), {options.flicker > 0 ? 1.0F : 0.0F},

@@ -41,12 +41,17 @@ class Model {
   virtual Grid grid() const = 0;
   /// Gives the maps that attend.cl reads. With `follows`, the first frame comes after the last of the run before.
   virtual const DeviceArray& enqueue(Queue& queue, const DeviceArray& pictures, bool follows) = 0;
+  /// A map on the same grid to add after that, or none.
+  virtual DeviceArray rarity() const { return {}; }
 };
 
 std::unique_ptr<Model> plan_itti(const Device& device, const Frames& frames, const SaliencyOptions& options);
 std::unique_ptr<Model> plan_boolean_maps(const Device& device, const Frames& frames, const SaliencyOptions& options);
 /// Its one map runs from 0 to 1, and is high where few other places move alike.
 std::unique_ptr<Model> plan_motion(const Device& device, const Frames& frames);
+
+/// Its one map is 1 on each face. It waits for the device, since OpenCV's detector runs on the host.
+std::unique_ptr<Model> plan_faces(const Device& device, const Frames& frames);
 
 /// A reduced picture of four floats a pixel: three of colour, without holes, and the change since the frame before.
 class Reduced {

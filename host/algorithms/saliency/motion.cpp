@@ -4,7 +4,7 @@ namespace opticl::saliency {
 namespace {
 
 /// As motion.cl has them.
-constexpr int cell_side = 16, shifts = 17 * 17;
+constexpr int cell_side = 16, shifts = 17 * 17, coarse_side = 4, pans = 33 * 33;
 constexpr int longest_matched_side = 640;
 
 class Motion : public Model {
@@ -17,13 +17,17 @@ class Motion : public Model {
         cells_(size_.at(4)),
         greys_(frames.floats(device, size_.count(), 1)),
         previous_(device.allocate(DType::float32, {size_.count()})),
+        coarse_(device.allocate(DType::float32,
+                                {frames_ + 1, (size_.width / coarse_side) * (size_.height / coarse_side) + 1})),
+        changes_(frames.floats(device, pans, 1)),
         fits_(frames.floats(device, cells_.count(), shifts)),
         voices_(frames.floats(device, cells_.count(), 1)),
         votes_(frames.floats(device, shifts, 1)),
         rarity_(frames.floats(device, cells_.count(), 1)),
         map_(frames.floats(device, cells_.count(), 1)) {
     const Program program = frames.program(device, "saliency/motion.cl", "motion.group");
-    for (const char* name : {"shrink_grey", "keep_last", "fit_shifts", "count_votes", "rate_cells", "smooth_cells"})
+    for (const char* name :
+         {"shrink_grey", "keep_last", "coarsen", "try_pans", "fit_shifts", "count_votes", "rate_cells", "smooth_cells"})
       kernels_[name] = program.kernel(name);
   }
 
@@ -36,8 +40,14 @@ class Motion : public Model {
     const Extent cells{cells_.count(), frames_};
     queue.launch(kernels_["shrink_grey"], costing(40.0 * factor_ * factor_, {size_.count(), frames_}), pictures,
                  picture_, size_, greys_);
-    queue.launch(kernels_["fit_shifts"], kernels_["fit_shifts"].groups(cells, 15.0 * shifts * cell_side * cell_side),
-                 greys_, follows ? previous_ : greys_, size_, fits_, voices_);
+    const int squares = coarse_.shape()[1];
+    queue.launch(kernels_["coarsen"], costing(300, {squares, frames_ + 1}), greys_, follows ? previous_ : greys_, size_,
+                 coarse_);
+    queue.launch(kernels_["try_pans"], kernels_["try_pans"].groups({pans, frames_}, 60.0 * squares + 5e4), coarse_,
+                 size_, changes_);
+    queue.launch(kernels_["fit_shifts"],
+                 kernels_["fit_shifts"].groups(cells, 15.0 * shifts * cell_side * cell_side + 1e5), greys_,
+                 follows ? previous_ : greys_, size_, changes_, fits_, voices_);
     queue.launch(kernels_["keep_last"], {size_.count()}, greys_, size_.count(), frames_, previous_);
     queue.launch(kernels_["count_votes"], kernels_["count_votes"].groups({shifts, frames_}, 20.0 * cells_.count()),
                  fits_, voices_, cells_.count(), votes_);
@@ -50,7 +60,7 @@ class Motion : public Model {
   Size picture_;
   int frames_, factor_;
   Size size_, cells_;
-  DeviceArray greys_, previous_, fits_, voices_, votes_, rarity_, map_;
+  DeviceArray greys_, previous_, coarse_, changes_, fits_, voices_, votes_, rarity_, map_;
   std::map<std::string_view, Kernel> kernels_;
 };
 

@@ -55,13 +55,23 @@ std::vector<std::array<float, 2>> prior_on(const Grid& grid, Size picture, const
   return prior;
 }
 
+SaliencyOptions with_model(SaliencyOptions options) {
+  if (options.weights.size() != 3) refuse("`weights` is three numbers, for intensity, colour and orientation");
+  const bool weighs_orientation = options.weights != SaliencyOptions().weights && options.weights[2] > 0;
+  const bool needs_itti =
+      options.normalisation || options.iterations || options.border || options.orientation || weighs_orientation;
+  options.model = options.model.value_or(needs_itti ? SaliencyModel::itti : SaliencyModel::bms_rarity);
+  options.centre_bias = options.centre_bias.value_or(options.model == SaliencyModel::bms_rarity ? 0.5 : 0);
+  return options;
+}
+
 }  // namespace
 
 const Declaration<SaliencyOptions>& Saliency::declaration() {
   static const Declaration<Options> declaration(
       {.name = "saliency",
        .summary = "Predict where people look in a picture or video",
-       .example = "photo.jpg --model bms --fixations 5 -o map.png --save overlay=path.png",
+       .example = "photo.jpg --fixations 5 -o map.png --save overlay=path.png",
        .inputs = {{.name = "picture",
                    .kind = Kind::video,
                    .help = "a picture, a folder of them, a video file, or camera:0",
@@ -76,24 +86,29 @@ const Declaration<SaliencyOptions>& Saliency::declaration() {
                     .help = "the picture with the map and the scan path",
                     .preview = true},
                    {"fixations", Kind::table, "rows of frame, order, x and y, as .csv"}}},
-      {choice(&Options::model, {"itti", "bms"},
-              {"model", "Itti and Koch's, or Boolean maps, which suit photographs better"}),
+      {choice(&Options::model, {"itti", "bms", "bms-rarity"},
+              {"model", "Itti and Koch's, Boolean maps, or by default those with a channel for the odd one out"}),
        parameter(&Options::weights, {"weights", "of intensity, colour and orientation", "", {0, 1e6}}),
-       parameter(&Options::centre_bias,
-                 {"centre-bias", "0 is none; 1 is a Gaussian with a quarter of each side as its sigma", "", {0, 16}}),
+       parameter(&Options::centre_bias, {"centre-bias",
+                                         "0 is none; 1 is a Gaussian with a quarter of each side as its sigma; by "
+                                         "default 0.5 for bms-rarity, and otherwise 0",
+                                         "",
+                                         {0, 16}}),
        parameter(&Options::fixations, {"fixations", "how many, by inhibition of return", "", {1, 256}}),
        parameter(&Options::flicker, {"flicker", "the weight of change from frame to frame", "", {0, 1e6}}),
        parameter(&Options::motion,
                  {"motion", "the weight of moving against the rest, beside the still picture's 1", "", {0, 1e6}}),
-       calibration(&Options::prior, {"prior", "a map of any size that multiplies the saliency, such as one of faces"},
+       switchable("1", parameter(&Options::faces, {"faces", "the weight of faces, likewise", "", {0, 1e6}})),
+       calibration(&Options::prior, {"prior", "a map of any size that multiplies the saliency, such as one of a task"},
                    Kind::image),
        parameter(&Options::prior_weight, {"prior-weight", "how far the prior counts", "", {0, 1}}),
        choice(&Options::normalisation, {"iterative", "peaks"},
-              {"normalisation", "itti: a difference of Gaussians, or (max - mean of local maxima)^2"}),
+              {"normalisation", "itti: a difference of Gaussians by default, or (max - mean of local maxima)^2"}),
        parameter(&Options::iterations,
-                 {"iterations", "itti: of the iterative one; more leave fewer spots", "", {0, 50}}),
-       parameter(&Options::border,
-                 {"border", "itti: over which maps fade at the edges", "of the longer side", {0, 0.5}})},
+                 {"iterations", "itti: of the iterative one, by default 3; more leave fewer spots", "", {0, 50}}),
+       parameter(
+           &Options::border,
+           {"border", "itti: over which maps fade at the edges; by default 0.08", "of the longer side", {0, 0.5}})},
       {{"intensity", &Options::intensity},
        {"colour", &Options::colour},
        {"orientation", &Options::orientation},
@@ -103,24 +118,25 @@ const Declaration<SaliencyOptions>& Saliency::declaration() {
 }
 
 struct Saliency::Plan {
-  Plan(const Device& device, const ArraySpec& spec, const Options& chosen) : options(chosen), frames(spec) {
-    if (options.weights.size() != 3) refuse("`weights` is three numbers, for intensity, colour and orientation");
+  Plan(const Device& device, const ArraySpec& spec, const Options& chosen) : options(with_model(chosen)), frames(spec) {
     const double total = std::accumulate(options.weights.begin(), options.weights.end(), options.flicker);
-    if (total + options.motion == 0) refuse("`weights` cannot all be 0");
+    if (total + options.motion + options.faces == 0) refuse("`weights` cannot all be 0");
     for (int i = 0; i < 4 && total > 0; ++i)
       weights[i] = static_cast<float>((i < 3 ? options.weights[i] : options.flicker) / total);
     const bool itti = options.model == SaliencyModel::itti;
     model = (itti ? saliency::plan_itti : saliency::plan_boolean_maps)(device, frames, options);
     grid = model->grid();
     if (options.motion > 0) motion = plan_motion(device, frames);
+    if (options.faces > 0) faces = plan_faces(device, frames);
     if (!options.prior.empty())
       prior = put_records(device, concerning("`prior`", [&] {
                             return prior_on(grid, frames.size, options.prior, options.prior_weight);
                           }));
     summary = frames.floats(device, grid.size.count(), 4), left = frames.floats(device, grid.size.count(), 1);
     path = frames.floats(device, options.fixations, 4), gains = frames.floats(device, 1, 1);
-    const Program program = frames.program(device, "saliency/attend.cl", "saliency.attend_group",
-                                           {{"ITTI", int{itti}}, {"GUIDED", int{motion || !prior.empty()}}});
+    const Program program = frames.program(
+        device, "saliency/attend.cl", "saliency.attend_group",
+        {{"ITTI", int{itti}}, {"GUIDED", int{motion || faces || !prior.empty() || !model->rarity().empty()}}});
     for (const char* name : {"attend", "enlarge", "choose_gain", "draw_overlay"})
       kernels[name] = program.kernel(name, {64, 4});
   }
@@ -129,7 +145,7 @@ struct Saliency::Plan {
   Frames frames;
   int frames_seen = 0;
   std::array<float, 4> weights{};
-  std::unique_ptr<saliency::Model> model, motion;
+  std::unique_ptr<saliency::Model> model, motion, faces;
   Grid grid{};
   DeviceArray prior, summary, left, path, gains;
   /// A run from host arrays brings the path with its outputs, which spares the report a wait of its own.
@@ -170,10 +186,12 @@ void Saliency::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   const bool follows = plan.frames_seen > 0;
   const DeviceArray& maps = plan.model->enqueue(queue, inputs[0], follows);
   const DeviceArray motion = plan.motion ? plan.motion->enqueue(queue, inputs[0], follows) : DeviceArray();
+  const DeviceArray faces = plan.faces ? plan.faces->enqueue(queue, inputs[0], follows) : DeviceArray();
   queue.launch(attend, attend.groups({pixels.z}, (1500.0 + 60 * options.fixations) * plan.grid.size.count()), maps,
-               size, plan.grid, plan.weights, static_cast<float>(options.centre_bias), motion,
-               plan.motion ? plan.motion->grid() : Grid(), static_cast<float>(options.motion), plan.prior,
-               plan.frames_seen, options.fixations, plan.summary, plan.left, plan.path);
+               size, plan.grid, plan.weights, static_cast<float>(*options.centre_bias), motion,
+               plan.motion ? plan.motion->grid() : Grid(), static_cast<float>(options.motion), faces,
+               plan.faces ? plan.faces->grid() : Grid(), static_cast<float>(options.faces), plan.model->rarity(),
+               plan.prior, plan.frames_seen, options.fixations, plan.summary, plan.left, plan.path);
   queue.launch(plan.kernels["enlarge"], pixels, inputs[0], plan.summary, size, plan.grid, named(outputs)["map"],
                named(outputs)["intensity"], named(outputs)["colour"], named(outputs)["orientation"]);
   if (options.overlay) {
@@ -205,7 +223,8 @@ Report Saliency::report() const {
   std::vector<Numbers> fixations;
   for (const auto& row : records_of<std::array<float, 4>>(path).last(plan_->options.fixations))
     fixations.push_back({row[2], row[3]});
-  return {{"fixations", fixations}};
+  return {{"model", std::string(std::array{"itti", "bms", "bms-rarity"}.at(static_cast<int>(*plan_->options.model)))},
+          {"fixations", fixations}};
 }
 
 Metadata Saliency::metadata(int output, const Metadata& input) const {
