@@ -125,6 +125,8 @@ std::string with_exposure(const std::string& jpeg, const Exposure& exposure, con
 std::string gcp_list_text(const Scene& scene);
 
 /// Whether its extension is that of a format of arrays or pictures.
+/// Splits `name.fits[SCI]`, unless a file has that very name.
+std::pair<Path, std::string> split_part(const Path& path);
 bool has_data_extension(const Path& path);
 bool has_video_extension(const Path& path);
 

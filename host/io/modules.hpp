@@ -61,7 +61,8 @@ struct GeoModule {
   std::vector<Path> (*files_of)(const Path& path);
   Metadata (*describe)(const Path& path);
   /// Empty if the file holds no vectors.
-  std::optional<Training> (*open_training)(const Path& path);
+  std::optional<Training> (*open_training)(const Path& path, const std::string& layer);
+  Training (*training_of_geojson)(const std::string& text);
   /// `format` is the name of a GDAL driver.
   void (*write_polygons)(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
                          const Metadata& metadata);

@@ -184,17 +184,17 @@ Raster as_raster(Dataset data, const ReadOptions& options) {
 
 Training open_training(const Path& path, const ReadOptions& options) {
   const NetworkPermit permit(options.allow_network);
-  const bool may_be_vectors = OPTICL_WITH_GDAL && !has_data_extension(path);
-  if (auto polygons =
-          may_be_vectors ? concerning(path.string(), [&] { return geo().open_training(path); }) : std::nullopt)
-    return permitted(options, *polygons);
-  const Raster labels =
-      without_alpha(open_raster({path}, {.palette = Palette::indices, .allow_network = options.allow_network}));
-  return [path, labels](const ArraySpec& raster, const Metadata& metadata, const std::string& /*field*/) {
-    concerning(path.string(), [&] { check_same_ground(labels.metadata.place, metadata.place, raster); });
-    return Labels{labels};
-  };
+  const auto [file, layer] = split_part(path);
+  const auto open_vectors = [&, &file = file, &layer = layer] { return geo().open_training(file, layer); };
+  if (auto shapes =
+          OPTICL_WITH_GDAL && !has_data_extension(file) ? concerning(path.string(), open_vectors) : std::nullopt)
+    return permitted(options, *shapes);
+  const Training labels = training_of(
+      without_alpha(open_raster({path}, {.palette = Palette::indices, .allow_network = options.allow_network})));
+  return [path, labels](const auto&... raster) { return concerning(path.string(), [&] { return labels(raster...); }); };
 }
+
+Training training_of_geojson(const std::string& text) { return geo().training_of_geojson(text); }
 
 Dataset read_raster(const Path& path, const ReadOptions& options) {
   const Raster raster = open_raster({path}, options);

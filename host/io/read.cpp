@@ -7,15 +7,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Splits `name.fits[SCI]`, unless a file has that very name.
-std::pair<Path, std::string> split_part(const Path& path) {
-  const std::string name = path.string();
-  const auto bracket = name.rfind('[');
-  std::error_code ignored;
-  if (!name.ends_with(']') || bracket == name.npos || fs::exists(path, ignored)) return {path, ""};
-  return {name.substr(0, bracket), name.substr(bracket + 1, name.size() - bracket - 2)};
-}
-
 /// GDAL also knows folders, and names such as NETCDF:file:variable and /vsizip/archive.zip/file.
 bool is_name_for_gdal(const Path& path) {
   std::error_code ignored;
@@ -80,6 +71,14 @@ std::vector<Path> files_in(const Path& folder, const ReadOptions& options) {
 }
 
 }  // namespace
+
+std::pair<Path, std::string> split_part(const Path& path) {
+  const std::string name = path.string();
+  const auto bracket = name.rfind('[');
+  std::error_code ignored;
+  if (!name.ends_with(']') || bracket == name.npos || fs::exists(path, ignored)) return {path, ""};
+  return {name.substr(0, bracket), name.substr(bracket + 1, name.size() - bracket - 2)};
+}
 
 void check_density(const InputFile& file, std::int64_t width, std::int64_t height, std::int64_t densest) {
   if (ArraySpec{DType::uint8, checked_shape({height, width})}.count() > densest * file.size())

@@ -136,13 +136,14 @@ Value value_for(Kind kind, const Input& value, const io::ReadOptions& options, P
     return opened;
   }
   if (kind != Kind::raster && kind != Kind::training) refuse("a file is needed, and no array");
+  const auto* data = std::get_if<io::Dataset>(&value.value);
+  if (kind == Kind::training && data && data->array.spec().rank() == 1 && data->array.dtype() == DType::uint8)
+    return io::training_of_geojson(
+        {reinterpret_cast<const char*>(data->array.bytes().data()), data->array.bytes().size()});
   const Raster raster = raster_for(value, {});
   append(files, raster.files);
   if (kind == Kind::raster) return raster;
-  return Training([raster](const ArraySpec& spec, const Metadata& metadata, const std::string& /*field*/) {
-    check_same_ground(raster.metadata.place, metadata.place, spec);
-    return Labels{raster};
-  });
+  return training_of(raster);
 }
 
 HostArray columns_by_heading(const ParameterInfo& parameter, const io::Dataset& table) {

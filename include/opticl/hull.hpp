@@ -57,7 +57,7 @@ struct ClassifyOptions {
   double margin = 0;
   /// The raster's own, for its nodata values and its place.
   Metadata metadata;
-  /// By default the model's, or else hulls.
+  /// By default the model's, or else a forest; or hulls, with `trim` or `margin`.
   std::optional<ClassMethod> method;
   Training validation;
   /// The bytes of a saved model.
@@ -69,10 +69,14 @@ struct ClassifyOptions {
   int seed = 1;
   bool confidence = false;
   bool save_model = false;
+  /// The radius of the square whose pixels vote together.
+  int smooth = 0;
+  bool probabilities = false;
 };
 
-/// Gives each pixel of a raster (H, W[, bands]) a class, or 0 if it has none. Without a model each run first trains on
-/// its own raster, and then `enqueue` waits for the device, as it does to validate.
+/// Gives each pixel of a raster (H, W[, bands]) a class, or 0 if it has none; where 0 is a class, the type's largest
+/// value. Without a model each run first trains on its own raster, and then `enqueue` waits for the device, as it does
+/// to validate.
 class Classify : public Algorithm {
  public:
   using Options = ClassifyOptions;

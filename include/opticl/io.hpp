@@ -148,6 +148,7 @@ Dataset read_colours(const Path& path);
 
 /// Polygons in any format that GDAL reads, or a label raster.
 Training open_training(const Path& path, const ReadOptions& options = {});
+Training training_of_geojson(const std::string& text);
 
 /// The WKT of an EPSG code, a PROJ string, WKT, or the coordinate system of a file.
 std::string resolve_crs(const std::string& text, const ReadOptions& options = {});

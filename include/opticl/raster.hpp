@@ -20,15 +20,19 @@ struct Raster {
   std::vector<std::filesystem::path> files;
 };
 
-/// Class numbers on a raster's grid; 0 and nodata are no class.
+/// Class numbers on a raster's grid; nodata, or else 0, is no class.
 struct Labels {
   Raster raster;
   std::map<int, std::string> names;
+  std::vector<std::string> notes;
 };
 
 /// Supplies the labels for a raster of this shape and place. Polygons take their class from the field, if one is
 /// named.
 using Training = std::function<Labels(const ArraySpec& raster, const Metadata& metadata, const std::string& field)>;
+
+/// A label raster, on whatever part of another's ground it covers.
+Training training_of(const Raster& labels);
 
 struct Polygon {
   /// A label raster's value, or a colour's number from 1.

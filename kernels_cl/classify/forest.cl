@@ -1,9 +1,16 @@
 // The vote of a forest. The indices are pairs: the number of trees, each tree's root, and the nodes. A node has its
-// threshold, and the way to its two children above its feature's 10 bits; a leaf has its class and 0.
+// threshold, and the way to its two children above its feature's 10 bits; its sign bit sends a missing value to the
+// second. A leaf has its class and 0. With MIXED_LEAVES, it has instead the row of its classes' shares in the numbers.
 #include "classify/pixels.cl"
 
 // A few features or votes stay in registers, if no variable indexes them.
 #define FEW 8
+
+#if MIXED_LEAVES
+typedef float Votes;
+#else
+typedef int Votes;
+#endif
 
 INLINE float feature_at(const float* features, int index) {
   if (USED > FEW) return features[index];
@@ -14,24 +21,43 @@ INLINE float feature_at(const float* features, int index) {
   return value;
 }
 
+INLINE int leaf_from(global const int2* restrict pairs, int at, const float* features) {
+  int2 node = pairs[at];
+  while (node.y) {
+    const float value = feature_at(features, node.y & 1023);
+    const bool second = value > as_float(node.x) || (TAKES_MISSING && node.y < 0 && isnan(value));
+    node = pairs[at += ((node.y & INT_MAX) >> 10) + second];
+  }
+  return node.x;
+}
+
+// Returns votes that some class has.
+INLINE Votes add_vote(Votes* votes, int leaf, global const float* restrict numbers) {
+  Votes own = CLASSES > FEW && !MIXED_LEAVES ? ++votes[leaf] : 0;
+  if (MIXED_LEAVES) {
+    for (int c = 0; c < CLASSES; ++c) own = max(own, votes[c] += numbers[leaf * CLASSES + c]);
+  } else {
+    UNROLL
+    for (int c = 0; c < (CLASSES > FEW ? 0 : CLASSES); ++c) own = max(own, votes[c] += leaf == c);
+  }
+  return own;
+}
+
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence) {
+                  bool rates, float* confidence, global float* shares) {
   global const int2* pairs = (global const int2*)indices;
   const int trees = pairs[0].x;
-  int votes[CLASSES] = {0};
+  Votes votes[CLASSES] = {0};
   for (int tree = 1; tree <= trees; ++tree) {
-    int at = pairs[tree].x;
-    int2 node = pairs[at];
-    while (node.y) node = pairs[at += (node.y >> 10) + (feature_at(features, node.y & 1023) > as_float(node.x))];
-    int own = CLASSES > FEW ? ++votes[node.x] : 0;
-    UNROLL
-    for (int c = 0; c < (CLASSES > FEW ? 0 : CLASSES); ++c) own = max(own, votes[c] += node.x == c);
     // A majority cannot be overturned.
-    if (!rates && 2 * own > trees) break;
+    if (2 * add_vote(votes, leaf_from(pairs, pairs[tree].x, features), numbers) > trees && !rates) break;
   }
-  int best = 0, most = votes[0];
-  for (int c = 1; c < CLASSES; ++c) {
-    if (votes[c] > most) best = c, most = votes[c];
+  int best = 0;
+  Votes most = votes[0];
+  for (int c = 0; c < CLASSES; ++c) {
+    best = votes[c] > most ? c : best;
+    most = max(most, votes[c]);
+    if (SHARES) shares[c] = (float)votes[c] / trees;
   }
   *confidence = (float)most / trees;
   return best;

@@ -14,7 +14,7 @@ INLINE float depth_within(float8 facet, const float* offsets) {
 }
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence) {
+                  bool rates, float* confidence, global float* shares) {
   global const float8* rows = (global const float8*)numbers;
   int best = UNCLASSED;
   float deepest = -numbers[0];
@@ -28,5 +28,6 @@ INLINE int decide(const float* features, global const float* restrict numbers, g
     if (depth > deepest || (depth == deepest && best == UNCLASSED)) best = c, deepest = depth;
   }
   *confidence = best == UNCLASSED || deepest < 0 ? 0 : fmin(deepest / rows[indices[best]].s6, 1.0f);
+  if (SHARES && best != UNCLASSED) shares[best] = 1;
   return best;
 }

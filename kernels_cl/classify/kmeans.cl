@@ -2,7 +2,7 @@
 #include "classify/pixels.cl"
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence) {
+                  bool rates, float* confidence, global float* shares) {
   int best = 0;
   float nearest = INFINITY, second = INFINITY;
   for (int c = 0; c < CLASSES; ++c) {
@@ -15,5 +15,6 @@ INLINE int decide(const float* features, global const float* restrict numbers, g
     if (squares < nearest) best = c, nearest = squares;
   }
   *confidence = fmax(1 - sqrt(nearest / second), 0.0f);
+  if (SHARES) shares[best] = 1;
   return best;
 }

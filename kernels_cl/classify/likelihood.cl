@@ -3,7 +3,7 @@
 #include "classify/pixels.cl"
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence) {
+                  bool rates, float* confidence, global float* shares) {
   int best = 0;
   float highest = -FLT_MAX, odds = 0;
   for (int c = 0; c < CLASSES; ++c) {
@@ -15,10 +15,12 @@ INLINE int decide(const float* features, global const float* restrict numbers, g
       squares += white * white;
     }
     const float score = fmax(*numbers++ - squares / 2, -FLT_MAX);
+    if (SHARES) shares[c] = score;
     // The sum of the likelihoods so far, over the highest.
     if (rates) odds = score > highest ? 1 + odds * exp(highest - score) : odds + exp(score - highest);
     if (score > highest) best = c, highest = score;
   }
   *confidence = 1 / odds;
+  for (int c = 0; c < (SHARES ? CLASSES : 0); ++c) shares[c] = exp(shares[c] - highest) / odds;
   return best;
 }

@@ -10,18 +10,21 @@ constant int used[USED] = USED_BANDS;
 #define STRANGE (CLASSES + 2)
 #define LOCAL_COUNTS (CLASSES < 1024 ? CLASSES + 3 : 1024)
 
-// Returns an index among the classes, or UNCLASSED. It need not work out a confidence unless it `rates`.
+// Returns an index among the classes, or UNCLASSED. It need not work out a confidence unless it `rates`. With
+// SHARES, the classes' `shares` are 0, and it fills in those that it can.
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence);
+                  bool rates, float* confidence, global float* shares);
 
 INLINE void add_count(int index, int count, local uint* near, global uint* counts) {
   if (count > 0) index < LOCAL_COUNTS ? atomic_add(near + index, count) : atomic_add(counts + index, count);
 }
 
+// With SHARES, those of the strip's pixels go into a `ring` buffer, and are NaN where a pixel has no data.
 GROUP_KERNEL void classify(global const SOURCE* restrict strip, long pixels, global const float* restrict numbers,
                            global const int* restrict indices, global const int* restrict class_labels,
                            global const float2* restrict bounds, global LABEL* restrict labels,
-                           global float* restrict confidences, global uint* counts) {
+                           global float* restrict confidences, global float* restrict ring, long ring_start,
+                           long ring_pixels, global uint* counts) {
   local uint near[LOCAL_COUNTS];
   FOR_GROUP (i, LOCAL_COUNTS) near[i] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -31,18 +34,27 @@ GROUP_KERNEL void classify(global const SOURCE* restrict strip, long pixels, glo
     global const SOURCE* pixel = strip + i * BANDS;
     float features[USED], confidence = NAN;
     int known = 0;
-    bool finite = !IS_CLEAR, strange = false;
+    bool finite = true, strange = false;
     for (int k = 0; k < USED; ++k) {
-      features[k] = pixel[used[k]];
-      known += KNOWN(used[k]), finite &= isfinite(features[k]),
-          strange |= features[k] < bounds[k].x || features[k] > bounds[k].y;
+      features[k] = TAKES_MISSING && !KNOWN(used[k]) ? NAN : pixel[used[k]];
+      known += KNOWN(used[k]);
+      finite &= isfinite(features[k]);
+      strange |= features[k] < bounds[k].x || features[k] > bounds[k].y;
     }
+    const bool has_data = !IS_CLEAR && (finite || TAKES_MISSING) && known >= LEAST_KNOWN;
+    global float* shares = SHARES ? ring + (ring_start + i) % ring_pixels * CLASSES : 0;
+    for (int c = 0; c < (SHARES ? CLASSES : 0); ++c) shares[c] = has_data ? 0 : NAN;
     const int index =
-        finite && known >= LEAST_KNOWN ? decide(features, numbers, indices, confidences != 0, &confidence) : MISSING;
-    labels[i] = index < CLASSES ? class_labels[index] : 0;
+        has_data ? decide(features, numbers, indices, SHARES || confidences != 0, &confidence, shares) : MISSING;
+    labels[i] = index < CLASSES ? class_labels[index] : UNKNOWN_LABEL;
     if (confidences) confidences[i] = confidence;
-    if (index != run_class) add_count(run_class, run_length, near, counts), run_length = 0;
-    run_class = index, ++run_length, strange_count += strange && index != MISSING;
+    if (index != run_class) {
+      add_count(run_class, run_length, near, counts);
+      run_length = 0;
+    }
+    run_class = index;
+    ++run_length;
+    strange_count += strange && index != MISSING;
   }
   add_count(run_class, run_length, near, counts);
   add_count(STRANGE, strange_count, near, counts);

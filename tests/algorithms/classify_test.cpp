@@ -12,6 +12,7 @@ using namespace opticl::test;
 namespace {
 
 std::vector<double> classes_of(const HostArray& raster, const HostArray& labels, ClassifyOptions options = {}) {
+  options.method = ClassMethod::hull;
   options.training = [&](const auto&...) { return Labels{Raster::of(labels)}; };
   return doubles(Classify(device(), raster.spec(), options).run({raster})[0]);
 }

@@ -57,6 +57,18 @@ Workload classify(ClassMethod method, const Device& device, Size /*size*/) {
           0};
 }
 
+/// Every seventh pixel has the other half's value.
+Workload smoothed(const Device& /*device*/, Size /*size*/) {
+  const HostArray truth = array_of({16, 16}, [](int i) { return 1 + i / 128; });
+  const HostArray raster = array_of({16, 16}, [](int i) { return (i < 128) != (i % 7 == 0 && i / 64 % 3 == 0); });
+  const Training training = [=](const auto&...) { return Labels{Raster::of(truth)}; };
+  return {"specks in two fields",
+          plan_of<Classify>(raster.spec(), {.training = training, .trees = 3, .smooth = 2}),
+          {raster},
+          against(truth),
+          0};
+}
+
 Workload clusters(const Device& /*device*/, Size /*size*/) {
   const HostArray raster = array_of({20, 20, 2}, [](int i) { return 2000 * (i / 2 % 3) + speck(i, 0); });
   return {"three clusters",
@@ -109,6 +121,7 @@ std::vector<Case> all_cases() {
               {"radon-inverse", {"radon"}, radon_inverse},
               {"classify", {"classify"}, std::bind_front(classify, ClassMethod::hull)},
               {"classify-likelihood", {"classify"}, std::bind_front(classify, ClassMethod::likelihood)},
+              {"classify-smooth", {"classify"}, smoothed},
               {"classify-kmeans", {"classify"}, clusters},
               {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},
               {"divided-launches", names, divided_launches, {}, Bits::same}});

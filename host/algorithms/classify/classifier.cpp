@@ -1,5 +1,6 @@
 #include "algorithms/classify/classifier.hpp"
 
+#include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
 #include "algorithms/common/records.hpp"
@@ -7,16 +8,26 @@
 namespace opticl::classify {
 namespace {
 
-constexpr int pixels_each = 8;
+constexpr int pixels_each = 8, most_smoothed_classes = 1024;
 
 }  // namespace
 
-Classifier::Classifier(const Device& device, const Model& model, const Features& features, DType label_type)
-    : width_(features.bands.width),
+int unknown_label(const std::vector<int>& labels, DType type) {
+  return labels.front() > 0 ? 0 : type == DType::uint8 ? 255 : 65535;
+}
+
+Classifier::Classifier(const Device& device, const Model& model, const Features& features, DType label_type,
+                       int unknown, const ClassifyOptions& options)
+    : device_(device),
+      width_(features.bands.width),
+      height_(features.bands.height),
+      classes_(static_cast<int>(model.labels.size())),
+      radius_(options.smooth),
+      keeps_shares_(options.smooth > 0 || options.probabilities),
       labels_(put_records(device, model.labels)),
       counts_(device.allocate(DType::uint32, {static_cast<int>(model.labels.size()) + 3})) {
   const Tables tables = model.tables();
-  cost_ = tables.cost + 30.0 * features.count();
+  cost_ = tables.cost + 30.0 * features.count() + (keeps_shares_ ? 40.0 * classes_ : 0);
   if (!tables.numbers.empty()) numbers_ = put_records(device, tables.numbers);
   if (!tables.indices.empty()) indices_ = put_records(device, tables.indices);
   // A value is strange if it lies further from the training's range than that is wide, or, on the side of 0, ten times
@@ -27,29 +38,64 @@ Classifier::Classifier(const Device& device, const Model& model, const Features&
     if (span > 0) bounds[k] = {low > 0 ? std::max(low - span, low / 10) : low - span, high + span};
   }
   bounds_ = put_records(device, bounds);
+  const Macros common{{"LABEL", label_type},
+                      {"UNKNOWN_LABEL", unknown},
+                      {"CLASSES", classes_},
+                      {"GROUP", device.group_size("classify.group", 128)}};
   Macros macros = features.macros();
-  macros.insert({{"LABEL", label_type},
-                 {"CLASSES", model.labels.size()},
-                 {"EACH", pixels_each},
-                 {"GROUP", device.group_size("classify.group", 128)}});
+  macros.insert(common.begin(), common.end());
+  macros.insert({{"EACH", pixels_each},
+                 {"SHARES", keeps_shares_},
+                 {"MIXED_LEAVES", model.method == ClassMethod::forest && !tables.numbers.empty()}});
   kernel_ = device.program(tables.file, macros).kernel("classify");
+  if (radius_ == 0) return;
+  if (classes_ > most_smoothed_classes)
+    refuse("`smooth` takes up to {} classes, not {}", most_smoothed_classes, classes_);
+  const Program program = device.program("classify/smooth.cl", common);
+  sum_ = program.kernel("sum_columns", {256});
+  choose_ = program.kernel("choose_smoothed");
+  smoothed_counts_ = device.allocate(DType::uint32, {classes_});
 }
 
-void Classifier::enqueue(Queue& queue, const DeviceArray& strip, int rows, const DeviceArray& labels,
-                         const DeviceArray& confidence) const {
-  const std::int64_t pixels = std::int64_t{rows} * width_;
+int Classifier::bytes_per_pixel() const { return 6 + (radius_ > 0 ? 12 : keeps_shares_ ? 4 : 0) * classes_; }
+
+Classifier::Rows Classifier::enqueue(Queue& queue, const DeviceArray& strip, Rows rows, const Maps& maps) {
+  if (radius_ > 0 && (ring_.empty() || ring_.shape()[0] < std::min(rows.count + 2 * radius_, height_))) {
+    ring_ = device_.allocate(DType::float32, {std::min(rows.count + 2 * radius_, height_), width_, classes_});
+    sums_ = device_.allocate(DType::float32, {std::min(rows.count + radius_, height_), width_, classes_});
+  }
+  const std::int64_t pixels = std::int64_t{rows.count} * width_;
   queue.fill(counts_);
   queue.launch(kernel_,
                costing(pixels_each * cost_, kernel_.groups({divide_up(pixels, pixels_each * kernel_.group.x)})), strip,
-               pixels, numbers_, indices_, labels_, bounds_, labels, confidence, counts_);
+               pixels, numbers_, indices_, labels_, bounds_, maps.labels, maps.confidence,
+               radius_ > 0 ? ring_ : maps.probabilities, radius_ > 0 ? std::int64_t{rows.first} * width_ : 0,
+               radius_ > 0 ? std::int64_t{ring_.shape()[0]} * width_ : pixels, counts_);
+  return radius_ > 0 ? smooth(queue, rows, maps) : rows;
+}
+
+Classifier::Rows Classifier::smooth(Queue& queue, Rows rows, const Maps& maps) {
+  const int first = std::max(rows.first - radius_, 0), end = rows.first + rows.count;
+  const int count = std::max(end == height_ ? end : end - radius_, first) - first;
+  const std::int64_t values = std::int64_t{width_} * classes_;
+  queue.fill(smoothed_counts_);
+  if (count == 0) return {first, 0};
+  queue.launch(sum_, costing(80.0 * radius_ + 80, {values, count}), ring_, ring_.shape()[0], values, height_, first,
+               radius_, sums_);
+  queue.launch(choose_, costing((30.0 * radius_ + 80) * classes_ + 200, {width_, count}), sums_, ring_,
+               ring_.shape()[0], width_, first, radius_, labels_, maps.labels, maps.confidence, maps.probabilities,
+               smoothed_counts_);
+  return {first, count};
 }
 
 void Classifier::add_counts(Queue& queue, Counts& counts) const {
   const auto more = fetch_records<std::uint32_t>(queue, counts_);
-  const std::size_t classes = more.size() - 3;
-  counts.pixels.resize(classes);
-  for (std::size_t i = 0; i < classes; ++i) counts.pixels[i] += more[i];
-  counts.unclassed += more[classes], counts.missing += more[classes + 1], counts.strange += more[classes + 2];
+  const auto by_class = radius_ > 0 ? fetch_records<std::uint32_t>(queue, smoothed_counts_) : more;
+  counts.pixels.resize(classes_);
+  for (int i = 0; i < classes_; ++i) counts.pixels[i] += by_class[i];
+  counts.unclassed += more[classes_];
+  counts.missing += more[classes_ + 1];
+  counts.strange += more[classes_ + 2];
 }
 
 }  // namespace opticl::classify

@@ -5,6 +5,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/timeline.hpp>
 
+#include "algorithms/classify/band_match.hpp"
 #include "algorithms/classify/classifier.hpp"
 #include "algorithms/classify/facets.hpp"
 #include "algorithms/classify/validation.hpp"
@@ -25,17 +26,15 @@ std::vector<int> used_bands(const ClassifyOptions& options, const Bands& bands) 
     used.push_back(static_cast<int>(band) - 1);
   }
   if (used.empty()) refuse("there are no bands to classify by");
-  if (options.method.value_or(ClassMethod::hull) == ClassMethod::hull && used.size() > most_bands)
+  if (options.method == ClassMethod::hull && used.size() > most_bands)
     refuse("hulls span 1 to {} bands, not {}; choose some with `bands`, or use `method` forest", most_bands,
            used.size());
   return used;
 }
 
-Model model_for(const ClassifyOptions& options, const Bands& bands) {
+Model model_for(const ClassifyOptions& options) {
   Model model =
       Model::read({reinterpret_cast<const char*>(options.model.bytes().data()), options.model.bytes().size()});
-  if (const int count = bands.count - (bands.alpha >= 0); count != model.bands)
-    refuse("it was trained on a raster of {} bands, and this has {}", model.bands, count);
   if (options.training || options.bands) refuse("it is trained already, and takes no `training` or `bands`");
   if (options.method.value_or(model.method) != model.method)
     refuse("its `method` is {}", method_names()[static_cast<int>(model.method)]);
@@ -44,20 +43,34 @@ Model model_for(const ClassifyOptions& options, const Bands& bands) {
   return model;
 }
 
+void check_combination(const ClassifyOptions& options) {
+  const bool clusters = options.method == ClassMethod::kmeans;
+  if (clusters && (options.training || options.validation))
+    refuse("kmeans finds its own clusters, and takes no `training` or `validation`");
+  if (!clusters && options.model.empty() && !options.training)
+    refuse(
+        "classify needs `training`, which is polygons with a class field or a label raster; or a `model`; or "
+        "`method` kmeans");
+  if (options.probabilities && (clusters || options.method == ClassMethod::hull))
+    refuse("only `method` forest and likelihood give probabilities");
+}
+
 }  // namespace
 
 const Declaration<ClassifyOptions>& Classify::declaration() {
   static const Declaration<Options> declaration(
       {.name = "classify",
        .summary = "Classify the pixels of a raster by their bands",
-       .example = "scene.tif --method forest --training fields.geojson -o classes.tif",
+       .example = "scene.tif --training fields.geojson -o classes.tif",
        .inputs = {hull::raster_port()},
-       .outputs = {{"classes", Kind::map, "0 for unknown; .tif is a GeoTIFF with a colour table"},
+       .outputs = {{"classes", Kind::map, "nodata for unknown; .tif is a GeoTIFF with a colour table"},
                    {"confidence", Kind::map, "from 0 to 1"},
-                   {"model", Kind::model, "what was trained, as .json, for other scenes"}}},
+                   {"model", Kind::model, "what was trained, as .json, for other scenes"},
+                   {"probabilities", Kind::array, "(H, W, classes), for forest and likelihood"}}},
       {choice(&Options::method, method_names(),
-              {"method", "forest is usually best, kmeans needs no training, and hull is the default"}),
-       attached(&Options::training, {"training", "polygons with a class field, or a label raster"}, Kind::training),
+              {"method", "by default forest, which is usually best; kmeans needs no training"}),
+       attached(&Options::training, {"training", "polygons or points with a class field, or a label raster"},
+                Kind::training),
        attached(&Options::validation, {"validation", "other such labels, to measure the accuracy by"}, Kind::training),
        calibration(&Options::model, {"model", "a saved one, in place of training"}, Kind::model),
        parameter(&Options::class_field,
@@ -71,8 +84,12 @@ const Declaration<ClassifyOptions>& Classify::declaration() {
        parameter(&Options::clusters, {"clusters", "kmeans: how many", "", {2, 255}}),
        parameter(&Options::samples,
                  {"samples", "all but hull: train on about so many of a larger class", "pixels", {10, 1 << 21}}),
+       switchable("3", parameter(&Options::smooth,
+                                 {"smooth", "let the pixels within this radius vote together", "pixels", {0, 32}})),
        parameter(&Options::seed, {"seed", "of the samples, the trees and the clusters", "", {0, 65535}})},
-      {{"confidence", &Options::confidence}, {"model", &Options::save_model}});
+      {{"confidence", &Options::confidence},
+       {"model", &Options::save_model},
+       {"probabilities", &Options::probabilities}});
   return declaration;
 }
 
@@ -80,34 +97,58 @@ struct Classify::Plan {
   Plan(const Device& on, const ArraySpec& spec, const Options& chosen)
       : device(on), options(chosen), features{Bands(spec, options.metadata)} {
     const bool given = !options.model.empty();
-    if (given) model = concerning("`model`", [&] { return model_for(options, features.bands); });
-    const ClassMethod method = given ? model.method : options.method.value_or(ClassMethod::hull);
-    features.used = given ? model.used : used_bands(options, features.bands);
-    features.needs_all = method != ClassMethod::hull;
-    if (method == ClassMethod::kmeans && (options.training || options.validation))
-      refuse("kmeans finds its own clusters, and takes no `training` or `validation`");
-    if (method != ClassMethod::kmeans && !given && !options.training)
-      refuse(
-          "classify needs `training`, which is polygons with a class field or a label raster; or a `model`; or "
-          "`method` kmeans");
-    if (options.validation) truth = concerning("`validation`", [&] { return labelled(options.validation, spec); });
-    if (!given)
-      training = options.training ? concerning("`training`", [&] { return labelled(options.training, spec); })
-                                  : Labelled(features.bands);
-    label_type = (training ? training->labels() : model.labels).back() < 256 ? DType::uint8 : DType::uint16;
-    if (given) concerning("`model`", [&] { classifier.emplace(device, model, features, label_type); });
+    if (given) model = concerning("`model`", [&] { return model_for(options); });
+    const bool needs_hulls = options.trim > 0 || options.margin > 0;
+    options.method =
+        given ? model.method : options.method.value_or(needs_hulls ? ClassMethod::hull : ClassMethod::forest);
+    check_combination(options);
+    features.used =
+        given ? concerning("`model`", [&] { return matched_bands(model, features.bands, options.metadata, doubts); })
+              : used_bands(options, features.bands);
+    features.takes_missing = given ? model.takes_missing : options.method == ClassMethod::forest;
+    features.needs_all = options.method != ClassMethod::hull && !features.takes_missing;
+    if (!given) training = options.training ? labelled("`training`", options.training, spec) : Labelled(features.bands);
+    if (options.validation) truth = labelled("`validation`", options.validation, spec);
+    if (truth && training) keep_validation_apart();
+    const std::vector<int>& labels = this->labels();
+    label_type = labels.back() < (labels.front() == 0 ? 255 : 256) ? DType::uint8 : DType::uint16;
+    unknown = unknown_label(labels, label_type);
+    if (given)
+      concerning("`model`", [&] { classifier.emplace(device, model, features, label_type, unknown, options); });
   }
 
-  Labelled labelled(const Training& source, const ArraySpec& spec) const {
+  const std::vector<int>& labels() const { return training ? training->labels() : model.labels; }
+
+  void keep_validation_apart() {
+    const auto all = std::reduce(truth->sizes().begin(), truth->sizes().end());
+    trained_on_too = truth->leave_out(*training);
+    const std::string fact = fmt::format("{} of the {} pixels of `validation` were trained on", trained_on_too, all);
+    if (trained_on_too == all) {
+      doubts.push_back(fact + ", so the accuracy is too good");
+    } else if (4 * trained_on_too > all) {
+      doubts.push_back(fact + ", and are left out of the accuracy");
+    } else if (trained_on_too > 0) {
+      device.note(fact + ", and are left out of the accuracy");
+    }
+  }
+
+  Labelled labelled(const std::string& name, const Training& source, const ArraySpec& spec) {
     const Timeline::Scope scope(device.timeline(), "read the labels", "host");
-    return {source(spec, options.metadata, options.class_field.value_or("")), features.bands};
+    Labelled found = concerning(name, [&] {
+      return Labelled(source(spec, options.metadata, options.class_field.value_or("")), features.bands);
+    });
+    for (const std::string& note : found.notes()) device.note(joined({name, note}, ": "));
+    for (const std::string& warning : found.warnings()) doubts.push_back(joined({name, warning}, ": "));
+    return found;
   }
 
-  const Classifier& trained_on(const Raster& raster) {
+  Classifier& trained_on(const Raster& raster) {
     if (training) {
       const Timeline::Scope scope(device.timeline(), "train", "host");
       model = Model::train(raster, features, *training, options);
-      classifier.emplace(device, model, features, label_type);
+      if (options.probabilities && model.labels != training->labels())
+        refuse("some classes have no training pixel with data, so their probabilities cannot be given");
+      classifier.emplace(device, model, features, label_type, unknown, options);
     }
     counted = {};
     return classifier.value();
@@ -128,6 +169,9 @@ struct Classify::Plan {
   Features features;
   std::optional<Labelled> training, truth;
   DType label_type;
+  int unknown = 0;
+  std::int64_t trained_on_too = 0;
+  std::vector<std::string> doubts;
   Model model;
   std::optional<Classifier> classifier;
   std::optional<Validation> validation;
@@ -139,17 +183,21 @@ Classify::Classify(const Device& device, const ArraySpec& raster, const Options&
     : Algorithm(device, declaration().info(), {raster}),
       plan_(std::make_unique<Plan>(device, raster, declaration().checked(options))) {
   const Shape map{raster.shape[0], raster.shape[1]};
-  plan_outputs({{"classes", {plan_->label_type, map}},
-                {"confidence", if_wanted(options.confidence, {DType::float32, map})},
-                {"model", if_wanted(options.save_model, {DType::uint8, {1}})}});
+  plan_outputs(
+      {{"classes", {plan_->label_type, map}},
+       {"confidence", if_wanted(options.confidence, {DType::float32, map})},
+       {"model", if_wanted(options.save_model, {DType::uint8, {1}})},
+       {"probabilities", if_wanted(options.probabilities,
+                                   {DType::float32, {map[0], map[1], static_cast<int>(plan_->labels().size())}})}});
+  for (const std::string& doubt : plan_->doubts) warn(doubt);
 }
 
 Classify::~Classify() = default;
 
 void Classify::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceArrays& outputs) {
   const Raster raster = plan_->training || plan_->truth ? Raster::of(queue.fetch(inputs[0])) : Raster();
-  plan_->trained_on(raster).enqueue(queue, inputs[0], plan_->features.bands.height, outputs[0],
-                                    named(outputs)["confidence"]);
+  plan_->trained_on(raster).enqueue(queue, inputs[0], {0, plan_->features.bands.height},
+                                    {outputs[0], named(outputs)["confidence"], named(outputs)["probabilities"]});
   plan_->uncounted = true;
   if (plan_->truth) plan_->validate(raster, queue.fetch(outputs[0]));
 }
@@ -160,19 +208,26 @@ void Classify::stream(const HostArrays& inputs, const HostArrays& outputs) {
 
 void Classify::run_raster(const Raster& raster, const HostArrays& outputs) {
   Queue& queue = device().compute();
-  const Classifier& classifier = plan_->trained_on(raster);
-  const bool rates = plan_->options.confidence;
-  hull::StripFeed feed(device(), plan_->features.bands, rates ? 6 : 2);
-  const Shape shape{feed.rows(), plan_->features.bands.width};
-  const DeviceArray labels = device().allocate(plan_->label_type, shape),
-                    confidence = rates ? device().allocate(DType::float32, shape) : DeviceArray();
+  Classifier& classifier = plan_->trained_on(raster);
+  const Options& options = plan_->options;
+  hull::StripFeed feed(device(), plan_->features.bands, classifier.bytes_per_pixel());
+  const int rows = std::min(feed.rows() + options.smooth, plan_->features.bands.height),
+            width = plan_->features.bands.width;
+  const Maps maps{
+      device().allocate(plan_->label_type, {rows, width}),
+      device().allocate(if_wanted(options.confidence, {DType::float32, {rows, width}})),
+      device().allocate(
+          if_wanted(options.probabilities, {DType::float32, {rows, width, static_cast<int>(plan_->labels().size())}}))};
   plan_->uncounted = false;
-  feed.run(raster, [&](const DeviceArray& strip, int first_row, int rows) {
+  feed.run(raster, [&](const DeviceArray& strip, int first_row, int strip_rows) {
     plan_->counts();
-    classifier.enqueue(queue, strip, rows, labels, confidence);
+    const auto [first, count] = classifier.enqueue(queue, strip, {first_row, strip_rows}, maps);
     plan_->uncounted = true;
-    queue.download(labels, outputs[0], {0, first_row, 0, rows});
-    if (rates) queue.download(confidence, outputs.at(1), {0, first_row, 0, rows});
+    if (count == 0) return;
+    queue.download(maps.labels, outputs[0], {0, first, 0, count});
+    if (options.confidence) queue.download(maps.confidence, named(outputs)["confidence"], {0, first, 0, count});
+    if (options.probabilities)
+      queue.download(maps.probabilities, named(outputs)["probabilities"], {0, first, 0, count});
   });
   queue.finish();
   plan_->validate(raster, outputs[0]);
@@ -225,6 +280,7 @@ Report Classify::report() const {
   if (model.method == ClassMethod::kmeans)
     report.emplace_back("centres", model.parameters.at("centres").get<std::vector<Numbers>>());
   if (plan_->validation) std::ranges::copy(plan_->validation->report(), std::back_inserter(report));
+  if (plan_->validation && plan_->training) report.emplace_back("validation_trained_on", plan_->trained_on_too);
   return report;
 }
 
@@ -237,14 +293,21 @@ HostArray Classify::model() const {
 Value Classify::value(int output) const { return output_name(output) == "model" ? Value(ModelFile{model()}) : Value(); }
 
 std::optional<Interval> Classify::range(int output) const {
-  return output_name(output) == "confidence" ? std::optional(Interval{0, 1}) : std::nullopt;
+  return output_name(output) == "confidence" || output_name(output) == "probabilities" ? std::optional(Interval{0, 1})
+                                                                                       : std::nullopt;
 }
 
 Metadata Classify::metadata(int output, const Metadata& input) const {
   if (output_name(output) == "model") return {};
   Metadata result = place_of(input);
   const Model& model = plan_->model;
-  if (output == 0) result.legend = Legend{model.labels.empty() ? 0 : model.labels.back(), model.names};
+  if (output == 0) {
+    result.legend = Legend{model.labels.empty() ? 0 : model.labels.back(), model.names};
+    result.declare_nodata(plan_->unknown);
+  }
+  if (output_name(output) != "probabilities") return result;
+  result.last_axis = LastAxis::channels;
+  for (const int label : plan_->labels()) result.bands.push_back({model.name_of(label)});
   return result;
 }
 

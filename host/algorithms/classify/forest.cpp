@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -12,7 +14,8 @@ namespace {
 
 constexpr int most_depth = 48, feature_bits = 10, most_tree_nodes = 1 << 21;
 
-/// A sample by features, with each value replaced by its rank among that feature's distinct ones.
+/// A sample by features, with each value replaced by its rank among that feature's distinct ones. A missing one ranks
+/// last.
 struct Ranked {
   explicit Ranked(const Sample& sample)
       : class_count(static_cast<int>(sample.classes.size())), values(sample.features), ranks(sample.features) {
@@ -33,10 +36,12 @@ struct Ranked {
         for (std::size_t i = feature; i < pixels.size(); i += sample.features) column.push_back(pixels[i]);
       }
       std::vector<float>& distinct = values[feature] = column;
+      std::erase_if(distinct, [](float value) { return std::isnan(value); });
       std::ranges::sort(distinct);
       distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
       for (const float value : column)
-        ranks[feature].push_back(static_cast<int>(std::ranges::lower_bound(distinct, value) - distinct.begin()));
+        ranks[feature].push_back(static_cast<int>(
+            (std::isnan(value) ? distinct.end() : std::ranges::lower_bound(distinct, value)) - distinct.begin()));
     });
   }
 
@@ -70,8 +75,10 @@ class Tree {
   }
 
   /// A node sends a pixel to `next`, or to the node after that if its feature is above the threshold. A leaf has the
-  /// feature -1, and its class in `next`.
-  Json stored() const { return {{"feature", features_}, {"threshold", thresholds_}, {"next", next_}}; }
+  /// feature -1, and its class in `next`. `missing` is 1 where a missing value goes to the second.
+  Json stored() const {
+    return {{"feature", features_}, {"threshold", thresholds_}, {"next", next_}, {"missing", missing_}};
+  }
 
  private:
   struct Drawn {
@@ -84,6 +91,7 @@ class Tree {
   struct Split {
     double purity = 0;
     int feature = -1, below = 0, above = 0;
+    bool missing_is_below = false;
   };
 
   /// False if all are equal.
@@ -104,8 +112,9 @@ class Tree {
     return lowest < highest;
   }
 
-  /// The purity of a side is the sum of its classes' squared sizes over its size.
-  static void try_splits(std::span<const Drawn> sorted, std::vector<std::int64_t> right, int feature, Split& best) {
+  /// The purity of a side is the sum of its classes' squared sizes over its size. The first `missing` stay on the left.
+  static void try_splits(std::span<const Drawn> sorted, std::vector<std::int64_t> right, int feature,
+                         std::size_t missing, Split& best) {
     std::vector<std::int64_t> left(right.size());
     std::int64_t left_size = 0, left_squares = 0, right_size = 0, right_squares = 0;
     for (const std::int64_t size : right) right_size += size, right_squares += size * size;
@@ -117,8 +126,18 @@ class Tree {
       if (sorted[i].rank == sorted[i + 1].rank) continue;
       const double purity = static_cast<double>(left_squares) / static_cast<double>(left_size) +
                             static_cast<double>(right_squares) / static_cast<double>(right_size);
-      if (purity > best.purity) best = {purity, feature, sorted[i].rank, sorted[i + 1].rank};
+      if (purity > best.purity && i >= missing)
+        best = {purity, feature, sorted[i].rank, sorted[i + 1].rank, missing > 0};
     }
+  }
+
+  /// With the missing values above all others, and then below them.
+  void try_both_ways(std::span<Drawn> sorted, const std::vector<std::int64_t>& sizes, int feature, Split& best) const {
+    try_splits(sorted, sizes, feature, 0, best);
+    const auto missing = std::ranges::lower_bound(sorted, std::ssize(data_.values[feature]), {}, &Drawn::rank);
+    if (missing == sorted.end()) return;
+    std::ranges::rotate(sorted, missing);
+    try_splits(sorted, sizes, feature, sorted.end() - missing, best);
   }
 
   void grow(Node node, std::vector<Node>& waiting) {
@@ -130,29 +149,68 @@ class Tree {
     int wanted = is_last ? 0 : static_cast<int>(std::sqrt(order_.size()));
     for (std::size_t i = 0; i < order_.size() && wanted > 0; ++i) {
       std::swap(order_[i], order_[i + random_() % (order_.size() - i)]);
-      if (sort_by(node.pixels, order_[i])) try_splits(node.pixels, sizes, order_[i], best), --wanted;
+      if (sort_by(node.pixels, order_[i])) {
+        try_both_ways(node.pixels, sizes, order_[i], best);
+        --wanted;
+      }
     }
     features_.push_back(best.feature);
     if (best.feature < 0) {
-      thresholds_.push_back(0), next_.push_back(static_cast<int>(std::ranges::max_element(sizes) - sizes.begin()));
+      missing_.push_back(0);
+      thresholds_.push_back(0);
+      next_.push_back(static_cast<int>(std::ranges::max_element(sizes) - sizes.begin()));
       return;
     }
-    const float below = data_.values[best.feature][best.below], above = data_.values[best.feature][best.above];
-    thresholds_.push_back(std::midpoint(below, above) < above ? std::midpoint(below, above) : below);
+    const std::vector<float>& values = data_.values[best.feature];
+    const std::vector<int>& ranks = data_.ranks[best.feature];
+    const auto is_missing = [&](const Drawn& each) { return ranks[each.pixel] == std::ssize(values); };
+    const float below = values[best.below];
+    const float middle =
+        best.above < std::ssize(values) ? std::midpoint(below, values[best.above]) : std::numeric_limits<float>::max();
+    thresholds_.push_back(best.above == std::ssize(values) || middle < values[best.above] ? middle : below);
     next_.push_back(static_cast<int>(waiting.size()));
     const auto upper = std::partition(node.pixels.begin(), node.pixels.end(), [&](const Drawn& each) {
-      return data_.ranks[best.feature][each.pixel] <= best.below;
+      return is_missing(each) ? best.missing_is_below : ranks[each.pixel] <= best.below;
     });
+    // Where training had none, a missing value goes with most pixels.
+    missing_.push_back(std::ranges::any_of(node.pixels, is_missing)
+                           ? !best.missing_is_below
+                           : node.pixels.end() - upper > upper - node.pixels.begin());
     waiting.push_back({{node.pixels.begin(), upper}, node.depth + 1});
     waiting.push_back({{upper, node.pixels.end()}, node.depth + 1});
   }
 
   const Ranked& data_;
   std::mt19937 random_;
-  std::vector<int> order_, features_, next_;
+  std::vector<int> order_, features_, next_, missing_;
   std::vector<float> thresholds_;
   std::vector<Drawn> drawn_, spare_;
 };
+
+/// Gives the tree's depth.
+int append_nodes(const Json& tree, int leaves, int features, std::vector<int>& words) {
+  const auto feature = tree.at("feature").get<std::vector<int>>(), next = tree.at("next").get<std::vector<int>>();
+  const auto missing = tree.value("missing", std::vector<int>(feature.size()));
+  std::vector<float> thresholds;
+  append_numbers(thresholds, tree.at("threshold"), feature.size());
+  const int count = static_cast<int>(feature.size());
+  if (count == 0 || count > most_tree_nodes || next.size() != feature.size() || missing.size() != feature.size())
+    refuse("it lacks nodes, or has over {}", most_tree_nodes);
+  std::vector<int> depths(count);
+  for (int i = 0; i < count; ++i) {
+    const bool leaf = feature[i] < 0;
+    if (leaf ? next[i] < 0 || next[i] >= leaves : feature[i] >= features || next[i] <= i || next[i] >= count - 1)
+      refuse("it has a node out of range");
+    if (leaf) {
+      words.insert(words.end(), {next[i], 0});
+      continue;
+    }
+    depths[next[i]] = depths[next[i] + 1] = depths[i] + 1;
+    words.insert(words.end(), {std::bit_cast<int>(thresholds[i]),
+                               (missing[i] ? INT_MIN : 0) | (next[i] - i) << feature_bits | feature[i]});
+  }
+  return std::ranges::max(depths);
+}
 
 }  // namespace
 
@@ -171,28 +229,19 @@ Tables forest_tables(const Json& parameters, int classes, int features) {
   if (!trees.is_array() || trees.empty() || trees.size() > 65535)
     refuse("it is damaged: a forest has 1 to 65535 trees");
   Tables tables{.file = "classify/forest.cl", .cost = 20.0 * classes};
+  const auto mixed_leaves = static_cast<int>(parameters.contains("leaves") ? parameters["leaves"].size() / classes : 0);
+  if (mixed_leaves > 0)
+    append_numbers(tables.numbers, parameters["leaves"], static_cast<std::size_t>(mixed_leaves) * classes);
   // Pairs of words: the number of trees, each tree's root, and the nodes.
   std::vector<int>& words = tables.indices;
-  words.resize(2 * (trees.size() + 1)), words[0] = static_cast<int>(trees.size());
+  words.resize(2 * (trees.size() + 1));
+  words[0] = static_cast<int>(trees.size());
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-    const auto feature = trees[tree].at("feature").get<std::vector<int>>(),
-               next = trees[tree].at("next").get<std::vector<int>>();
-    std::vector<float> thresholds;
-    append_numbers(thresholds, trees[tree].at("threshold"), feature.size());
-    const int count = static_cast<int>(feature.size());
-    if (count == 0 || count > most_tree_nodes || next.size() != feature.size())
-      refuse("it is damaged: tree {} lacks nodes", tree + 1);
     words[2 * (tree + 1)] = static_cast<int>(words.size() / 2);
-    std::vector<int> depths(count);
-    for (int i = 0; i < count; ++i) {
-      const bool leaf = feature[i] < 0;
-      if (leaf ? next[i] < 0 || next[i] >= classes : feature[i] >= features || next[i] <= i || next[i] >= count - 1)
-        refuse("it is damaged: tree {} has a node out of range", tree + 1);
-      if (!leaf) depths[next[i]] = depths[next[i] + 1] = depths[i] + 1;
-      words.push_back(leaf ? next[i] : std::bit_cast<int>(thresholds[i]));
-      words.push_back(leaf ? 0 : (next[i] - i) << feature_bits | feature[i]);
-    }
-    tables.cost += 40 + 25.0 * std::ranges::max(depths);
+    const int depth = concerning(fmt::format("it is damaged: tree {}", tree + 1), [&] {
+      return append_nodes(trees[tree], mixed_leaves > 0 ? mixed_leaves : classes, features, words);
+    });
+    tables.cost += 40 + 35.0 * depth + (mixed_leaves > 0 ? 10.0 * classes : 0);
   }
   return tables;
 }

@@ -1,6 +1,7 @@
 #include "algorithms/classify/labelled.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <opticl/fail.hpp>
 #include <utility>
 
@@ -30,8 +31,10 @@ bool read_features(std::span<const T> pixel, const Features& features, std::vect
   int known = 0;
   for (int k = 0; k < features.count(); ++k) {
     values[k] = static_cast<float>(pixel[features.used[k]]);
-    if (!std::isfinite(values[k])) return false;
-    known += pixel[features.used[k]] != bands.nodata[features.used[k]];
+    const bool is_known = std::isfinite(values[k]) && pixel[features.used[k]] != bands.nodata[features.used[k]];
+    if (!std::isfinite(values[k]) && !features.takes_missing) return false;
+    if (!is_known && features.takes_missing) values[k] = NAN;
+    known += is_known;
   }
   return known >= (features.needs_all ? features.count() : 1) && (bands.alpha < 0 || pixel[bands.alpha] != 0);
 }
@@ -40,7 +43,10 @@ bool read_features(std::span<const T> pixel, const Features& features, std::vect
 
 Macros Features::macros() const {
   Macros macros = bands.macros();
-  macros.insert({{"USED", count()}, {"USED_BANDS", used}, {"LEAST_KNOWN", needs_all ? count() : 1}});
+  macros.insert({{"USED", count()},
+                 {"USED_BANDS", used},
+                 {"LEAST_KNOWN", needs_all ? count() : 1},
+                 {"TAKES_MISSING", takes_missing}});
   return macros;
 }
 
@@ -49,9 +55,19 @@ Labelled::Labelled(Labels labels, const Bands& bands)
   if (source_.raster.spec.shape != Shape{bands.height, bands.width, 1})
     refuse("a label raster must be one band of {} x {}, and this is {}", bands.width, bands.height,
            to_string(source_.raster.spec.shape));
+  count_runs();
+  if (labels_.empty()) refuse("it labels no pixel of the raster; check that they cover the same ground");
+  if (labels_.front() == 0 && labels_.back() == most_label)
+    refuse("0 and {} are both classes, which leaves no number for unknown", most_label);
+}
+
+void Labelled::count_runs() {
+  labels_.clear();
+  sizes_.clear();
+  kept_.clear();
   std::vector<std::int64_t> sizes(most_label + 1);
   std::size_t run_count = 0;
-  for (int first = 0; first < bands.height; first += strip_rows_) {
+  for (int first = 0; first < bands_.height; first += strip_rows_) {
     Rows rows = read_runs(first);
     for (const auto& runs : rows) {
       run_count += runs.size();
@@ -59,10 +75,35 @@ Labelled::Labelled(Labels labels, const Bands& bands)
     }
     if (run_count <= most_kept_runs) kept_.push_back(std::move(rows));
   }
-  for (int label = 1; label <= most_label; ++label) {
-    if (sizes[label] > 0) labels_.push_back(label), sizes_.push_back(sizes[label]);
+  for (int label = 0; label <= most_label; ++label) {
+    if (sizes[label] == 0) continue;
+    labels_.push_back(label);
+    sizes_.push_back(sizes[label]);
   }
-  if (labels_.empty()) refuse("it labels no pixel of the raster; check that they cover the same ground");
+}
+
+std::int64_t Labelled::leave_out(const Labelled& other) {
+  const std::int64_t all = std::reduce(sizes_.begin(), sizes_.end());
+  left_out_ = &other;
+  count_runs();
+  const std::int64_t left = std::reduce(sizes_.begin(), sizes_.end());
+  if (left > 0) return all - left;
+  left_out_ = nullptr;
+  count_runs();
+  return all;
+}
+
+std::vector<std::string> Labelled::warnings() const {
+  std::vector<std::string> warnings = source_.raster.warnings ? source_.raster.warnings() : std::vector<std::string>();
+  if (labels_.front() == 0 && source_.names.empty() &&
+      10 * sizes_.front() > 9 * std::reduce(sizes_.begin(), sizes_.end()))
+    warnings.emplace_back(
+        "nearly all labels are 0, which is a class here; if it means unlabelled, declare it as the nodata value");
+  return warnings;
+}
+
+Labelled::Rows Labelled::runs_of(int strip) const {
+  return strip < std::ssize(kept_) ? kept_[strip] : read_runs(strip * strip_rows_);
 }
 
 Labelled::Labelled(const Bands& bands)
@@ -72,17 +113,20 @@ Labelled::Rows Labelled::read_runs(int first_row) const {
   Rows rows(std::min(strip_rows_, bands_.height - first_row));
   const Raster& labels = source_.raster;
   if (!labels.read) return Rows(rows.size(), {Run{0, bands_.width, 1}});
-  const double nodata = labels.metadata.band(0).nodata.value_or(0);
+  const double stated = labels.metadata.band(0).nodata.value_or(0), nodata = std::isnan(stated) ? 0 : stated;
   const HostArray part(labels.spec.dtype, {static_cast<int>(rows.size()), bands_.width, 1});
   labels.read(first_row, part);
+  const Rows unwanted = left_out_ ? left_out_->runs_of(first_row / strip_rows_) : Rows(rows.size());
   parallel_for(rows.size(), [&](std::size_t y) {
-    const HostArray row = part.slice(static_cast<int>(y)).converted(DType::float64);
+    const HostArray row(DType::float64, {bands_.width, 1});
+    part.slice(static_cast<int>(y)).copy_to(row);
+    for (const Run& run : unwanted[y]) std::fill_n(&row.values<double>()[run.x], run.length, NAN);
     std::vector<Run>& runs = rows[y];
-    int x = -1;
-    for (const double label : row.values<double>()) {
-      if (++x, label == 0 || label == nodata || !std::isfinite(label)) continue;
-      if (label < 1 || label > most_label || label != std::floor(label))
-        refuse("classes are whole numbers from 1 to {}, and one is {}", most_label, label);
+    for (int x = 0; x < bands_.width; ++x) {
+      const double label = row.values<double>()[x];
+      if (label == nodata || !std::isfinite(label)) continue;
+      if (label < 0 || label > most_label || label != std::floor(label))
+        refuse("classes are whole numbers from 0 to {}, and one is {}", most_label, label);
       if (runs.empty() || runs.back().label != label || runs.back().x + runs.back().length != x)
         runs.push_back({x, 0, static_cast<int>(label)});
       ++runs.back().length;
@@ -108,7 +152,7 @@ void Labelled::visit(const Raster& raster, const Features& features, const Visit
   const std::size_t shares = std::min<std::size_t>(usable_cores(), labels_.size());
   const HostArray strip(bands_.rows(strip_rows_));
   for (int first = 0, number = 0; first < bands_.height; first += strip_rows_, ++number) {
-    const Rows rows = number < std::ssize(kept_) ? kept_[number] : read_runs(first);
+    const Rows rows = runs_of(number);
     int top = 0, end = static_cast<int>(rows.size());
     while (top < end && rows[top].empty()) ++top;
     while (top < end && rows[end - 1].empty()) --end;

@@ -15,6 +15,8 @@ struct Features {
   std::vector<int> used;
   /// Otherwise one band that is not nodata is enough.
   bool needs_all = true;
+  /// Those that are missing are NaN.
+  bool takes_missing = false;
 };
 
 /// Pixels drawn from each class.
@@ -47,7 +49,14 @@ class Labelled {
   /// Ascending.
   const std::vector<int>& labels() const { return labels_; }
   const std::map<int, std::string>& names() const { return source_.names; }
+  /// Those that a label raster's file gives.
+  const std::map<int, std::string>& legend() const { return legend_.names; }
   const std::vector<std::int64_t>& sizes() const { return sizes_; }
+
+  std::vector<std::string> warnings() const;
+  const std::vector<std::string>& notes() const { return source_.notes; }
+  /// Drops the pixels that are labelled there too, unless all are, and says how many those are.
+  std::int64_t leave_out(const Labelled& other);
 
   /// Visits those with data; of a class with more than `most`, a random choice of about so many. It reads only the
   /// strips that have labels.
@@ -63,14 +72,18 @@ class Labelled {
   using Rows = std::vector<std::vector<Run>>;
 
   Rows read_runs(int first_row) const;
+  Rows runs_of(int strip) const;
+  void count_runs();
 
   Labels source_;
+  Legend legend_ = source_.raster.metadata.legend.value_or(Legend());
   Bands bands_;
   int strip_rows_;
   std::vector<int> labels_;
   std::vector<std::int64_t> sizes_;
   /// The first strips, which need no second reading.
   std::vector<Rows> kept_;
+  const Labelled* left_out_ = nullptr;
 };
 
 }  // namespace opticl::classify

@@ -4,6 +4,15 @@
 #include "platform/parallel.hpp"
 
 namespace opticl::classify {
+namespace {
+
+/// A class with this many pixels for each band takes half its covariance from the pooled one.
+constexpr double pixels_per_band = 6;
+
+/// From 1 with no pixels, through a half with `enough`, to 0.
+double leaning(double pixels, double enough) { return 1 / (1 + std::pow(pixels / enough, 2)); }
+
+}  // namespace
 
 Json train_likelihood(const Sample& sample, double regularisation) {
   using Eigen::MatrixXd, Eigen::VectorXd;
@@ -24,13 +33,23 @@ Json train_likelihood(const Sample& sample, double regularisation) {
   for (const MatrixXd& covariance : covariances) usual += covariance.diagonal() / static_cast<double>(classes);
   usual = (usual.array() > 0).select(usual, 1);
 
+  MatrixXd pooled = MatrixXd::Zero(features, features);
+  double all_pixels = 0;
+  for (std::size_t i = 0; i < classes; ++i) {
+    const double pixels = static_cast<double>(sample.classes[i].size()) / features;
+    pooled += (pixels - 1) * covariances[i];
+    all_pixels += pixels - 1;
+  }
+  pooled /= std::max(all_pixels, 1.0);
+  const double shortage = leaning(all_pixels, features);
+  pooled *= 1 - shortage;
+  pooled.diagonal() += shortage * usual;
+
   Json gaussians;
   for (int i = 0; i < means.cols(); ++i) {
-    // A class with few pixels for its bands leans further on that.
     const double pixels = static_cast<double>(sample.classes[i].size()) / features;
-    const double share =
-        std::lerp(std::max(regularisation, 1e-6), 1.0, features / (features + pixels * pixels / features));
-    MatrixXd covariance = (1 - share) * covariances[i];
+    const double borrowed = leaning(pixels, pixels_per_band * features), share = std::max(regularisation, 1e-6);
+    MatrixXd covariance = (1 - share) * ((1 - borrowed) * covariances[i] + borrowed * pooled);
     // Rounding to whole numbers hides a variance of a twelfth.
     covariance.diagonal().array() += share * usual.array() + (sample.whole_numbers ? 1.0 / 12 : 0);
     const MatrixXd whitening = covariance.llt().matrixL().solve(MatrixXd::Identity(features, features));

@@ -8,7 +8,7 @@ namespace opticl::classify {
 namespace {
 
 constexpr const char* model_format = "opticl-classifier";
-constexpr int model_version = 1, most_sampled_classes = 1024;
+constexpr int model_version = 2, most_sampled_classes = 1024;
 /// Of all classes together.
 constexpr std::int64_t most_sampled_pixels = 1 << 21, most_sampled_values = 1 << 26;
 
@@ -17,9 +17,14 @@ void note_ranges(const Sample& sample, Model& model) {
   for (const std::vector<float>& values : sample.classes) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::size_t k = i % sample.features;
-      model.lowest[k] = std::min(model.lowest[k], values[i]), model.highest[k] = std::max(model.highest[k], values[i]);
+      model.lowest[k] = std::fmin(model.lowest[k], values[i]);
+      model.highest[k] = std::fmax(model.highest[k], values[i]);
     }
   }
+  // A band may be missing in every pixel.
+  for (std::vector<float>* ends : {&model.lowest, &model.highest})
+    std::ranges::replace_if(
+        *ends, [](float end) { return std::isinf(end); }, 0);
 }
 
 bool ascends_within(const std::vector<int>& values, int low, int high) {
@@ -44,8 +49,7 @@ void append_numbers(std::vector<float>& numbers, const Json& list, std::size_t c
 
 Model Model::train(const Raster& raster, const Features& features, const Labelled& training,
                    const ClassifyOptions& options) {
-  Model model{options.method.value_or(ClassMethod::hull), features.bands.count - (features.bands.alpha >= 0),
-              features.used};
+  Model model{options.method.value(), features.bands.count - (features.bands.alpha >= 0), features.used};
   const bool clusters = model.method == ClassMethod::kmeans;
   std::vector<std::int64_t> pixels;
   Sample sample;
@@ -73,6 +77,11 @@ Model Model::train(const Raster& raster, const Features& features, const Labelle
   }
   if (model.labels.empty()) refuse("all {}pixels are without data", clusters ? "" : "training ");
   model.names = training.names();
+  model.takes_missing = features.takes_missing;
+  for (const int band : features.used) {
+    model.band_names.push_back(options.metadata.band(band).name);
+    model.band_units.push_back(options.metadata.band(band).unit);
+  }
   if (model.method == ClassMethod::likelihood) model.parameters = train_likelihood(sample, options.regularisation);
   if (model.method == ClassMethod::forest) model.parameters = train_forest(sample, options.trees, options.seed);
   if (clusters) {
@@ -100,6 +109,9 @@ std::string Model::text() const {
                   {"method", method_names()[static_cast<int>(method)]},
                   {"bands", bands},
                   {"used_bands", from_one},
+                  {"band_names", band_names},
+                  {"band_units", band_units},
+                  {"takes_missing", takes_missing},
                   {"classes", labels},
                   {"names", names},
                   {"training_pixels", training_pixels},
@@ -113,8 +125,8 @@ Model Model::read(std::string_view text) try {
   Json file = Json::parse(text);
   if (!file.is_object() || file["format"] != model_format)
     refuse("it is no model; classify saves one as its output 'model'");
-  if (file.at("version") != model_version)
-    refuse("it has version {}, and this opticl reads version {}", file["version"].dump(), model_version);
+  if (file.at("version") != 1 && file.at("version") != model_version)
+    refuse("it has version {}, and this opticl reads versions 1 to {}", file["version"].dump(), model_version);
   Model model{static_cast<ClassMethod>(detail::find_choice(method_names(), file.at("method").get<std::string>())),
               file.at("bands").get<int>()};
   file.at("used_bands").get_to(model.used), file.at("classes").get_to(model.labels),
@@ -122,12 +134,17 @@ Model Model::read(std::string_view text) try {
   file.at("training_pixels").get_to(model.training_pixels);
   const bool hulls = model.method == ClassMethod::hull;
   if (model.used.empty() || model.used.size() > 1024 || std::ranges::min(model.used) < 1 ||
-      std::ranges::max(model.used) > model.bands || !ascends_within(model.labels, 1, 65535) ||
+      std::ranges::max(model.used) > model.bands || !ascends_within(model.labels, 0, 65535) ||
       (!hulls && model.labels.size() > most_sampled_classes))
     refuse("it is damaged: its bands or classes are out of range");
   for (int& band : model.used) --band;
-  append_numbers(model.lowest, file.at("lowest"), hulls ? 0 : model.used.size());
+  append_numbers(model.lowest, file.at("lowest"), file.at("lowest").empty() ? 0 : model.used.size());
   append_numbers(model.highest, file.at("highest"), model.lowest.size());
+  model.takes_missing = model.method == ClassMethod::forest && file.value("takes_missing", false);
+  model.band_names = file.value("band_names", model.band_names);
+  model.band_units = file.value("band_units", model.band_units);
+  model.band_names.resize(model.used.size());
+  model.band_units.resize(model.used.size());
   model.parameters = std::move(file.at("parameters"));
   return model;
 } catch (const Json::exception& error) {

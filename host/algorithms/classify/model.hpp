@@ -29,6 +29,10 @@ struct Model {  // NOLINT(bugprone-exception-escape): Json frees itself through 
   /// The range of each feature in training; empty for hulls, outside which pixels are unknown.
   std::vector<float> lowest, highest;
   Json parameters;
+  /// Of the bands that count; empty where the raster had none.
+  std::vector<std::string> band_names, band_units;
+  /// A pixel that lacks some of them gets a class.
+  bool takes_missing = false;
 };
 
 }  // namespace opticl::classify

@@ -18,6 +18,9 @@ class Validation {
   /// The model's, and then those that only the validation has.
   std::vector<std::string> names_;
   std::size_t trained_;
+  /// Labelled pixels that lack the data for a class.
+  double left_out_ = 0;
+  double counted_ = 0;
   /// A row for each true class and a column for each found; hulls have one more for unknown.
   std::vector<Numbers> confusion_;
 };

@@ -64,8 +64,8 @@ GDALDataType type_of(DType dtype) {
   return types.at(static_cast<int>(dtype));
 }
 
-extern "C" const GeoModule opticl_geo{resolve_crs,    create_tiff,     open,     open_netcdf,
-                                      holds_raster,   files_of,        describe, open_training,
-                                      write_polygons, compare_systems, geodesy,  plain_wkt};
+extern "C" const GeoModule opticl_geo{resolve_crs,     create_tiff, open,          open_netcdf,         holds_raster,
+                                      files_of,        describe,    open_training, training_of_geojson, write_polygons,
+                                      compare_systems, geodesy,     plain_wkt};
 
 }  // namespace opticl::io::gdal

@@ -41,7 +41,8 @@ GDALDataType type_of(DType dtype);
 using DatasetHandle = std::shared_ptr<GDALDataset>;
 
 /// Null if GDAL does not know it. Refuses what would need the network without a permit.
-DatasetHandle open_dataset(const std::string& name, unsigned kinds = GDAL_OF_RASTER);
+DatasetHandle open_dataset(const std::string& name, unsigned kinds = GDAL_OF_RASTER,
+                           const char* const* options = nullptr);
 bool holds_raster(const Path& path);
 std::vector<Path> files_of(const Path& path);
 
@@ -51,7 +52,8 @@ Stored stored_bands(const std::vector<DatasetHandle>& files, Palette palette);
 std::optional<Stored> open(const Path& path, Palette palette);
 Stored open_netcdf(const Path& path, const std::string& variable, bool wants_series);
 Metadata describe(const Path& path);
-std::optional<Training> open_training(const Path& path);
+std::optional<Training> open_training(const Path& path, const std::string& layer);
+Training training_of_geojson(const std::string& text);
 void write_polygons(const Path& path, const std::string& format, const std::vector<Polygon>& polygons,
                     const Metadata& metadata);
 TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Metadata& metadata);

@@ -20,6 +20,12 @@ void add_legend(GDALRasterBand& band, const Legend& legend) {
   band.SetColorTable(&table);
   for (const auto& [label, name] : legend.names)
     band.SetMetadataItem(fmt::format("CLASS{}", label).c_str(), name.c_str());
+  if (legend.names.empty()) return;
+  // GDAL keeps these in a sidecar, from which QGIS labels its legend.
+  CPLStringList categories;
+  for (int label = 0; label <= legend.names.rbegin()->first; ++label)
+    categories.AddString(legend.names.contains(label) ? legend.names.at(label).c_str() : "");
+  band.SetCategoryNames(categories.List());
 }
 
 void add_rpc(GDALDataset& file, const Rpc& rpc) {

@@ -43,11 +43,15 @@ std::optional<Rpc> rpc_of(GDALDataset& file) {
               std::to_array(info.adfLINE_NUM_COEFF), std::to_array(info.adfLINE_DEN_COEFF)}};
 }
 
-/// The names that classify gave.
+/// The names that classify gave, or another program's categories.
 std::optional<Legend> legend_of(GDALRasterBand& band) {
   Legend legend;
   for (int label = 0; band.GetColorTable() && label < band.GetColorTable()->GetColorEntryCount(); ++label) {
     if (const char* name = band.GetMetadataItem(fmt::format("CLASS{}", label).c_str())) legend.names[label] = name;
+  }
+  const CPLStringList categories(band.GetCategoryNames(), false);
+  for (int label = 0; label < categories.size(); ++label) {
+    if (*categories[label]) legend.names.emplace(label, categories[label]);
   }
   if (legend.names.empty()) return {};
   legend.highest_class = legend.names.rbegin()->first;

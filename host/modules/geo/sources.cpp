@@ -149,10 +149,11 @@ bool holds_raster(const Path& path) {
          GDALIdentifyDriverEx(path.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr;
 }
 
-DatasetHandle open_dataset(const std::string& name, unsigned kinds) {
+DatasetHandle open_dataset(const std::string& name, unsigned kinds, const char* const* options) {
   if (!NetworkPermit::is_given()) SourceWalk().visit(name);
   CPLErrorReset();
-  return {GDALDataset::Open(name.c_str(), kinds | GDAL_OF_VERBOSE_ERROR), GDALDatasetUniquePtrDeleter()};
+  return {GDALDataset::Open(name.c_str(), kinds | GDAL_OF_VERBOSE_ERROR, nullptr, options),
+          GDALDatasetUniquePtrDeleter()};
 }
 
 }  // namespace opticl::io::gdal

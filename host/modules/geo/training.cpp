@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <opticl/fail.hpp>
 
 #include <gdal_alg.h>
@@ -20,89 +22,211 @@ int class_field(OGRFeatureDefn& fields, const std::string& wanted) {
          names.empty() ? "(none)" : joined(names));
 }
 
-struct Shapes {
-  std::vector<std::unique_ptr<OGRGeometry>> geometries;
-  std::vector<std::string> classes;
+constexpr double no_class = -1;
+
+struct Shape {
+  std::unique_ptr<OGRGeometry> geometry;
+  std::string name;
+  double label = 0;
 };
 
-Shapes shapes_of(GDALDataset& file, const std::string& crs, const std::string& field) {
-  Shapes shapes;
-  const OGRSpatialReference target = crs.empty() ? OGRSpatialReference() : reference_of(crs);
+/// A table's columns of longitude and latitude say their system by their names.
+OGRSpatialReference system_of(OGRLayer& layer) {
+  if (const OGRSpatialReference* own = layer.GetSpatialRef()) return own->IsLocal() ? OGRSpatialReference() : *own;
+  for (const char* name : {"lon", "lng", "long", "longitude"}) {
+    if (layer.GetLayerDefn()->GetFieldIndex(name) >= 0) return reference_of("EPSG:4326");
+  }
+  return OGRSpatialReference();
+}
+
+/// Says how many features have no place.
+int add_shapes(OGRLayer& layer, const std::string& crs, const std::string& field, std::vector<Shape>& shapes) {
+  const int index = class_field(*layer.GetLayerDefn(), field);
+  const OGRSpatialReference source = system_of(layer), target = crs.empty() ? OGRSpatialReference() : reference_of(crs);
+  const bool reproject = !source.IsEmpty() && !crs.empty();
+  const std::unique_ptr<OGRCoordinateTransformation> transform(
+      reproject ? OGRCreateCoordinateTransformation(&source, &target) : nullptr);
+  int placeless = 0;
+  for (auto& feature : layer) {
+    std::unique_ptr<OGRGeometry> geometry(feature->StealGeometry());
+    if (!geometry || geometry->IsEmpty()) {
+      ++placeless;
+      continue;
+    }
+    const std::string name(trimmed(feature->GetFieldAsString(index)));
+    if (name.empty()) refuse("feature {} has no class", feature->GetFID());
+    if (reproject && (!transform || geometry->transform(transform.get()) != OGRERR_NONE))
+      refuse("feature {} cannot be brought from {} to the raster's coordinates", feature->GetFID(), source.GetName());
+    shapes.push_back({std::move(geometry), name});
+  }
+  return placeless;
+}
+
+std::vector<OGRLayer*> layers_of(GDALDataset& file, const std::string& wanted, std::vector<std::string>& warnings) {
+  std::vector<OGRLayer*> layers;
+  std::vector<std::string> names;
   for (OGRLayer* layer : file.GetLayers()) {
     if (layer->GetGeomType() == wkbNone) continue;
-    const int index = class_field(*layer->GetLayerDefn(), field);
-    const bool reproject = layer->GetSpatialRef() && !crs.empty();
-    const std::unique_ptr<OGRCoordinateTransformation> transform(
-        reproject ? OGRCreateCoordinateTransformation(layer->GetSpatialRef(), &target) : nullptr);
-    for (auto& feature : *layer) {
-      std::unique_ptr<OGRGeometry> geometry(feature->StealGeometry());
-      if (!geometry) continue;
-      if (!feature->IsFieldSetAndNotNull(index)) refuse("feature {} has no class", feature->GetFID());
-      if (reproject && (!transform || geometry->transform(transform.get()) != OGRERR_NONE)) {
-        refuse("feature {} cannot be brought from {} to the raster's coordinates", feature->GetFID(),
-               layer->GetSpatialRef()->GetName());
-      }
-      shapes.geometries.push_back(std::move(geometry));
-      shapes.classes.emplace_back(trimmed(feature->GetFieldAsString(index)));
-    }
+    names.emplace_back(layer->GetName());
+    if (wanted.empty() || wanted == names.back()) layers.push_back(layer);
   }
-  if (shapes.geometries.empty()) refuse("it has no polygons");
-  return shapes;
+  if (names.empty()) refuse("it has no polygons or points; a table needs columns x and y, or longitude and latitude");
+  if (layers.empty()) refuse("it has no layer '{}', but: {}", wanted, joined(names));
+  if (layers.size() > 1)
+    warnings.push_back(
+        fmt::format("its layers {} are all taken together; choose one as in file.gpkg[{}]", joined(names), names[0]));
+  return layers;
 }
 
 /// Numbers stay as they are; names are numbered from 1 in their order.
-std::vector<double> numbered(const std::vector<std::string>& classes, std::map<int, std::string>& names) {
+std::map<int, std::string> number(std::vector<Shape>& shapes) {
   const bool numeric = std::ranges::all_of(
-      classes, [](const std::string& text) { return CPLGetValueType(text.c_str()) != CPL_VALUE_STRING; });
-  std::map<std::string, double> numbers;
-  for (const std::string& text : classes) numbers[text] = numeric ? CPLAtof(text.c_str()) : 0;
-  for (auto& [text, number] : numbers) {
-    if (!numeric) {
-      number = static_cast<double>(names.size() + 1);
-      names[static_cast<int>(number)] = text;
-    }
-    if (number == 0) refuse("class 0 stands for unknown; number the classes from 1");
+      shapes, [](const Shape& shape) { return CPLGetValueType(shape.name.c_str()) != CPL_VALUE_STRING; });
+  std::ranges::stable_sort(shapes, {}, &Shape::name);
+  std::map<int, std::string> names;
+  for (Shape& shape : shapes) {
+    if (!numeric && (names.empty() || names.rbegin()->second != shape.name))
+      names.emplace(names.size() + 1, shape.name);
+    shape.label = numeric ? CPLAtof(shape.name.c_str()) : static_cast<double>(names.size());
+    if (shape.label < 0) refuse("classes are whole numbers from 0, and one is {}", shape.name);
   }
-  std::vector<double> values;
-  for (const std::string& text : classes) values.push_back(numbers[text]);
-  return values;
+  return names;
+}
+
+/// float32 (height, width), from a pixel on. Where shapes overlap, the last wins.
+HostArray drawn(const std::vector<const Shape*>& shapes, const Georeference& place, std::array<int, 2> corner,
+                int width, int height) {
+  const GDALDatasetUniquePtr canvas(
+      GetGDALDriverManager()->GetDriverByName("MEM")->Create("", width, height, 1, GDT_Float32, nullptr));
+  auto transform = place.transform;
+  GDALApplyGeoTransform(std::array(transform).data(), corner[0], corner[1], transform.data(), &transform[3]);
+  canvas->SetGeoTransform(transform.data());
+  canvas->GetRasterBand(1)->Fill(no_class);
+  std::vector<OGRGeometryH> handles;
+  std::vector<double> labels;
+  for (const Shape* shape : shapes) {
+    handles.push_back(OGRGeometry::ToHandle(shape->geometry.get()));
+    labels.push_back(shape->label);
+  }
+  HostArray pixels(DType::float32, {height, width, 1});
+  int band = 1;
+  if (GDALRasterizeGeometries(canvas.get(), 1, &band, static_cast<int>(handles.size()), handles.data(), nullptr,
+                              nullptr, labels.data(), nullptr, nullptr, nullptr) != CE_None ||
+      canvas->GetRasterBand(1)->RasterIO(GF_Read, 0, 0, width, height, pixels.bytes().data(), width, height,
+                                         GDT_Float32, 0, 0, nullptr) != CE_None)
+    fail("the polygons could not be drawn: {}", CPLGetLastErrorMsg());
+  return pixels;
+}
+
+/// The pixels that a shape's envelope reaches.
+OGREnvelope reach_of(const Shape& shape, const Georeference& place) {
+  OGREnvelope ground, pixels;
+  shape.geometry->getEnvelope(&ground);
+  std::array<double, 6> inverse{};
+  if (!GDALInvGeoTransform(std::array(place.transform).data(), inverse.data()))
+    refuse("the raster's pixels have no area");
+  for (int corner = 0; corner < 4; ++corner) {
+    double x = 0, y = 0;
+    GDALApplyGeoTransform(inverse.data(), corner % 2 ? ground.MaxX : ground.MinX,
+                          corner / 2 ? ground.MaxY : ground.MinY, &x, &y);
+    pixels.Merge(std::floor(x), std::floor(y));
+  }
+  return pixels;
+}
+
+/// A plot that holds no pixel's centre becomes a point. Says how many did, and how many shapes lie outside the raster.
+std::vector<std::string> keep_small_plots(std::vector<Shape>& shapes, const ArraySpec& spec,
+                                          const Georeference& place) {
+  constexpr int widest_plot = 32;
+  int small = 0, outside = 0;
+  for (Shape& shape : shapes) {
+    const OGREnvelope reach = reach_of(shape, place);
+    const bool is_outside =
+        !(reach.MaxX >= 0 && reach.MaxY >= 0 && reach.MinX < spec.shape[1] && reach.MinY < spec.shape[0]);
+    outside += is_outside;
+    const double side = std::max(reach.MaxX - reach.MinX, reach.MaxY - reach.MinY) + 1;
+    if (is_outside || shape.geometry->getDimension() < 2 || side > widest_plot) continue;
+    const HostArray pixels = drawn({&shape}, place, {static_cast<int>(reach.MinX), static_cast<int>(reach.MinY)},
+                                   static_cast<int>(side), static_cast<int>(side));
+    if (std::ranges::max(pixels.values<float>()) > no_class) continue;
+    OGREnvelope ground;
+    shape.geometry->getEnvelope(&ground);
+    shape.geometry = std::make_unique<OGRPoint>((ground.MinX + ground.MaxX) / 2, (ground.MinY + ground.MaxY) / 2);
+    ++small;
+  }
+  std::vector<std::string> notes;
+  if (small > 0)
+    notes.push_back(fmt::format("{} plot(s) hold no pixel's centre, and each labels the pixel that it lies in", small));
+  if (outside > 0) notes.push_back(fmt::format("{} of its {} features lie outside the raster", outside, shapes.size()));
+  return notes;
+}
+
+Labels labels_in(GDALDataset& file, const std::string& layer, const ArraySpec& spec, const Metadata& metadata,
+                 const std::string& field) {
+  // Without a georeference, polygons are in pixels, with whole numbers at their centres.
+  const Georeference place = metadata.place.value_or(Georeference{{-0.5, 1, 0, -0.5, 0, 1}});
+  const auto shapes = std::make_shared<std::vector<Shape>>();
+  std::vector<std::string> warnings;
+  int placeless = 0;
+  for (OGRLayer* each : layers_of(file, layer, warnings)) placeless += add_shapes(*each, place.crs, field, *shapes);
+  if (placeless > 0) warnings.push_back(fmt::format("{} feature(s) have no place, and are left out", placeless));
+  if (shapes->empty()) refuse("it has no polygons or points");
+  Labels labels{
+      {{DType::float32, {spec.shape[0], spec.shape[1], 1}}}, number(*shapes), keep_small_plots(*shapes, spec, place)};
+  labels.raster.metadata.declare_nodata(no_class);
+  // By each strip's first row, since one may be read again.
+  const auto conflicts = std::make_shared<std::map<int, std::int64_t>>();
+  labels.raster.read = [=](int first_row, const HostArray& rows) {
+    std::vector<const Shape*> order;
+    for (const Shape& shape : *shapes) order.push_back(&shape);
+    const HostArray highest = drawn(order, place, {0, first_row}, rows.shape()[1], rows.shape()[0]);
+    std::ranges::reverse(order);
+    const HostArray lowest = drawn(order, place, {0, first_row}, rows.shape()[1], rows.shape()[0]);
+    std::int64_t& count = (*conflicts)[first_row] = 0;
+    std::ranges::transform(highest.values<float>(), lowest.values<float>(), highest.values<float>().begin(),
+                           [&](float one, float other) {
+                             count += one != other;
+                             return one == other ? one : no_class;
+                           });
+    highest.copy_to(rows);
+  };
+  labels.raster.warnings = [=] {
+    std::vector<std::string> all = warnings;
+    std::int64_t total = 0;
+    for (const auto& strip : *conflicts) total += strip.second;
+    if (total > 0)
+      all.push_back(fmt::format("{} pixel(s) lie in features of different classes, and are left out", total));
+    return all;
+  };
+  return labels;
 }
 
 }  // namespace
 
-std::optional<Training> open_training(const Path& path) {
+std::optional<Training> open_training(const Path& path, const std::string& layer) {
   const Scope scope;
-  const auto open = [name = exists(path) ? absolute(path) : path] { return open_dataset(name, GDAL_OF_VECTOR); };
+  static constexpr std::array<const char*, 3> columns{"X_POSSIBLE_NAMES=x,easting,lon,lng,long,longitude",
+                                                      "Y_POSSIBLE_NAMES=y,northing,lat,latitude"};
+  const auto open = [name = exists(path) ? absolute(path) : path] {
+    return open_dataset(name, GDAL_OF_VECTOR, extension_of(name) == ".csv" ? columns.data() : nullptr);
+  };
   if (const auto file = open(); !file || file->GetLayerCount() == 0) return {};
-  return [open](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
+  return [open, layer](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
     const Scope reading;
-    // Without a georeference, polygons are in pixels, with whole numbers at their centres.
-    const Georeference place = metadata.place.value_or(Georeference{{-0.5, 1, 0, -0.5, 0, 1}});
     const auto file = open();
     if (!file) refuse("it can no longer be opened");
-    const auto shapes = std::make_shared<Shapes>(shapes_of(*file, place.crs, field));
-    Labels labels{{{DType::float32, {spec.shape[0], spec.shape[1], 1}}}};
-    labels.raster.read = [shapes, place, values = numbered(shapes->classes, labels.names)](int first_row,
-                                                                                           const HostArray& rows) {
-      const int height = rows.shape()[0], width = rows.shape()[1];
-      const GDALDatasetUniquePtr canvas(
-          GetGDALDriverManager()->GetDriverByName("MEM")->Create("", width, height, 1, GDT_Float32, nullptr));
-      auto transform = place.transform;
-      transform[0] += first_row * transform[2];
-      transform[3] += first_row * transform[5];
-      canvas->SetGeoTransform(transform.data());
-      std::vector<OGRGeometryH> handles;
-      for (const auto& geometry : shapes->geometries) handles.push_back(OGRGeometry::ToHandle(geometry.get()));
-      int band = 1;
-      std::vector<double> burnt = values;
-      if (GDALRasterizeGeometries(canvas.get(), 1, &band, static_cast<int>(handles.size()), handles.data(), nullptr,
-                                  nullptr, burnt.data(), nullptr, nullptr, nullptr) != CE_None ||
-          canvas->GetRasterBand(1)->RasterIO(GF_Read, 0, 0, width, height, rows.bytes().data(), width, height,
-                                             type_of(rows.dtype()), 0, 0, nullptr) != CE_None) {
-        fail("the polygons could not be drawn: {}", CPLGetLastErrorMsg());
-      }
-    };
-    return labels;
+    return labels_in(*file, layer, spec, metadata, field);
+  };
+}
+
+Training training_of_geojson(const std::string& text) {
+  return [text](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
+    const Scope reading;
+    const std::array<const char*, 2> drivers{"GeoJSON"};
+    const GDALDatasetUniquePtr file(
+        text.starts_with('{') ? GDALDataset::Open(text.c_str(), GDAL_OF_VECTOR, drivers.data()) : nullptr);
+    if (!file) refuse("labels are a raster (H, W), or the bytes of GeoJSON");
+    return labels_in(*file, "", spec, metadata, field);
   };
 }
 

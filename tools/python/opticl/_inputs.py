@@ -1,4 +1,5 @@
 """Python's values in the form that the library takes."""
+import json
 import numbers
 import os
 from typing import Any, Mapping, Optional, Sequence, Union
@@ -6,7 +7,7 @@ from typing import Any, Mapping, Optional, Sequence, Union
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _native, _rasterio, _xarray
+from . import _native, _rasterio, _sklearn, _xarray
 from ._arrays import Array, Cards, DeviceArray
 from ._errors import refuse
 from ._result import Result
@@ -112,6 +113,13 @@ def input_of(value: Any, argument: str, session: Optional[_native.Session] = Non
     return _native.Input.of_array(*parts_of(value, argument, header))
 
 
+def geojson_of(features: Any) -> bytes:
+    """Of a GeoDataFrame or the like. Without a coordinate system it is in the raster's own."""
+    crs = getattr(features, "crs", None)
+    system = {"type": "name", "properties": {"name": crs.to_wkt() if crs else 'LOCAL_CS["raster"]'}}
+    return json.dumps({**features.__geo_interface__, "crs": system}, default=str).encode()
+
+
 def frozen(value: Any, argument: str) -> tuple[Any, ...]:
     """A parameter's value as a key, which later changes to an array or a file do not match."""
     if isinstance(value, (bool, np.bool_)):
@@ -120,6 +128,10 @@ def frozen(value: Any, argument: str) -> tuple[Any, ...]:
         return "text", repr(int(value) if isinstance(value, numbers.Integral) else float(value))
     if paths := paths_in(value):
         return "text", *map(os.fspath, paths)
+    if _sklearn.is_estimator(value):
+        value = np.frombuffer(_sklearn.model_of(value, argument), np.uint8)
+    elif hasattr(type(value), "__geo_interface__"):
+        value = np.frombuffer(geojson_of(value), np.uint8)
     values, cards, valid = parts_of(value.get() if is_pyopencl(value) else value, argument)
     return "array", values.tobytes(), values.dtype, values.shape, tuple(cards), valid is not None and valid.tobytes()
 
