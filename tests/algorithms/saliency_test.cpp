@@ -111,7 +111,7 @@ TEST_CASE("a clip, and frames in flight, equal frame after frame, and flicker fi
   for (int i = 0; i < 4 * 96 * 384; ++i)
     clip.values<std::uint8_t>()[i] =
         std::hypot(i % 384 / 3 - 96, i / 384 % 96 - 32) < 8 ? clip.values<std::uint8_t>()[i / (96 * 384)] : i % 7;
-  const SaliencyOptions options{.model = SaliencyModel::itti, .weights = {0, 0, 0}, .flicker = 1};
+  const SaliencyOptions options{.weights = {0, 0, 0}, .flicker = 1, .model = SaliencyModel::itti};
   const HostArray whole = map_of(clip, options);
   CHECK(std::ranges::max(whole.slice(0).values<float>()) == 0);
   CHECK(whole.slice(3).values<float>()[32 * 128 + 96] == 1);
