@@ -23,9 +23,8 @@ bool is_hdf5(const Source& source) {
 }
 
 bool is_netcdf(const Source& source) {
-  if (!OPTICL_WITH_GDAL) return false;
   if (source.starts_with("CDF\1", "CDF\2", "CDF\5")) return true;
-  return source.starts_with(hdf5_signature) && (!OPTICL_WITH_HDF || hdf().is_netcdf(source.file->path()));
+  return has_geo() && source.starts_with(hdf5_signature) && (!OPTICL_WITH_HDF || hdf().is_netcdf(source.file->path()));
 }
 
 /// The usual containers, so that a video need not wait for GDAL to turn it down.
@@ -40,7 +39,7 @@ bool is_usual_video(const Source& source) {
 
 Stored open_by_gdal(const Source& source, const ReadOptions& options) {
   const Path& path = source.file->path();
-  auto stored = OPTICL_WITH_GDAL ? geo().open(path, options.palette) : std::nullopt;
+  auto stored = has_geo() ? geo().open(path, options.palette) : std::nullopt;
   if (stored) return *stored;
   refuse(is_video(path) ? "it is a video, and one picture or array is needed"
                         : "it is damaged, and GDAL cannot open it");
@@ -60,7 +59,7 @@ Path envi_values(const Path& header) {
 auto placed(std::function<Stored(const OpenFile&, Palette)> open) {
   return [open = std::move(open)](const Source& source, const ReadOptions& options) {
     const Path& path = source.file->path();
-    if (!OPTICL_WITH_GDAL || sidecars_of(path).empty()) return open(source.file, options.palette);
+    if (sidecars_of(path).empty()) return open(source.file, options.palette);
     Stored stored = open(source.file, options.palette == Palette::automatic ? Palette::indices : options.palette);
     const std::optional<double> white = stored.metadata.white;
     stored.metadata = geo().describe(path);
@@ -71,10 +70,6 @@ auto placed(std::function<Stored(const OpenFile&, Palette)> open) {
 
 void write_png(const Path& path, const Outgoing& data) {
   data.each_piece([&](const HostArray& picture) { write_file(path, {png_bytes(picture)}); });
-}
-
-void write_by_opencv(const Path& path, const Outgoing& data) {
-  data.each_piece([&](const HostArray& picture) { pictures().write_picture(path, extension_of(path), picture); });
 }
 
 std::vector<Format> array_formats() {
@@ -118,14 +113,14 @@ std::vector<Format> array_formats() {
 
 std::vector<Format> picture_formats() {
   const auto jpeg = placed([](const OpenFile& file, Palette) { return open_jpeg(file); });
-  const auto bmp = placed([](const OpenFile& file, Palette) { return pictures().open_bmp(file); });
+  const auto bmp = placed([](const OpenFile& file, Palette) { return open_bmp(file); });
   const auto netpbm = placed([](const OpenFile& file, Palette) { return open_netpbm(file); });
   const auto is_ppm = signed_by("P1", "P2", "P3", "P4", "P5", "P6");
   return {{"PFM", {".pfm"}, Content::one_plane, signed_by("Pf", "PF"), netpbm, write_pfm, sidecars_of},
           {"PNG", {".png"}, Content::deep_pictures, signed_by("\x89PNG"), placed(open_png), write_png, sidecars_of},
-          {"JPEG", {".jpg", ".jpeg"}, Content::pictures, signed_by("\xff\xd8\xff"), jpeg, write_by_opencv, sidecars_of},
-          {"BMP", {".bmp"}, Content::pictures, signed_by("BM"), bmp, write_by_opencv, sidecars_of},
-          {"PPM", {".ppm", ".pgm"}, Content::deep_pictures, is_ppm, netpbm, write_by_opencv, sidecars_of},
+          {"JPEG", {".jpg", ".jpeg"}, Content::pictures, signed_by("\xff\xd8\xff"), jpeg, write_jpeg, sidecars_of},
+          {"BMP", {".bmp"}, Content::pictures, signed_by("BM"), bmp, write_bmp, sidecars_of},
+          {"PPM", {".ppm", ".pgm"}, Content::deep_pictures, is_ppm, netpbm, write_netpbm, sidecars_of},
           {.extensions = {".pnm", ".pbm"}}};
 }
 
@@ -152,11 +147,11 @@ std::vector<Format> other_formats() {
        .content = Content::frames,
        .recognises = [](const Source& source) { return is_ser(*source.file); },
        .open = [](const Source& source, const ReadOptions& options) { return open_ser(source.file, options); }},
-      {.recognises = [](const Source& source) { return OPTICL_WITH_GDAL && source.starts_with("ENVI"); },
+      {.recognises = signed_by("ENVI"),
        .open = envi,
        .sources = [=](const Path& header) { return gdal_files(envi_values(header)); }},
-      {.name = OPTICL_WITH_GDAL ? "a raster that GDAL knows" : "",
-       .recognises = [](const Source& source) { return OPTICL_WITH_GDAL && geo().holds_raster(source.file->path()); },
+      {.name = has_geo() ? "a raster that GDAL knows" : "",
+       .recognises = [](const Source& source) { return has_geo() && geo().holds_raster(source.file->path()); },
        .open = open_by_gdal,
        .sources = gdal_files},
       {.name = OPTICL_WITH_VIDEO ? "a video that FFmpeg knows" : "",

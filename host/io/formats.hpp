@@ -43,9 +43,14 @@ bool is_for_gdal(const ArraySpec& spec, bool colour, const Metadata& metadata);
 /// PFM, PPM, PGM and PBM.
 Stored open_netpbm(const OpenFile& file);
 void write_pfm(const Path& path, const Outgoing& data);
+/// PGM or PPM, as the extension says.
+void write_netpbm(const Path& path, const Outgoing& data);
 
 Stored open_png(const OpenFile& file, Palette palette);
 Stored open_jpeg(const OpenFile& file);
+void write_jpeg(const Path& path, const Outgoing& data);
+Stored open_bmp(const OpenFile& file);
+void write_bmp(const Path& path, const Outgoing& data);
 /// Refuses a header that claims more pixels than the file can hold, at `densest` to a byte.
 void check_density(const InputFile& file, std::int64_t width, std::int64_t height, std::int64_t densest);
 
@@ -101,6 +106,9 @@ void write_geopackage(const Path& path, const Output& output);
 std::vector<Path> listed_files(const std::vector<Path>& paths);
 /// Empty if none of the first few has RPCs, and no files of them are given.
 std::optional<Scene> read_satellite_scene(const std::vector<Path>& pictures, const ReadOptions& options);
+
+/// The numbers and matrices at the top of OpenCV's YAML, XML or JSON, by their names.
+std::map<std::string, Numbers> parse_opencv_storage(const std::string& text);
 
 /// Photographs' files are as the text gives them.
 Scene parse_epp(const std::string& text);

@@ -9,6 +9,7 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
+#include "io/render.hpp"
 #include "io/series.hpp"
 #include "platform/parallel.hpp"
 
@@ -47,7 +48,7 @@ void save(const Path& path, const Output& output, const HostArray& values) {
 
 void save_planes_as_video(const Path& path, const Output& output) {
   constexpr double planes_per_second = 10;
-  const HostArray planes = pictures().render(output, false);
+  const HostArray planes = render(output, false);
   const auto encode = video().create(path, planes.slice(0).spec(), planes_per_second, output.metadata.pixel_aspect);
   for (int i = 0; i < planes.shape()[0]; ++i) encode(planes.slice(i), i / planes_per_second);
   encode({}, 0);
@@ -113,9 +114,8 @@ const std::vector<std::string>& colour_maps() {
   return names;
 }
 
-HostArray picture_of(const Output& output) { return pictures().contact_sheet(in_physical_units(output), false); }
-HostArray side_by_side(const HostArrays& parts) { return pictures().side_by_side(parts); }
-Interval range_of(const Output& output) { return pictures().range_of(in_physical_units(output)); }
+HostArray picture_of(const Output& output) { return contact_sheet(in_physical_units(output), false); }
+Interval range_of(const Output& output) { return shown_range(in_physical_units(output)); }
 
 void Writer::check(const Path& path, Kind kind) {
   if (wants_folder(path, kind)) return check_place(path / "view.png");
@@ -148,7 +148,7 @@ void Writer::add_file(const Path& path, const Output& output) {
   stage(path, [&](const Path& temporary) {
     if (keeps_values(format_to_write(path))) return save(temporary, fit, fit.array);
     if (has_video_extension(path)) return save_planes_as_video(temporary, fit);
-    const HostArray picture = pictures().contact_sheet(fit, keeps_16_bits(path));
+    const HostArray picture = contact_sheet(fit, keeps_16_bits(path));
     save(temporary, fit, extension == ".png" ? with_alpha(picture, fit) : picture);
   });
 }
@@ -178,8 +178,7 @@ void Writer::add_to(const Destination& destination, const Output& output) {
 
 void Writer::add_planes(const std::vector<Path>& paths, const Output& output) {
   const HostArray planes = concerning(paths[0].string(), [&] {
-    return keeps_values(format_to_write(paths[0])) ? as_planes(output)
-                                                   : pictures().render(output, keeps_16_bits(paths[0]));
+    return keeps_values(format_to_write(paths[0])) ? as_planes(output) : render(output, keeps_16_bits(paths[0]));
   });
   parallel_for(paths.size(), [&](std::size_t i) {
     Output plane = output;

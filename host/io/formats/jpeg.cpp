@@ -56,7 +56,54 @@ struct JpegReader {
   jpeg_decompress_struct state{};
 };
 
+struct JpegWriter {
+  JpegWriter() {
+    state.err = jpeg_std_error(&errors);
+    errors.error_exit = [](j_common_ptr /*common*/) { fail("the picture cannot be encoded"); };
+    jpeg_create_compress(&state);
+    jpeg_mem_dest(&state, &bytes, &size);
+  }
+  JpegWriter(const JpegWriter&) = delete;
+  JpegWriter& operator=(const JpegWriter&) = delete;
+  ~JpegWriter() {
+    // This brings `bytes` up to date, even after an error.
+    state.dest->term_destination(&state);
+    jpeg_destroy_compress(&state);
+    std::free(bytes);
+  }
+
+  std::string_view encode(const HostArray& picture) {
+    constexpr int quality = 95;
+    state.image_height = picture.shape()[0];
+    state.image_width = picture.shape()[1];
+    state.input_components = picture.spec().rank() == 3 ? 3 : 1;
+    state.in_color_space = picture.spec().rank() == 3 ? JCS_RGB : JCS_GRAYSCALE;
+    jpeg_set_defaults(&state);
+    jpeg_set_quality(&state, quality, TRUE);
+    jpeg_start_compress(&state, TRUE);
+    for (int y = 0; y < picture.shape()[0]; ++y) {
+      JSAMPLE* row = picture.slice(y).values<JSAMPLE>().data();
+      jpeg_write_scanlines(&state, &row, 1);
+    }
+    jpeg_finish_compress(&state);
+    return {reinterpret_cast<const char*>(bytes), size};
+  }
+
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct state{};
+  unsigned char* bytes = nullptr;
+  unsigned long size = 0;
+};
+
 }  // namespace
+
+void write_jpeg(const Path& path, const Outgoing& data) {
+  data.each_piece([&](const HostArray& picture) {
+    if (std::max(picture.shape()[0], picture.shape()[1]) > JPEG_MAX_DIMENSION)
+      refuse(".jpg cannot hold a picture of {} x {}; use .tif or .npy", picture.shape()[1], picture.shape()[0]);
+    write_file(path, {JpegWriter().encode(picture)});
+  });
+}
 
 Stored open_jpeg(const OpenFile& file) {
   using namespace std::string_view_literals;

@@ -5,6 +5,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 
+#include "io/drawing.hpp"
 #include "io/formats.hpp"
 
 namespace opticl::io {
@@ -111,6 +112,19 @@ Stored open_netpbm(const OpenFile& file) {
   stored.colour = colour;
   if (!real && header.scale != 255 && header.scale != 65535) stored.metadata.white = header.scale;
   return stored;
+}
+
+void write_netpbm(const Path& path, const Outgoing& data) {
+  const bool grey = extension_of(path) == ".pgm";
+  data.each_piece([&](const HostArray& picture) {
+    const HostArray own = with_channels(picture, grey ? 1 : 3);
+    const HostArray values(own.spec());
+    own.copy_to(values);
+    swap_byte_order(values);
+    write_file(path, {fmt::format("P{}\n{} {}\n{}\n", grey ? 5 : 6, values.shape()[1], values.shape()[0],
+                                  values.dtype() == DType::uint8 ? 255 : 65535),
+                      as_text(values)});
+  });
 }
 
 void write_pfm(const Path& path, const Outgoing& data) {

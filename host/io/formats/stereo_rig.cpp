@@ -1,6 +1,6 @@
 #include <opticl/fail.hpp>
 
-#include "io/modules.hpp"
+#include "io/formats.hpp"
 #include "io/rows.hpp"
 
 namespace opticl::io {
@@ -74,7 +74,7 @@ StereoRig read_stereo_rig(const std::vector<Path>& paths) {
     concerning(path.string(), [&] {
       const std::string own = read_text(path);
       rectified = lower_case(own).find("cam0") != own.npos && own.find('[') > own.find('=');
-      entries.merge(rectified ? middlebury_entries(own) : pictures().read_storage(own));
+      entries.merge(rectified ? middlebury_entries(own) : parse_opencv_storage(own));
       text += own;
     });
   }

@@ -5,7 +5,7 @@
 #include <opencv2/videoio.hpp>
 
 #include "io/modules.hpp"
-#include "modules/pictures/mat.hpp"
+#include "modules/screen/mat.hpp"
 
 namespace opticl::io {
 namespace {

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "io/modules.hpp"
+#include <opticl/io.hpp>
 
 namespace opticl::io {
 
+/// Pictures to look at, all with one scale of brightness: (N, H, W[, 3]) of uint8, or of uint16 where the data have
+/// that scale and `keep_16_bits` is set.
 HostArray render(const Output& output, bool keep_16_bits);
+/// All of an output on one picture.
 HostArray contact_sheet(const Output& output, bool keep_16_bits);
-HostArray join_pictures(const HostArrays& pictures);
 Interval shown_range(const Output& output);
 
 }  // namespace opticl::io

@@ -1,14 +1,14 @@
+#include "io/render.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <opencv2/imgproc.hpp>
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 #include <opticl/kinds.hpp>
 #include <opticl/parameter.hpp>
 
-#include "modules/pictures/mat.hpp"
-#include "modules/pictures/pictures.hpp"
+#include "io/drawing.hpp"
 
 namespace opticl::io {
 namespace {
@@ -71,20 +71,13 @@ HostArray stretched(const HostArray& floats, Interval range) {
 
 /// Missing values are black, which viridis never is.
 HostArray false_colour(const HostArray& floats, Interval range, const std::string& name) {
-  // In the order of colour_maps, after grey.
-  constexpr std::array maps{cv::COLORMAP_VIRIDIS, cv::COLORMAP_MAGMA, cv::COLORMAP_INFERNO, cv::COLORMAP_PLASMA,
-                            cv::COLORMAP_CIVIDIS, cv::COLORMAP_TURBO, cv::COLORMAP_TWILIGHT};
-  std::vector<std::uint8_t> ramp(256);
-  std::iota(ramp.begin(), ramp.end(), 0);
-  cv::Mat table;
-  cv::applyColorMap(ramp, table, maps.at(detail::find_choice(colour_maps(), name) - 1));
+  const std::vector<Colour> table = colours_of(colour_maps().at(detail::find_choice(colour_maps(), name)));
   const HostArray levels = stretched(floats, range);
   HostArray colours(DType::uint8, {floats.shape()[0], floats.shape()[1], floats.shape()[2], 3});
   const float* value = floats.values<float>().data();
   std::uint8_t* rgb = colours.values<std::uint8_t>().data();
   for (const std::uint8_t level : levels.values<std::uint8_t>()) {
-    if (!std::isnan(*value++))
-      std::reverse_copy(table.data + std::size_t{3} * level, table.data + std::size_t{3} * level + 3, rgb);
+    if (!std::isnan(*value++)) std::ranges::copy(table[level], rgb);
     rgb += 3;
   }
   return colours;
@@ -125,21 +118,18 @@ HostArray render(const Output& output, bool keep_16_bits) {
   return false_colour(floats, range, colours);
 }
 
-HostArray join_pictures(const HostArrays& pictures) {
-  const bool colour = std::ranges::any_of(pictures, [](const HostArray& each) { return each.spec().rank() == 3; });
-  const int height = pictures.at(0).shape()[0];
-  std::vector<cv::Mat> parts;
-  for (const HostArray& picture : pictures) {
-    cv::Mat& part = parts.emplace_back();
-    const int width = std::max(static_cast<int>(std::int64_t{picture.shape()[1]} * height / picture.shape()[0]), 1);
-    cv::resize(mat_of(picture), part, {width, height}, 0, 0, cv::INTER_AREA);
-    if (colour && part.channels() == 1) cv::cvtColor(part, part, cv::COLOR_GRAY2RGB);
-  }
-  Shape shape{height, std::accumulate(parts.begin(), parts.end(), 0,
-                                      [](int sum, const cv::Mat& part) { return sum + part.cols; })};
-  if (colour) shape.push_back(3);
+HostArray side_by_side(const HostArrays& parts) {
+  const int height = parts.at(0).shape()[0];
+  const auto width_of = [&](const HostArray& part) {
+    return std::max(static_cast<int>(std::int64_t{part.shape()[1]} * height / part.shape()[0]), 1);
+  };
+  Shape shape{height, std::transform_reduce(parts.begin(), parts.end(), 0, std::plus(), width_of)};
+  if (std::ranges::any_of(parts, [](const HostArray& each) { return each.spec().rank() == 3; })) shape.push_back(3);
   HostArray joined(DType::uint8, shape);
-  cv::hconcat(parts, mat_of(joined));
+  for (int left = 0; const HostArray& part : parts) {
+    paste(part, joined, {left, 0, width_of(part), height});
+    left += width_of(part);
+  }
   return joined;
 }
 
@@ -153,23 +143,20 @@ HostArray contact_sheet(const Output& output, bool keep_16_bits) {
   const int rows = divide_up(count, columns);
   const double zoom = std::min({1.0, 1.0 * longest_sheet_side / columns / planes.shape()[2],
                                 1.0 * longest_sheet_side / rows / planes.shape()[1]});
-  const cv::Size size(std::max(1, static_cast<int>(planes.shape()[2] * zoom)),
-                      std::max(1, static_cast<int>(planes.shape()[1] * zoom)));
+  const int width = std::max(1, static_cast<int>(planes.shape()[2] * zoom));
+  const int height = std::max(1, static_cast<int>(planes.shape()[1] * zoom));
   constexpr int gap = 4;
-  const bool captioned = std::ssize(output.labels) == count && size.width >= 64;
-  const int caption_height = captioned ? std::max(16, size.width / 14) : 0;
-  const cv::Size step(size.width + gap, size.height + caption_height + gap);
-  Shape shape{rows * step.height + gap, columns * step.width + gap};
+  const bool captioned = std::ssize(output.labels) == count && width >= 64;
+  const int caption_height = captioned ? std::max(16, width / 14) : 0;
+  const int across = width + gap;
+  const int down = height + caption_height + gap;
+  Shape shape{rows * down + gap, columns * across + gap};
   if (planes.spec().rank() == 4) shape.push_back(3);
   HostArray sheet(DType::uint8, shape);
-  cv::Mat canvas = mat_of(sheet);
   for (int i = 0; i < count; ++i) {
-    const cv::Point corner(gap + i % columns * step.width, gap + i / columns * step.height);
-    cv::resize(mat_of(planes.slice(i)), canvas(cv::Rect(corner, size)), size, 0, 0, cv::INTER_AREA);
-    if (!captioned) continue;
-    cv::putText(canvas, output.labels[i], corner + cv::Point(1, size.height + caption_height * 4 / 5),
-                cv::FONT_HERSHEY_SIMPLEX, caption_height / 42.0, cv::Scalar::all(230), 1 + caption_height / 40,
-                cv::LINE_AA);
+    const Box box{gap + i % columns * across, gap + i / columns * down, width, height};
+    paste(planes.slice(i), sheet, box);
+    if (captioned) write_caption(output.labels[i], sheet, {box.left, box.top + height, width, caption_height});
   }
   return sheet;
 }
