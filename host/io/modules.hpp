@@ -34,21 +34,6 @@ auto permitted(const ReadOptions& options, Function function) {
   };
 }
 
-struct PicturesModule {
-  Stored (*open_bmp)(const OpenFile& file);
-  /// JPEG, BMP and the PPM family. Takes (H, W) or (H, W, 3), uint8 or uint16.
-  void (*write_picture)(const Path& path, const std::string& extension, const HostArray& picture);
-  /// Pictures to look at, all with one scale of brightness: (N, H, W[, 3]) of uint8, or of uint16 where the data have
-  /// that scale and `keep_16_bits` is set.
-  HostArray (*render)(const Output& output, bool keep_16_bits);
-  /// All of an output on one picture.
-  HostArray (*contact_sheet)(const Output& output, bool keep_16_bits);
-  HostArray (*side_by_side)(const HostArrays& pictures);
-  Interval (*range_of)(const Output& output);
-  /// The numbers and matrices at the top of OpenCV's YAML, XML or JSON, by their names.
-  std::map<std::string, Numbers> (*read_storage)(const std::string& text);
-};
-
 struct GeoModule {
   std::string (*resolve_crs)(const std::string& text);
   TiffSink (*create_tiff)(const Path& path, const ArraySpec& spec, const Metadata& metadata);
@@ -111,34 +96,29 @@ struct MpiModule {
 };
 
 inline const VideoModule& video() {
-  static const void* const module = load_module("video", "FFmpeg (libavformat-dev, libswscale-dev)");
+  static const void* const module = load_module("video");
   return *static_cast<const VideoModule*>(module);
 }
 
 inline const ScreenModule& screen() {
-  static const void* const module =
-      load_module("screen", "OpenCV's cameras and windows (libopencv-videoio-dev, libopencv-highgui-dev)");
+  static const void* const module = load_module("screen");
   return *static_cast<const ScreenModule*>(module);
 }
 
 inline const HdfModule& hdf() {
-  static const void* const module = load_module("hdf", "HDF5 and matio (libhdf5-dev, libmatio-dev)");
+  static const void* const module = load_module("hdf");
   return *static_cast<const HdfModule*>(module);
 }
 
 inline const MpiModule& mpi() {
-  static const void* const module = load_module("mpi", "Open MPI (libopenmpi-dev)");
+  static const void* const module = load_module("mpi");
   return *static_cast<const MpiModule*>(module);
 }
 
-inline const PicturesModule& pictures() {
-  static const void* const module = load_module("pictures", "OpenCV");
-  return *static_cast<const PicturesModule*>(module);
-}
-
-inline const GeoModule& geo() {
-  static const void* const module = load_module("geo", "GDAL (libgdal-dev)");
-  return *static_cast<const GeoModule*>(module);
-}
+/// Whether `geo` would load. It does not load it.
+bool has_geo();
+const GeoModule& geo();
+/// A wheel borrows the GDAL that comes with rasterio. This is its file, or empty.
+Path rasterio_gdal();
 
 }  // namespace opticl::io

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <gdal_priv.h>
-#include <ogr_spatialref.h>
-
 #include "io/modules.hpp"
+#include "modules/geo/interface.hpp"
 
 namespace opticl::io::gdal {
 
@@ -16,9 +14,9 @@ class Offline {
   ~Offline();
 
  private:
-  CPLConfigOptionSetter no_remote_files_{"CPL_VSIL_CURL_ALLOWED_FILENAME", "none", false};
-  CPLConfigOptionSetter no_proxy_{"GDAL_HTTP_PROXY", "none://", false};
-  CPLConfigOptionSetter no_secure_proxy_{"GDAL_HTTPS_PROXY", "none://", false};
+  ThreadOption no_remote_files_{"CPL_VSIL_CURL_ALLOWED_FILENAME", "none"};
+  ThreadOption no_proxy_{"GDAL_HTTP_PROXY", "none://"};
+  ThreadOption no_secure_proxy_{"GDAL_HTTPS_PROXY", "none://"};
 };
 
 /// Registers the drivers, and keeps GDAL's messages for our errors while it lives. It needs a NetworkPermit to connect.
@@ -29,26 +27,23 @@ class Scope {
   static void check();
 
  private:
-  CPLErrorHandlerPusher quiet_{CPLQuietErrorHandler};
+  Quiet quiet_;
   std::optional<Offline> offline_;
 };
 
 /// With x before y, whatever the authority says.
-OGRSpatialReference reference_of(const std::string& crs);
-std::string wkt_of(const OGRSpatialReference* reference);
+Handle reference_of(const std::string& crs);
+std::string wkt_of(OGRSpatialReferenceH reference, const char* format = "WKT2_2018");
 GDALDataType type_of(DType dtype);
 
-using DatasetHandle = std::shared_ptr<GDALDataset>;
-
 /// Null if GDAL does not know it. Refuses what would need the network without a permit.
-DatasetHandle open_dataset(const std::string& name, unsigned kinds = GDAL_OF_RASTER,
-                           const char* const* options = nullptr);
+Handle open_dataset(const std::string& name, unsigned kinds = GDAL_OF_RASTER, const char* const* options = nullptr);
 bool holds_raster(const Path& path);
 std::vector<Path> files_of(const Path& path);
 
-Metadata metadata_of(GDALDataset& file);
+Metadata metadata_of(GDALDatasetH file);
 /// The bands of datasets of one size, one after another.
-Stored stored_bands(const std::vector<DatasetHandle>& files, Palette palette);
+Stored stored_bands(const std::vector<Handle>& files, Palette palette);
 std::optional<Stored> open(const Path& path, Palette palette);
 Stored open_netcdf(const Path& path, const std::string& variable, bool wants_series);
 Metadata describe(const Path& path);

@@ -6,47 +6,53 @@ namespace opticl::io::gdal {
 namespace {
 
 /// False if any place has no counterpart.
-bool transform(const OGRSpatialReference& from, const OGRSpatialReference& to, std::vector<Xy>& places,
-               Numbers& heights) {
-  OGRCoordinateTransformationOptions options;
+bool transform(const Handle& from, const Handle& to, std::vector<Xy>& places, Numbers& heights) {
+  auto* const options = OCTNewCoordinateTransformationOptions();
   // PROJ otherwise leaves heights as they are when it lacks a geoid's grid.
-  options.SetBallparkAllowed(!to.IsCompound());
-  const std::unique_ptr<OGRCoordinateTransformation> transformation(
-      OGRCreateCoordinateTransformation(&from, &to, options));
-  bool done = transformation != nullptr;
+  OCTCoordinateTransformationOptionsSetBallparkAllowed(options, !OSRIsCompound(to));
+  const Handle way(OCTNewCoordinateTransformationEx(from, to, options), OCTDestroyCoordinateTransformation);
+  OCTDestroyCoordinateTransformationOptions(options);
+  bool done = way != nullptr;
   for (std::size_t i = 0; done && i < places.size(); ++i)
-    done = transformation->Transform(1, &places[i][0], &places[i][1], &heights[i]);
+    done = OCTTransform(way, 1, &places[i][0], &places[i][1], &heights[i]);
   return done;
 }
 
-std::string label_of(const OGRSpatialReference& system) {
-  const char* authority = system.GetAuthorityName(nullptr);
-  const char* code = system.GetAuthorityCode(nullptr);
-  if (authority && code) return std::string(authority) + ':' + code;
-  return std::string("the system named ") + (system.GetName() ? system.GetName() : "unknown");
+Handle horizontal_part(const std::string& crs) {
+  Handle reference = reference_of(crs);
+  if (OSRIsCompound(reference)) OSRDemoteTo2D(reference, nullptr);
+  return reference;
+}
+
+std::string title_of(const Handle& system) { return OSRGetName(system) ? OSRGetName(system) : "unknown"; }
+
+std::string label_of(const Handle& system) {
+  const char* authority = OSRGetAuthorityName(system, nullptr);
+  const char* code = OSRGetAuthorityCode(system, nullptr);
+  return authority && code ? std::string(authority) + ':' + code : "the system named " + title_of(system);
 }
 
 Xyz measures(const std::string& crs) {
   const Scope scope;
-  OGRSpatialReference reference = reference_of(crs);
-  reference.StripVertical();
-  if (!reference.IsProjected()) return {};
-  return {reference.GetLinearUnits(), reference.GetSemiMajor(),
-          1 - reference.GetSemiMinor() / reference.GetSemiMajor()};
+  const Handle reference = horizontal_part(crs);
+  if (!OSRIsProjected(reference)) return {};
+  const double radius = OSRGetSemiMajor(reference, nullptr);
+  return {OSRGetLinearUnits(reference, nullptr), radius, 1 - OSRGetSemiMinor(reference, nullptr) / radius};
 }
 
 std::vector<Xy> convert(const std::string& crs, std::vector<Xy> places, bool to_geographic, bool wgs84) {
   const Scope scope;
-  OGRSpatialReference map = reference_of(crs), geographic = reference_of("EPSG:4326");
-  map.StripVertical();
+  const Handle map = horizontal_part(crs);
+  const Handle geographic = reference_of("EPSG:4326");
+  const double degree = OSRGetAngularUnits(geographic, nullptr);
   if (!wgs84) {
-    geographic.CopyGeogCSFrom(&map);
-    geographic.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
+    OSRCopyGeogCSFrom(geographic, map);
+    OSRSetAxisMappingStrategy(geographic, OAMS_TRADITIONAL_GIS_ORDER);
   }
-  const double to_degrees = geographic.GetAngularUnits() / reference_of("EPSG:4326").GetAngularUnits();
+  const double to_degrees = OSRGetAngularUnits(geographic, nullptr) / degree;
   Numbers heights(places.size());
   if (!transform(to_geographic ? map : geographic, to_geographic ? geographic : map, places, heights))
-    refuse("the survey lies outside its coordinate system, {}; check `crs`", map.GetName() ? map.GetName() : crs);
+    refuse("the survey lies outside its coordinate system, {}; check `crs`", title_of(map));
   for (Xy& place : places) place = to_geographic ? Xy{place[0] * to_degrees, place[1] * to_degrees} : place;
   return places;
 }
@@ -60,30 +66,32 @@ std::optional<int> epsg_code_of(const std::string& geoid) {
 
 std::optional<VerticalSystem> vertical(const std::string& crs) {
   const Scope scope;
-  const OGRSpatialReference reference = reference_of(crs);
-  if (!reference.IsCompound()) return {};
-  const char* name = reference.GetAttrValue("VERT_CS");
-  return VerticalSystem{name ? name : "unnamed heights", reference.GetTargetLinearUnits("VERT_CS")};
+  const Handle reference = reference_of(crs);
+  if (!OSRIsCompound(reference)) return {};
+  const char* name = OSRGetAttrValue(reference, "VERT_CS", 0);
+  return VerticalSystem{name ? name : "unnamed heights", OSRGetTargetLinearUnits(reference, "VERT_CS", nullptr)};
 }
 
 std::string compound(const std::string& crs, const std::string& geoid, double unit) {
+  constexpr int over_a_geoid = 2005;
   const Scope scope;
-  const OGRSpatialReference horizontal = reference_of(crs);
-  OGRSpatialReference heights, whole;
+  const Handle horizontal = reference_of(crs);
+  const Handle heights(OSRNewSpatialReference(nullptr), OSRRelease);
+  const Handle whole(OSRNewSpatialReference(nullptr), OSRRelease);
   if (const auto code = epsg_code_of(geoid); code && unit == 1) {
-    heights.importFromEPSG(*code);
+    OSRImportFromEPSG(heights, *code);
   } else {
     const std::string name = code ? "EGM" + geoid.substr(3) : Path(geoid).stem().string();
-    heights.SetVertCS((name + " height").c_str(), (name + " geoid").c_str());
-    if (unit != 1) heights.SetTargetLinearUnits("VERT_CS", "foot", unit);
+    OSRSetVertCS(heights, (name + " height").c_str(), (name + " geoid").c_str(), over_a_geoid);
+    if (unit != 1) OSRSetTargetLinearUnits(heights, "VERT_CS", "foot", unit);
   }
-  whole.SetCompoundCS((std::string(horizontal.GetName()) + " + " + heights.GetName()).c_str(), &horizontal, &heights);
+  OSRSetCompoundCS(whole, (title_of(horizontal) + " + " + title_of(heights)).c_str(), horizontal, heights);
   Scope::check();
-  return wkt_of(&whole);
+  return wkt_of(whole);
 }
 
 /// From longitude, latitude and ellipsoidal height, PROJ's heights in this are those over the geoid.
-OGRSpatialReference system_over(const std::string& geoid) {
+Handle system_over(const std::string& geoid) {
   if (const auto code = epsg_code_of(geoid)) return reference_of("EPSG:4326+" + std::to_string(*code));
   if (std::error_code ignored; std::filesystem::is_regular_file(geoid, ignored))
     return reference_of("+proj=longlat +datum=WGS84 +vunits=m +type=crs +geoidgrids=\"" +
@@ -95,8 +103,8 @@ OGRSpatialReference system_over(const std::string& geoid) {
 
 Numbers undulations(const std::string& geoid, const std::vector<Xy>& geographic) {
   const Scope scope;
-  const OGRSpatialReference orthometric = system_over(geoid);
-  const char* name = orthometric.IsProjected() ? orthometric.GetAttrValue("VERT_CS") : nullptr;
+  const Handle orthometric = system_over(geoid);
+  const char* name = OSRIsProjected(orthometric) ? OSRGetAttrValue(orthometric, "VERT_CS", 0) : nullptr;
   std::vector<Xy> places = geographic;
   Numbers heights(places.size());
   if (!transform(reference_of("EPSG:4979"), orthometric, places, heights) || heights == Numbers(places.size()))
@@ -104,7 +112,7 @@ Numbers undulations(const std::string& geoid, const std::vector<Xy>& geographic)
         "PROJ has no grid of {} for this place; install proj-data, fetch it with projsync, or name a grid's file with "
         "`geoid`",
         name ? name : geoid);
-  for (double& height : heights) height *= -orthometric.GetTargetLinearUnits("VERT_CS");
+  for (double& height : heights) height *= -OSRGetTargetLinearUnits(orthometric, "VERT_CS", nullptr);
   return heights;
 }
 
@@ -114,18 +122,14 @@ Geodesy geodesy() { return {measures, convert, undulations, vertical, compound};
 
 std::string plain_wkt(const std::string& crs) {
   const Scope scope;
-  char* text = nullptr;
-  reference_of(crs).exportToWkt(&text);
-  const std::unique_ptr<char, void (*)(void*)> owned(text, VSIFree);
-  return text ? text : "";
+  return wkt_of(reference_of(crs), nullptr);
 }
 
 std::optional<std::array<std::string, 2>> compare_systems(const std::string& crs, const std::string& other,
                                                           const std::vector<Xy>& places, double tolerance) {
   const Scope scope;
-  std::array systems{reference_of(crs), reference_of(other)};
-  for (OGRSpatialReference& system : systems) system.StripVertical();
-  if (systems[0].IsSame(&systems[1])) return {};
+  const std::array systems{horizontal_part(crs), horizontal_part(other)};
+  if (OSRIsSame(systems[0], systems[1])) return {};
   // One system has many spellings, so it is judged by where it puts the same coordinates.
   std::vector<Xy> moved = places;
   Numbers heights(places.size());

@@ -10,66 +10,67 @@ namespace opticl::io::gdal {
 
 namespace {
 
-void add_legend(GDALRasterBand& band, const Legend& legend) {
-  GDALColorTable table;
+void add_legend(GDALRasterBandH band, const Legend& legend) {
+  const Handle table(GDALCreateColorTable(GPI_RGB), GDALDestroyColorTable);
   for (int label = 0; label <= std::min(legend.highest_class, 65535); ++label) {
     const auto [red, green, blue] = class_colour(label);
     const GDALColorEntry entry{red, green, blue, 255};
-    table.SetColorEntry(label, &entry);
+    GDALSetColorEntry(table, label, &entry);
   }
-  band.SetColorTable(&table);
-  for (const auto& [label, name] : legend.names)
-    band.SetMetadataItem(fmt::format("CLASS{}", label).c_str(), name.c_str());
+  GDALSetRasterColorTable(band, table);
   if (legend.names.empty()) return;
+  std::vector<std::string> categories(legend.names.rbegin()->first + 1);
+  for (const auto& [label, name] : legend.names) {
+    GDALSetMetadataItem(band, fmt::format("CLASS{}", label).c_str(), name.c_str(), nullptr);
+    categories.at(label) = name;
+  }
   // GDAL keeps these in a sidecar, from which QGIS labels its legend.
-  CPLStringList categories;
-  for (int label = 0; label <= legend.names.rbegin()->first; ++label)
-    categories.AddString(legend.names.contains(label) ? legend.names.at(label).c_str() : "");
-  band.SetCategoryNames(categories.List());
+  GDALSetRasterCategoryNames(band, list_of(categories).data());
 }
 
-void add_rpc(GDALDataset& file, const Rpc& rpc) {
+void add_rpc(GDALDatasetH file, const Rpc& rpc) {
   constexpr std::array axes{"SAMP", "LINE", "LONG", "LAT", "HEIGHT"};
   constexpr std::array polynomials{"SAMP_NUM", "SAMP_DEN", "LINE_NUM", "LINE_DEN"};
-  CPLStringList items;
+  std::vector<std::string> items;
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    items.AddString(fmt::format("{}_OFF={}", axes[i], rpc.offsets[i]).c_str());
-    items.AddString(fmt::format("{}_SCALE={}", axes[i], rpc.scales[i]).c_str());
+    items.push_back(fmt::format("{}_OFF={}", axes[i], rpc.offsets[i]));
+    items.push_back(fmt::format("{}_SCALE={}", axes[i], rpc.scales[i]));
   }
   for (std::size_t i = 0; i < polynomials.size(); ++i)
-    items.AddString(fmt::format("{}_COEFF={}", polynomials[i], fmt::join(rpc.terms[i], " ")).c_str());
-  file.SetMetadata(items.List(), "RPC");
+    items.push_back(fmt::format("{}_COEFF={}", polynomials[i], fmt::join(rpc.terms[i], " ")));
+  GDALSetMetadata(file, list_of(items).data(), "RPC");
 }
 
-void describe_band(GDALRasterBand& band, const Band& stated) {
-  if (!stated.name.empty()) band.SetDescription(stated.name.c_str());
-  if (!stated.unit.empty()) band.SetUnitType(stated.unit.c_str());
+void describe_band(GDALRasterBandH band, const Band& stated) {
+  if (!stated.name.empty()) GDALSetDescription(band, stated.name.c_str());
+  if (!stated.unit.empty()) GDALSetRasterUnitType(band, stated.unit.c_str());
   if (!stated.is_scaled()) return;
-  band.SetScale(stated.scale);
-  band.SetOffset(stated.offset);
+  GDALSetRasterScale(band, stated.scale);
+  GDALSetRasterOffset(band, stated.offset);
 }
 
-void describe_file(GDALDataset& file, const Metadata& metadata, std::optional<double> nodata) {
+void describe_file(GDALDatasetH file, const Metadata& metadata, std::optional<double> nodata) {
   if (std::optional<Georeference> place = metadata.place) {
-    file.SetGeoTransform(place->transform.data());
-    const OGRSpatialReference reference = place->crs.empty() ? OGRSpatialReference() : reference_of(place->crs);
-    if (!reference.IsEmpty()) file.SetSpatialRef(&reference);
+    GDALSetGeoTransform(file, place->transform.data());
+    if (!place->crs.empty()) GDALSetSpatialRef(file, reference_of(place->crs));
   }
   if (metadata.rpc) add_rpc(file, *metadata.rpc);
-  if (!metadata.vertical_datum.empty()) file.SetMetadataItem("VERTICAL_DATUM", metadata.vertical_datum.c_str());
-  for (GDALRasterBand* band : file.GetBands()) {
-    if (nodata) band->SetNoDataValue(*nodata);
-    describe_band(*band, metadata.band(band->GetBand() - 1));
+  if (!metadata.vertical_datum.empty())
+    GDALSetMetadataItem(file, "VERTICAL_DATUM", metadata.vertical_datum.c_str(), nullptr);
+  const std::vector<GDALRasterBandH> bands = bands_of(file);
+  for (int index = 0; GDALRasterBandH band : bands) {
+    if (nodata) GDALSetRasterNoDataValue(band, *nodata);
+    describe_band(band, metadata.band(index++));
   }
-  GDALRasterBand& first = *file.GetRasterBand(1);
-  const bool holds_classes = first.GetRasterDataType() == GDT_Byte || first.GetRasterDataType() == GDT_UInt16;
-  if (metadata.legend && file.GetRasterCount() == 1 && holds_classes) add_legend(first, *metadata.legend);
+  const GDALDataType type = GDALGetRasterDataType(bands[0]);
+  const bool holds_classes = bands.size() == 1 && (type == GDT_Byte || type == GDT_UInt16);
+  if (metadata.legend && holds_classes) add_legend(bands[0], *metadata.legend);
 }
 
 constexpr int block_side = 256;
 
 /// Past GDAL's cache, which would hold a copy of it all before any block is compressed.
-CPLErr write_blocks(GDALRasterBand& band, const HostArray& piece, std::array<int, 2> corner) {
+CPLErr write_blocks(GDALRasterBandH band, const HostArray& piece, std::array<int, 2> corner) {
   const int height = piece.shape()[0], width = piece.shape()[1];
   const std::int64_t size = size_of(piece.dtype());
   const HostArray block(piece.dtype(), {block_side, block_side});
@@ -79,35 +80,27 @@ CPLErr write_blocks(GDALRasterBand& band, const HostArray& piece, std::array<int
         std::copy_n(&piece.bytes()[((top + y) * width + left) * size], std::min(block_side, width - left) * size,
                     &block.bytes()[y * block_side * size]);
       }
-      if (const CPLErr status =
-              band.WriteBlock((corner[1] + left) / block_side, (corner[0] + top) / block_side, block.bytes().data()))
+      if (const CPLErr status = GDALWriteBlock(band, (corner[1] + left) / block_side, (corner[0] + top) / block_side,
+                                               block.bytes().data()))
         return status;
     }
   }
   return CE_None;
 }
 
-void write_piece(GDALDataset& file, const HostArray& piece, std::array<int, 2> corner) {
-  const int height = piece.shape()[0], width = piece.shape()[1], bands = file.GetRasterCount();
+void write_piece(GDALDatasetH file, const HostArray& piece, std::array<int, 2> corner) {
+  const int height = piece.shape()[0], width = piece.shape()[1], bands = GDALGetRasterCount(file);
   const auto fits = [](int first, int length, int whole) {
     return first % block_side == 0 && (length % block_side == 0 || first + length == whole);
   };
   const std::int64_t size = size_of(piece.dtype());
-  const CPLErr status =
-      bands == 1 && fits(corner[0], height, file.GetRasterYSize()) && fits(corner[1], width, file.GetRasterXSize())
-          ? write_blocks(*file.GetRasterBand(1), piece, corner)
-          : file.RasterIO(GF_Write, corner[1], corner[0], width, height, piece.bytes().data(), width, height,
-                          type_of(piece.dtype()), bands, nullptr, size * bands, size * bands * width, size, nullptr);
+  const CPLErr status = bands == 1 && fits(corner[0], height, GDALGetRasterYSize(file)) &&
+                                fits(corner[1], width, GDALGetRasterXSize(file))
+                            ? write_blocks(GDALGetRasterBand(file, 1), piece, corner)
+                            : GDALDatasetRasterIOEx(file, GF_Write, corner[1], corner[0], width, height,
+                                                    piece.bytes().data(), width, height, type_of(piece.dtype()), bands,
+                                                    nullptr, size * bands, size * bands * width, size, nullptr);
   if (status != CE_None) fail("{}", CPLGetLastErrorMsg());
-}
-
-/// Pieces come row by row, so a piece completes the blocks whose last pixel it has. They need not wait in the cache.
-void flush_blocks(GDALDataset& file, std::array<int, 2> corner, std::array<int, 2> end) {
-  for (int row = corner[0] / block_side; row < end[0] / block_side; ++row) {
-    for (int column = corner[1] / block_side; column < end[1] / block_side; ++column) {
-      for (GDALRasterBand* band : file.GetBands()) band->FlushBlock(column, row);
-    }
-  }
 }
 
 /// The means of 2 x 2 pixels, of those that have a value.
@@ -137,14 +130,22 @@ HostArray halved(const HostArray& piece, double nodata) {
 }
 
 /// Empty ones, down to one block. The pieces fill them, which spares reading the file again.
-void add_overviews(GDALDataset& file) {
+void add_overviews(GDALDatasetH file) {
   std::vector<int> factors;
-  for (int factor = 2; std::max(file.GetRasterXSize(), file.GetRasterYSize()) > block_side * factor / 2; factor *= 2)
+  for (int factor = 2; std::max(GDALGetRasterXSize(file), GDALGetRasterYSize(file)) > block_side * factor / 2;
+       factor *= 2)
     factors.push_back(factor);
   CPLSetThreadLocalConfigOption("GDAL_TIFF_OVR_BLOCKSIZE", "256");
   const int count = static_cast<int>(factors.size());
-  if (count > 0 && GDALBuildOverviews(&file, "NONE", count, factors.data(), 0, nullptr, nullptr, nullptr) != CE_None)
-    fail("cannot add overviews to {}: {}", file.GetDescription(), CPLGetLastErrorMsg());
+  if (count > 0 && GDALBuildOverviews(file, "NONE", count, factors.data(), 0, nullptr, nullptr, nullptr) != CE_None)
+    fail("cannot add overviews to {}: {}", GDALGetDescription(file), CPLGetLastErrorMsg());
+}
+
+std::vector<GDALDatasetH> overviews_of(GDALDatasetH file) {
+  GDALRasterBandH band = GDALGetRasterBand(file, 1);
+  std::vector<GDALDatasetH> levels;
+  for (int i = 0; i < GDALGetOverviewCount(band); ++i) levels.push_back(GDALGetBandDataset(GDALGetOverview(band, i)));
+  return levels;
 }
 
 }  // namespace
@@ -159,40 +160,36 @@ TiffSink create_tiff(const Path& path, const ArraySpec& spec, const Metadata& me
   // Light compression on all cores costs less time than the writing that it saves.
   const std::array<const char*, 7> options{"ALPHA=UNSPECIFIED",    "TILED=YES",       "COMPRESS=DEFLATE", "ZLEVEL=1",
                                            "NUM_THREADS=ALL_CPUS", "BIGTIFF=IF_SAFER"};
-  std::shared_ptr<GDALDataset> file(
-      GetGDALDriverManager()->GetDriverByName("GTiff")->Create(path.c_str(), spec.shape[1], spec.shape[0], bands,
-                                                               type_of(dtype), const_cast<char**>(options.data())),
-      [](GDALDataset* opened) {
-        const CPLErrorHandlerPusher quiet(CPLQuietErrorHandler);
-        GDALClose(opened);
-      });
+  const Handle file(GDALCreate(GDALGetDriverByName("GTiff"), path.string().c_str(), spec.shape[1], spec.shape[0], bands,
+                               type_of(dtype), const_cast<char**>(options.data())),
+                    [](GDALDatasetH opened) {
+                      const Quiet quiet;
+                      GDALClose(opened);
+                    });
   if (!file) fail("{}", CPLGetLastErrorMsg());
   const std::optional<double> stated = metadata.band(0).nodata;
   const std::optional<double> nodata = is_integer(dtype) ? stated : stated.value_or(NAN);
-  describe_file(*file, metadata, nodata);
-  if (metadata.overviews && nodata) add_overviews(*file);
+  describe_file(file, metadata, nodata);
+  if (metadata.overviews && nodata) add_overviews(file);
   Scope::check();
 
-  return [file = std::make_shared<std::shared_ptr<GDALDataset>>(std::move(file)), dtype, nodata](
-             const HostArray& given, std::array<int, 2> corner, const std::vector<std::string>& warnings) {
+  return [file = std::make_shared<Handle>(file), dtype, nodata](const HostArray& given, std::array<int, 2> corner,
+                                                                const std::vector<std::string>& warnings) {
     const Scope writing;
     if (given.empty()) {
       for (std::size_t i = 0; i < warnings.size(); ++i)
-        (*file)->SetMetadataItem(fmt::format("WARNING_{}", i + 1).c_str(), warnings[i].c_str());
+        GDALSetMetadataItem(*file, fmt::format("WARNING_{}", i + 1).c_str(), warnings[i].c_str(), nullptr);
       // Closing would compress what is left of the overviews on one thread.
-      GDALRasterBand& band = *(*file)->GetRasterBand(1);
-      for (int level = 0; level < band.GetOverviewCount(); ++level) band.GetOverview(level)->GetDataset()->FlushCache();
-      file->reset();
+      for (GDALDatasetH overview : overviews_of(*file)) GDALFlushCache(overview);
+      *file = {};
       return Scope::check();
     }
     HostArray piece = given.converted(dtype);
-    write_piece(**file, piece, corner);
-    GDALRasterBand& first = *(*file)->GetRasterBand(1);
-    for (int level = 0; level < first.GetOverviewCount(); ++level) {
-      piece = halved(piece, *nodata), corner = {corner[0] / 2, corner[1] / 2};
-      GDALDataset& overview = *first.GetOverview(level)->GetDataset();
+    write_piece(*file, piece, corner);
+    for (GDALDatasetH overview : overviews_of(*file)) {
+      piece = halved(piece, *nodata);
+      corner = {corner[0] / 2, corner[1] / 2};
       write_piece(overview, piece, corner);
-      flush_blocks(overview, corner, {corner[0] + piece.shape()[0], corner[1] + piece.shape()[1]});
     }
   };
 }

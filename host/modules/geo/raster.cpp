@@ -17,26 +17,27 @@ DType dtype_of(GDALDataType type) {
 }
 
 /// A netCDF band is named by its variable and its place along any further dimensions.
-std::string name_of(GDALRasterBand& band) {
-  const CPLStringList items(CSLDuplicate(band.GetMetadata()));
-  std::string name = *band.GetDescription() ? band.GetDescription() : items.FetchNameValueDef("NETCDF_VARNAME", "");
+std::string name_of(GDALRasterBandH band) {
+  if (*GDALGetDescription(band)) return GDALGetDescription(band);
   constexpr std::string_view dimension = "NETCDF_DIM_";
-  for (int i = 0; i < items.size() && !*band.GetDescription(); ++i) {
-    if (const std::string item = items[i]; item.starts_with(dimension)) name += ' ' + item.substr(dimension.size());
+  std::string name = item_of(band, "NETCDF_VARNAME");
+  for (const std::string& item : strings_of(GDALGetMetadata(band, nullptr))) {
+    if (item.starts_with(dimension)) name += ' ' + item.substr(dimension.size());
   }
   return name;
 }
 
-Band band_of(GDALRasterBand& band) {
+Band band_of(GDALRasterBandH band) {
   int has_nodata = 0;
-  const double nodata = band.GetNoDataValue(&has_nodata);
-  return {name_of(band), band.GetUnitType(), has_nodata && !std::isnan(nodata) ? std::optional(nodata) : std::nullopt,
-          band.GetScale(), band.GetOffset()};
+  const double nodata = GDALGetRasterNoDataValue(band, &has_nodata);
+  return {name_of(band), GDALGetRasterUnitType(band),
+          has_nodata && !std::isnan(nodata) ? std::optional(nodata) : std::nullopt, GDALGetRasterScale(band, nullptr),
+          GDALGetRasterOffset(band, nullptr)};
 }
 
-std::optional<Rpc> rpc_of(GDALDataset& file) {
+std::optional<Rpc> rpc_of(GDALDatasetH file) {
   GDALRPCInfoV2 info{};
-  if (!GDALExtractRPCInfoV2(file.GetMetadata("RPC"), &info)) return {};
+  if (!GDALExtractRPCInfoV2(GDALGetMetadata(file, "RPC"), &info)) return {};
   return Rpc{{info.dfSAMP_OFF, info.dfLINE_OFF, info.dfLONG_OFF, info.dfLAT_OFF, info.dfHEIGHT_OFF},
              {info.dfSAMP_SCALE, info.dfLINE_SCALE, info.dfLONG_SCALE, info.dfLAT_SCALE, info.dfHEIGHT_SCALE},
              {std::to_array(info.adfSAMP_NUM_COEFF), std::to_array(info.adfSAMP_DEN_COEFF),
@@ -44,14 +45,16 @@ std::optional<Rpc> rpc_of(GDALDataset& file) {
 }
 
 /// The names that classify gave, or another program's categories.
-std::optional<Legend> legend_of(GDALRasterBand& band) {
+std::optional<Legend> legend_of(GDALRasterBandH band) {
   Legend legend;
-  for (int label = 0; band.GetColorTable() && label < band.GetColorTable()->GetColorEntryCount(); ++label) {
-    if (const char* name = band.GetMetadataItem(fmt::format("CLASS{}", label).c_str())) legend.names[label] = name;
+  GDALColorTableH table = GDALGetRasterColorTable(band);
+  for (int label = 0; table && label < GDALGetColorEntryCount(table); ++label) {
+    if (const std::string name = item_of(band, fmt::format("CLASS{}", label)); !name.empty())
+      legend.names[label] = name;
   }
-  const CPLStringList categories(band.GetCategoryNames(), false);
-  for (int label = 0; label < categories.size(); ++label) {
-    if (*categories[label]) legend.names.emplace(label, categories[label]);
+  for (int label = 0; const std::string& name : strings_of(GDALGetRasterCategoryNames(band))) {
+    if (!name.empty()) legend.names.emplace(label, name);
+    ++label;
   }
   if (legend.names.empty()) return {};
   legend.highest_class = legend.names.rbegin()->first;
@@ -59,10 +62,10 @@ std::optional<Legend> legend_of(GDALRasterBand& band) {
 }
 
 /// Replaces the first band of each pixel of (rows, W, 3 or 4), which is an index, by its colour.
-void look_up(const GDALColorTable& table, const HostArray& rows) {
+void look_up(GDALColorTableH table, const HostArray& rows) {
   const HostArray wide = rows.converted(DType::int32);
   for (auto pixel = wide.values<int>(); !pixel.empty(); pixel = pixel.subspan(rows.shape()[2])) {
-    const GDALColorEntry* entry = table.GetColorEntry(pixel[0]);
+    const GDALColorEntry* entry = GDALGetColorEntry(table, pixel[0]);
     std::ranges::copy(entry ? std::array{entry->c1, entry->c2, entry->c3} : std::array<short, 3>{}, pixel.begin());
   }
   wide.copy_to(rows);
@@ -77,80 +80,82 @@ void read_channels(const HostArray& rows, int channel, const Read& read) {
     refuse("it is damaged or truncated: {}", CPLGetLastErrorMsg());
 }
 
-void read_rows(const std::vector<DatasetHandle>& files, bool masked, int first_row, const HostArray& rows) {
+void read_rows(const std::vector<Handle>& files, bool masked, int first_row, const HostArray& rows) {
   const int count = rows.shape()[0];
   const int width = rows.shape()[1];
   const GDALDataType type = type_of(rows.dtype());
   int channel = 0;
-  for (const DatasetHandle& file : files) {
+  for (const Handle& file : files) {
     read_channels(rows, channel, [&](std::byte* start, std::int64_t pixel, std::int64_t line) {
-      return file->RasterIO(GF_Read, 0, first_row, width, count, start, width, count, type, file->GetRasterCount(),
-                            nullptr, pixel, line, size_of(rows.dtype()), nullptr);
+      return GDALDatasetRasterIOEx(file, GF_Read, 0, first_row, width, count, start, width, count, type,
+                                   GDALGetRasterCount(file), nullptr, pixel, line, size_of(rows.dtype()), nullptr);
     });
-    channel += file->GetRasterCount();
+    channel += GDALGetRasterCount(file);
   }
   if (!masked) return;
   read_channels(rows, rows.shape()[2] - 1, [&](std::byte* start, std::int64_t pixel, std::int64_t line) {
-    return files[0]->GetRasterBand(1)->GetMaskBand()->RasterIO(GF_Read, 0, first_row, width, count, start, width, count,
-                                                               type, pixel, line, nullptr);
+    return GDALRasterIOEx(GDALGetMaskBand(GDALGetRasterBand(files[0], 1)), GF_Read, 0, first_row, width, count, start,
+                          width, count, type, pixel, line, nullptr);
   });
 }
 
 }  // namespace
 
-Metadata metadata_of(GDALDataset& file) {
+Metadata metadata_of(GDALDatasetH file) {
   Metadata metadata{.rpc = rpc_of(file)};
-  for (GDALRasterBand* band : file.GetBands()) metadata.bands.push_back(band_of(*band));
-  if (file.GetRasterCount() == 1) metadata.legend = legend_of(*file.GetRasterBand(1));
-  if (Georeference place{.crs = wkt_of(file.GetSpatialRef())}; file.GetGeoTransform(place.transform.data()) == CE_None)
+  for (GDALRasterBandH band : bands_of(file)) metadata.bands.push_back(band_of(band));
+  if (metadata.bands.size() == 1) metadata.legend = legend_of(GDALGetRasterBand(file, 1));
+  if (Georeference place{.crs = wkt_of(GDALGetSpatialRef(file))};
+      GDALGetGeoTransform(file, place.transform.data()) == CE_None)
     metadata.place = place;
-  if (const char* datum = file.GetMetadataItem("VERTICAL_DATUM")) metadata.vertical_datum = datum;
+  metadata.vertical_datum = item_of(file, "VERTICAL_DATUM");
   return metadata;
 }
 
 Metadata describe(const Path& path) {
   const Scope scope;
-  const DatasetHandle file = open_dataset(path);
-  return file ? metadata_of(*file) : Metadata();
+  const Handle file = open_dataset(path.string());
+  return file ? metadata_of(file) : Metadata();
 }
 
-Stored stored_bands(const std::vector<DatasetHandle>& files, Palette palette) {
-  GDALRasterBand& first = *files[0]->GetRasterBand(1);
-  Stored stored{.piecewise = true, .metadata = metadata_of(*files[0])};
+Stored stored_bands(const std::vector<Handle>& files, Palette palette) {
+  GDALRasterBandH first = GDALGetRasterBand(files[0], 1);
+  Stored stored{.piecewise = true, .metadata = metadata_of(files[0])};
   std::vector<Band>& bands = stored.metadata.bands = {};
-  GDALDataType type = first.GetRasterDataType();
-  for (const DatasetHandle& file : files) {
-    for (GDALRasterBand* band : file->GetBands()) {
-      type = GDALDataTypeUnion(type, band->GetRasterDataType());
-      bands.push_back(band_of(*band));
-      stored.alpha = bands.size() > 1 && band->GetColorInterpretation() == GCI_AlphaBand;
+  GDALDataType type = GDALGetRasterDataType(first);
+  for (const Handle& file : files) {
+    for (GDALRasterBandH band : bands_of(file)) {
+      type = GDALDataTypeUnion(type, GDALGetRasterDataType(band));
+      bands.push_back(band_of(band));
+      stored.alpha = bands.size() > 1 && GDALGetRasterColorInterpretation(band) == GCI_AlphaBand;
     }
   }
   const bool indices = palette == Palette::indices || (palette == Palette::automatic && stored.metadata.place);
-  const GDALColorTable* const table = indices || bands.size() > 1 ? nullptr : first.GetColorTable();
-  const bool masked = first.GetMaskFlags() == GMF_PER_DATASET || (table && !(first.GetMaskFlags() & GMF_ALL_VALID));
+  GDALColorTableH table = indices || bands.size() > 1 ? nullptr : GDALGetRasterColorTable(first);
+  const bool masked =
+      GDALGetMaskFlags(first) == GMF_PER_DATASET || (table && !(GDALGetMaskFlags(first) & GMF_ALL_VALID));
   if (table) {
     bands.assign(3, {});
     stored.metadata.legend.reset();
   }
   if (masked) bands.emplace_back();
-  stored.spec = {dtype_of(type), {first.GetYSize(), first.GetXSize()}};
+  stored.spec = {dtype_of(type), {GDALGetRasterYSize(files[0]), GDALGetRasterXSize(files[0])}};
   stored.colour = bands.size() > 1;
   stored.alpha |= masked;
   if (stored.colour) stored.spec.shape.push_back(static_cast<int>(bands.size()));
   stored.read = [=](int first_row, const HostArray& rows) {
     const Scope reading;
     read_rows(files, masked, first_row, rows);
-    if (table) look_up(*table, rows);
+    if (table) look_up(table, rows);
   };
   return stored;
 }
 
 std::optional<Stored> open(const Path& path, Palette palette) {
   const Scope scope;
-  const DatasetHandle file = open_dataset(path);
+  const Handle file = open_dataset(path.string());
   if (!file) return {};
-  if (file->GetRasterCount() == 0)
+  if (GDALGetRasterCount(file) == 0)
     refuse("it has no bands of its own; name one of its subdatasets, which gdalinfo lists");
   return stored_bands({file}, palette);
 }

@@ -1,7 +1,4 @@
 // Finds what a dataset is made of, before GDAL may follow any of it onto the network.
-#include <cpl_http.h>
-#include <cpl_minixml.h>
-
 #include <mutex>
 #include <opticl/fail.hpp>
 
@@ -71,10 +68,12 @@ class SourceWalk {
     }
     if (const Path file = file_on_disk(name); !file.empty()) files.push_back(file);
     if (name.starts_with("vrt://")) return visit(name.substr(6, name.find('?') - 6));
-    if (const CPLXMLTreeCloser tree(virtual_tree(name)); tree) return visit_tree(tree.get(), Path(name).parent_path());
-    const GDALDatasetUniquePtr dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VECTOR));
-    const CPLStringList listed(dataset ? dataset->GetFileList() : nullptr);
-    for (int i = 0; i < listed.size(); ++i) visit_listed(listed[i]);
+    if (const std::unique_ptr<CPLXMLNode, void (*)(CPLXMLNode*)> tree(virtual_tree(name), CPLDestroyXMLNode); tree)
+      return visit_tree(tree.get(), Path(name).parent_path());
+    const Handle dataset(GDALOpenEx(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VECTOR, nullptr, nullptr, nullptr),
+                         GDALClose);
+    const std::unique_ptr<char*, void (*)(char**)> listed(dataset ? GDALGetFileList(dataset) : nullptr, CSLDestroy);
+    for (const std::string& each : strings_of(listed.get())) visit_listed(each);
   }
 
   std::vector<Path> files;
@@ -83,8 +82,13 @@ class SourceWalk {
   /// Null unless it is a VRT, whose text may also stand in the place of a name.
   static CPLXMLNode* virtual_tree(const std::string& name) {
     if (trimmed(name).starts_with('<')) return CPLParseXMLString(name.c_str());
-    const GDALOpenInfo file(name.c_str(), GA_ReadOnly);
-    const std::string_view start(reinterpret_cast<const char*>(file.pabyHeader), file.nHeaderBytes);
+    // As much as GDAL's drivers look at.
+    const std::size_t length = std::max(std::atoi(CPLGetConfigOption("GDAL_INGESTED_BYTES_AT_OPEN", "0")), 1024);
+    VSILFILE* file = VSIFOpenL(name.c_str(), "rb");
+    if (!file) return nullptr;
+    std::string start(length, 0);
+    start.resize(VSIFReadL(start.data(), 1, length, file));
+    std::ignore = VSIFCloseL(file);
     const bool is_virtual = start.find("<VRTDataset") != start.npos || start.find("<OGRVRTDataSource") != start.npos;
     return is_virtual ? CPLParseXMLFile(name.c_str()) : nullptr;
   }
@@ -101,10 +105,11 @@ class SourceWalk {
     for (const CPLXMLNode* node = first; node; node = node->psNext) {
       if (node->eType != CXT_Element) continue;
       visit_tree(node->psChild, folder);
-      if (std::ranges::none_of(source_elements, [&](const char* name) { return EQUAL(node->pszValue, name); }))
+      if (std::ranges::none_of(source_elements,
+                               [&](const char* name) { return lower_case(node->pszValue) == lower_case(name); }))
         continue;
       const std::string source = CPLGetXMLValue(node, "", "");
-      const bool relative = CPLTestBool(CPLGetXMLValue(node, "relativeToVRT", "0"));
+      const bool relative = CPLTestBoolean(CPLGetXMLValue(node, "relativeToVRT", "0"));
       if (!relative || needs_network(source)) visit(source);
       if (relative) visit(beside(folder, source));
     }
@@ -146,14 +151,13 @@ std::vector<Path> files_of(const Path& path) {
 bool holds_raster(const Path& path) {
   const Scope scope;
   return needs_network(path.string()) ||
-         GDALIdentifyDriverEx(path.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr;
+         GDALIdentifyDriverEx(path.string().c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr;
 }
 
-DatasetHandle open_dataset(const std::string& name, unsigned kinds, const char* const* options) {
+Handle open_dataset(const std::string& name, unsigned kinds, const char* const* options) {
   if (!NetworkPermit::is_given()) SourceWalk().visit(name);
   CPLErrorReset();
-  return {GDALDataset::Open(name.c_str(), kinds | GDAL_OF_VERBOSE_ERROR, nullptr, options),
-          GDALDatasetUniquePtrDeleter()};
+  return {GDALOpenEx(name.c_str(), kinds | GDAL_OF_VERBOSE_ERROR, nullptr, options, nullptr), GDALClose};
 }
 
 }  // namespace opticl::io::gdal

@@ -1,21 +1,20 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <opticl/fail.hpp>
-
-#include <gdal_alg.h>
-#include <ogrsf_frmts.h>
 
 #include "modules/geo/gdal.hpp"
 
 namespace opticl::io::gdal {
 namespace {
 
-int class_field(OGRFeatureDefn& fields, const std::string& wanted) {
+int class_field(OGRFeatureDefnH fields, const std::string& wanted) {
   std::vector<std::string> names;
-  for (int i = 0; i < fields.GetFieldCount(); ++i) names.emplace_back(fields.GetFieldDefn(i)->GetNameRef());
+  for (int i = 0; i < OGR_FD_GetFieldCount(fields); ++i)
+    names.emplace_back(OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)));
   const std::vector<std::string> usual{"class", "class_id", "classid", "c_id", "label", "category"};
   for (const std::string& name : wanted.empty() ? usual : std::vector{wanted}) {
-    if (const int index = fields.GetFieldIndex(name.c_str()); index >= 0) return index;
+    if (const int index = OGR_FD_GetFieldIndex(fields, name.c_str()); index >= 0) return index;
   }
   if (wanted.empty() && names.size() == 1) return 0;
   refuse("it has no field '{}'; `class-field` chooses among: {}", wanted.empty() ? "class" : wanted,
@@ -25,49 +24,52 @@ int class_field(OGRFeatureDefn& fields, const std::string& wanted) {
 constexpr double no_class = -1;
 
 struct Shape {
-  std::unique_ptr<OGRGeometry> geometry;
+  Handle geometry;
   std::string name;
   double label = 0;
 };
 
 /// A table's columns of longitude and latitude say their system by their names.
-OGRSpatialReference system_of(OGRLayer& layer) {
-  if (const OGRSpatialReference* own = layer.GetSpatialRef()) return own->IsLocal() ? OGRSpatialReference() : *own;
+Handle system_of(OGRLayerH layer) {
+  if (OGRSpatialReferenceH own = OGR_L_GetSpatialRef(layer))
+    return OSRIsLocal(own) ? Handle() : Handle(OSRClone(own), OSRRelease);
   for (const char* name : {"lon", "lng", "long", "longitude"}) {
-    if (layer.GetLayerDefn()->GetFieldIndex(name) >= 0) return reference_of("EPSG:4326");
+    if (OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), name) >= 0) return reference_of("EPSG:4326");
   }
-  return OGRSpatialReference();
+  return {};
 }
 
 /// Says how many features have no place.
-int add_shapes(OGRLayer& layer, const std::string& crs, const std::string& field, std::vector<Shape>& shapes) {
-  const int index = class_field(*layer.GetLayerDefn(), field);
-  const OGRSpatialReference source = system_of(layer), target = crs.empty() ? OGRSpatialReference() : reference_of(crs);
-  const bool reproject = !source.IsEmpty() && !crs.empty();
-  const std::unique_ptr<OGRCoordinateTransformation> transform(
-      reproject ? OGRCreateCoordinateTransformation(&source, &target) : nullptr);
+int add_shapes(OGRLayerH layer, const std::string& crs, const std::string& field, std::vector<Shape>& shapes) {
+  const int index = class_field(OGR_L_GetLayerDefn(layer), field);
+  const Handle source = system_of(layer);
+  const bool reproject = source && !crs.empty();
+  const Handle transform = reproject ? transformation(source, reference_of(crs)) : Handle();
   int placeless = 0;
-  for (auto& feature : layer) {
-    std::unique_ptr<OGRGeometry> geometry(feature->StealGeometry());
-    if (!geometry || geometry->IsEmpty()) {
+  OGR_L_ResetReading(layer);
+  while (const Handle feature{OGR_L_GetNextFeature(layer), OGR_F_Destroy}) {
+    const Handle geometry(OGR_F_StealGeometry(feature), OGR_G_DestroyGeometry);
+    if (!geometry || OGR_G_IsEmpty(geometry)) {
       ++placeless;
       continue;
     }
-    const std::string name(trimmed(feature->GetFieldAsString(index)));
-    if (name.empty()) refuse("feature {} has no class", feature->GetFID());
-    if (reproject && (!transform || geometry->transform(transform.get()) != OGRERR_NONE))
-      refuse("feature {} cannot be brought from {} to the raster's coordinates", feature->GetFID(), source.GetName());
-    shapes.push_back({std::move(geometry), name});
+    const std::string name(trimmed(OGR_F_GetFieldAsString(feature, index)));
+    if (name.empty()) refuse("feature {} has no class", OGR_F_GetFID(feature));
+    if (reproject && (!transform || OGR_G_Transform(geometry, transform) != OGRERR_NONE))
+      refuse("feature {} cannot be brought from {} to the raster's coordinates", OGR_F_GetFID(feature),
+             OSRGetName(source));
+    shapes.push_back({geometry, name});
   }
   return placeless;
 }
 
-std::vector<OGRLayer*> layers_of(GDALDataset& file, const std::string& wanted, std::vector<std::string>& warnings) {
-  std::vector<OGRLayer*> layers;
+std::vector<OGRLayerH> layers_of(GDALDatasetH file, const std::string& wanted, std::vector<std::string>& warnings) {
+  std::vector<OGRLayerH> layers;
   std::vector<std::string> names;
-  for (OGRLayer* layer : file.GetLayers()) {
-    if (layer->GetGeomType() == wkbNone) continue;
-    names.emplace_back(layer->GetName());
+  for (int i = 0; i < GDALDatasetGetLayerCount(file); ++i) {
+    OGRLayerH layer = GDALDatasetGetLayer(file, i);
+    if (OGR_L_GetGeomType(layer) == wkbNone) continue;
+    names.emplace_back(OGR_L_GetName(layer));
     if (wanted.empty() || wanted == names.back()) layers.push_back(layer);
   }
   if (names.empty()) refuse("it has no polygons or points; a table needs columns x and y, or longitude and latitude");
@@ -96,24 +98,23 @@ std::map<int, std::string> number(std::vector<Shape>& shapes) {
 /// float32 (height, width), from a pixel on. Where shapes overlap, the last wins.
 HostArray drawn(const std::vector<const Shape*>& shapes, const Georeference& place, std::array<int, 2> corner,
                 int width, int height) {
-  const GDALDatasetUniquePtr canvas(
-      GetGDALDriverManager()->GetDriverByName("MEM")->Create("", width, height, 1, GDT_Float32, nullptr));
+  const Handle canvas(GDALCreate(GDALGetDriverByName("MEM"), "", width, height, 1, GDT_Float32, nullptr), GDALClose);
   auto transform = place.transform;
   GDALApplyGeoTransform(std::array(transform).data(), corner[0], corner[1], transform.data(), &transform[3]);
-  canvas->SetGeoTransform(transform.data());
-  canvas->GetRasterBand(1)->Fill(no_class);
+  GDALSetGeoTransform(canvas, transform.data());
+  GDALFillRaster(GDALGetRasterBand(canvas, 1), no_class, 0);
   std::vector<OGRGeometryH> handles;
   std::vector<double> labels;
   for (const Shape* shape : shapes) {
-    handles.push_back(OGRGeometry::ToHandle(shape->geometry.get()));
+    handles.push_back(shape->geometry);
     labels.push_back(shape->label);
   }
   HostArray pixels(DType::float32, {height, width, 1});
   int band = 1;
-  if (GDALRasterizeGeometries(canvas.get(), 1, &band, static_cast<int>(handles.size()), handles.data(), nullptr,
-                              nullptr, labels.data(), nullptr, nullptr, nullptr) != CE_None ||
-      canvas->GetRasterBand(1)->RasterIO(GF_Read, 0, 0, width, height, pixels.bytes().data(), width, height,
-                                         GDT_Float32, 0, 0, nullptr) != CE_None)
+  if (GDALRasterizeGeometries(canvas, 1, &band, static_cast<int>(handles.size()), handles.data(), nullptr, nullptr,
+                              labels.data(), nullptr, nullptr, nullptr) != CE_None ||
+      GDALRasterIOEx(GDALGetRasterBand(canvas, 1), GF_Read, 0, 0, width, height, pixels.bytes().data(), width, height,
+                     GDT_Float32, 0, 0, nullptr) != CE_None)
     fail("the polygons could not be drawn: {}", CPLGetLastErrorMsg());
   return pixels;
 }
@@ -121,7 +122,7 @@ HostArray drawn(const std::vector<const Shape*>& shapes, const Georeference& pla
 /// The pixels that a shape's envelope reaches.
 OGREnvelope reach_of(const Shape& shape, const Georeference& place) {
   OGREnvelope ground, pixels;
-  shape.geometry->getEnvelope(&ground);
+  OGR_G_GetEnvelope(shape.geometry, &ground);
   std::array<double, 6> inverse{};
   if (!GDALInvGeoTransform(std::array(place.transform).data(), inverse.data()))
     refuse("the raster's pixels have no area");
@@ -145,13 +146,14 @@ std::vector<std::string> keep_small_plots(std::vector<Shape>& shapes, const Arra
         !(reach.MaxX >= 0 && reach.MaxY >= 0 && reach.MinX < spec.shape[1] && reach.MinY < spec.shape[0]);
     outside += is_outside;
     const double side = std::max(reach.MaxX - reach.MinX, reach.MaxY - reach.MinY) + 1;
-    if (is_outside || shape.geometry->getDimension() < 2 || side > widest_plot) continue;
+    if (is_outside || OGR_G_GetDimension(shape.geometry) < 2 || side > widest_plot) continue;
     const HostArray pixels = drawn({&shape}, place, {static_cast<int>(reach.MinX), static_cast<int>(reach.MinY)},
                                    static_cast<int>(side), static_cast<int>(side));
     if (std::ranges::max(pixels.values<float>()) > no_class) continue;
     OGREnvelope ground;
-    shape.geometry->getEnvelope(&ground);
-    shape.geometry = std::make_unique<OGRPoint>((ground.MinX + ground.MaxX) / 2, (ground.MinY + ground.MaxY) / 2);
+    OGR_G_GetEnvelope(shape.geometry, &ground);
+    shape.geometry = {OGR_G_CreateGeometry(wkbPoint), OGR_G_DestroyGeometry};
+    OGR_G_AddPoint_2D(shape.geometry, (ground.MinX + ground.MaxX) / 2, (ground.MinY + ground.MaxY) / 2);
     ++small;
   }
   std::vector<std::string> notes;
@@ -161,14 +163,14 @@ std::vector<std::string> keep_small_plots(std::vector<Shape>& shapes, const Arra
   return notes;
 }
 
-Labels labels_in(GDALDataset& file, const std::string& layer, const ArraySpec& spec, const Metadata& metadata,
+Labels labels_in(GDALDatasetH file, const std::string& layer, const ArraySpec& spec, const Metadata& metadata,
                  const std::string& field) {
   // Without a georeference, polygons are in pixels, with whole numbers at their centres.
   const Georeference place = metadata.place.value_or(Georeference{{-0.5, 1, 0, -0.5, 0, 1}});
   const auto shapes = std::make_shared<std::vector<Shape>>();
   std::vector<std::string> warnings;
   int placeless = 0;
-  for (OGRLayer* each : layers_of(file, layer, warnings)) placeless += add_shapes(*each, place.crs, field, *shapes);
+  for (OGRLayerH each : layers_of(file, layer, warnings)) placeless += add_shapes(each, place.crs, field, *shapes);
   if (placeless > 0) warnings.push_back(fmt::format("{} feature(s) have no place, and are left out", placeless));
   if (shapes->empty()) refuse("it has no polygons or points");
   Labels labels{
@@ -208,14 +210,14 @@ std::optional<Training> open_training(const Path& path, const std::string& layer
   static constexpr std::array<const char*, 3> columns{"X_POSSIBLE_NAMES=x,easting,lon,lng,long,longitude",
                                                       "Y_POSSIBLE_NAMES=y,northing,lat,latitude"};
   const auto open = [name = exists(path) ? absolute(path) : path] {
-    return open_dataset(name, GDAL_OF_VECTOR, extension_of(name) == ".csv" ? columns.data() : nullptr);
+    return open_dataset(name.string(), GDAL_OF_VECTOR, extension_of(name) == ".csv" ? columns.data() : nullptr);
   };
-  if (const auto file = open(); !file || file->GetLayerCount() == 0) return {};
+  if (const auto file = open(); !file || GDALDatasetGetLayerCount(file) == 0) return {};
   return [open, layer](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
     const Scope reading;
     const auto file = open();
     if (!file) refuse("it can no longer be opened");
-    return labels_in(*file, layer, spec, metadata, field);
+    return labels_in(file, layer, spec, metadata, field);
   };
 }
 
@@ -223,10 +225,11 @@ Training training_of_geojson(const std::string& text) {
   return [text](const ArraySpec& spec, const Metadata& metadata, const std::string& field) {
     const Scope reading;
     const std::array<const char*, 2> drivers{"GeoJSON"};
-    const GDALDatasetUniquePtr file(
-        text.starts_with('{') ? GDALDataset::Open(text.c_str(), GDAL_OF_VECTOR, drivers.data()) : nullptr);
+    const Handle file(
+        text.starts_with('{') ? GDALOpenEx(text.c_str(), GDAL_OF_VECTOR, drivers.data(), nullptr, nullptr) : nullptr,
+        GDALClose);
     if (!file) refuse("labels are a raster (H, W), or the bytes of GeoJSON");
-    return labels_in(*file, "", spec, metadata, field);
+    return labels_in(file, "", spec, metadata, field);
   };
 }
 
