@@ -32,6 +32,14 @@ void put_results(const Path& path, const std::string& device, const std::vector<
 
 }  // namespace
 
+TEST_CASE("a report holds checks and times, and compare says that the checks passed") {
+  const Scratch folder;
+  REQUIRE(shell(folder, "opticl report hull --size tiny").status == 0);
+  const Outcome run = shell(folder, "opticl compare opticl-report.json opticl-report.json -o both.md");
+  CHECK(run.status == 0);
+  CHECK(contents(folder / "both.md").find("verify passed") != std::string::npos);
+}
+
 TEST_CASE("verify fails when a kernel is wrong, and names it") {
   const Scratch folder;
   spoil(folder, "radon/lines.cl", "x < width &&", "x + 1 < width &&");

@@ -1,4 +1,6 @@
+#if OPTICL_WITH_CLBLAST
 #include <clblast.h>
+#endif
 
 #include <cmath>
 #include <opticl/fail.hpp>
@@ -30,7 +32,8 @@ Ceilings measure_ceilings(const Device& device, Size size) {
           1e-6 / 8 * bytes / milliseconds([&] { queue.download(part, pinned); }), launches(100), launches(1)};
 }
 
-double gemm_rate(const Device& device, Size size) {
+#if OPTICL_WITH_CLBLAST
+std::optional<double> gemm_rate(const Device& device, Size size) {
   const int n = size < Size::full ? 128 : device.info().type == DeviceType::cpu ? 1024 : 4096;
   std::vector<float> values(static_cast<std::size_t>(n) * n);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 7) - 3;
@@ -51,5 +54,8 @@ double gemm_rate(const Device& device, Size size) {
     fail("CLBlast gave a wrong product on {}", device.info().name);
   return 2e-6 * std::pow(n, 3) / timing.median_ms;
 }
+#else
+std::optional<double> gemm_rate(const Device& /*device*/, Size /*size*/) { return {}; }
+#endif
 
 }  // namespace opticl::bench

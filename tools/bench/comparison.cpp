@@ -29,6 +29,16 @@ Comparison::Cell cell_of(const json& result, const std::string& metric, const Co
   return cell;
 }
 
+/// Only `opticl report` has them.
+std::string verdict_of_checks(const json& results) {
+  if (!results.contains("verify")) return "";
+  std::vector<std::string> failed;
+  for (const json& check : results["verify"]) {
+    if (check.at("passed") != true) failed.push_back(check.at("name"));
+  }
+  return failed.empty() ? "; verify passed" : "; verify FAILED for " + joined(failed);
+}
+
 void judge(Comparison::Row& row) {
   const Comparison::Cell first = row.cells[0];
   for (Comparison::Cell& cell : row.cells) {
@@ -64,9 +74,9 @@ Comparison::Comparison(const std::vector<std::string>& files, const std::string&
         const json& device = results.at("device");
         columns.push_back(
             {printable(device.at("name")),
-             printable(fmt::format("{}: driver {}, opticl {}, size {}", io::Path(file).filename().string(),
+             printable(fmt::format("{}: driver {}, opticl {}, size {}{}", io::Path(file).filename().string(),
                                    device.value("driver_version", "?"), results.value("opticl_version", "?"),
-                                   results.value("size", "?")))});
+                                   results.value("size", "?"), verdict_of_checks(results)))});
       } catch (const json::exception& error) {
         refuse("its JSON is damaged: {}", printable(error.what()));
       }

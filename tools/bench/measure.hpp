@@ -43,7 +43,7 @@ double checked_time_ms(const Workload& work, const Device& device);
 Breakdown break_down(const Workload& work, const Device& profiled);
 
 Ceilings measure_ceilings(const Device& device, Size size);
-/// Of CLBlast's single-precision matrix product, in GFLOP/s.
-double gemm_rate(const Device& device, Size size);
+/// Of CLBlast's single-precision matrix product, in GFLOP/s. Empty in a build without CLBlast.
+std::optional<double> gemm_rate(const Device& device, Size size);
 
 }  // namespace opticl::bench

@@ -33,6 +33,7 @@ class CommandLine {
     app_.get_formatter()->column_width(flag_column);
     app_.footer("opticl COMMAND --help describes a command.");
     app_.require_subcommand(0, 1);
+    app_.allow_windows_style_options(false);
     for (const auto& entry : algorithms().entries()) add_algorithm(app_, "opticl", entry)->group("Algorithms");
     app_.group("Other commands");
     add_run();
@@ -224,14 +225,17 @@ class CommandLine {
         add_case_command("bench", "Time the benchmark cases, and check their results", run_bench, "-o results.json");
     CLI::App* tune =
         add_case_command("tune", "Find and keep the fastest work-group sizes for a device", run_tune, "--seconds 120");
-    for (CLI::App* command : {bench, tune}) {
+    CLI::App* report = add_case_command("report", "Save verify's and bench's results in one file to share", run_report,
+                                        "-o card.json");
+    for (CLI::App* command : {bench, tune, report}) {
       command->add_option("--size", bench_.size, "small suits a CPU, and large is ten times full")
           ->check(CLI::IsMember(BenchRequest::sizes))
           ->type_name("");
       command
           ->add_option("-o,--output", bench_.outputs,
-                       command == bench ? "save the results as .json or .csv; may be repeated"
-                                        : "the table to update, in place of the one that runs read")
+                       command == bench    ? "save the results as .json or .csv; may be repeated"
+                       : command == report ? "the file to write (default opticl-report.json)"
+                                           : "the table to update, in place of the one that runs read")
           ->type_name("FILE")
           ->allow_extra_args(false);
     }

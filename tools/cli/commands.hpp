@@ -4,6 +4,7 @@
 #include <opticl/verification.hpp>
 
 #include "bench/bench.hpp"
+#include "cli/json.hpp"
 #include "cli/session.hpp"
 
 namespace opticl::cli {
@@ -55,6 +56,10 @@ void run_job(const std::function<job::Job(job::Request)>& make, const JobFlags& 
              bool works_in_tiles = false);
 void run_bench(const BenchRequest& request, Session& session);
 void run_verify(const BenchRequest& request, Session& session);
+void run_report(const BenchRequest& request, Session& session);
+/// These print their rows as they come, and record failures instead of throwing them.
+Json timed_cases(const BenchRequest& request, Session& session);
+Json verified_cases(const BenchRequest& request, const std::vector<DeviceInfo>& devices, Session& session);
 void run_tune(const BenchRequest& request, Session& session);
 void run_compare(const CompareRequest& request, bool json);
 void list_devices(bool json);

@@ -90,13 +90,8 @@ std::string csv_of(const Json& results) {
 
 }  // namespace
 
-void run_bench(const BenchRequest& request, Session& session) {
+Json timed_cases(const BenchRequest& request, Session& session) {
   const std::vector<bench::Case> cases = bench::chosen(bench::cases(), request.cases);
-  for (const std::string& path : request.outputs) {
-    if (!lower_case(path).ends_with(".json") && !lower_case(path).ends_with(".csv"))
-      refuse("{}: results are saved as .json or .csv", path);
-    io::Writer::check_place(path);
-  }
   const Device& device = session.device();
   const bool table = !session.flags().json && !session.flags().quiet;
   const bench::Ceilings ceilings = bench::measure_ceilings(device, request.chosen_size());
@@ -106,35 +101,47 @@ void run_bench(const BenchRequest& request, Session& session) {
                     {"download_gb_per_s", ceilings.download},
                     {"launch_us", ceilings.launch_us},
                     {"launch_and_wait_us", ceilings.launch_and_wait_us}});
-  if (request.cases.empty()) described["gemm_gflop_per_s"] = bench::gemm_rate(device, request.chosen_size());
+  const auto gemm = request.cases.empty() ? bench::gemm_rate(device, request.chosen_size()) : std::nullopt;
+  if (gemm) described["gemm_gflop_per_s"] = *gemm;
   if (table) {
     fmt::print(
         "{}, driver {}\ncopy {:.0f}, upload {:.1f}, download {:.1f} GB/s; launch {:.1f} us, {:.1f} with a wait{}\n",
         device.info().name, device.info().driver_version, ceilings.copy, ceilings.upload, ceilings.download,
-        ceilings.launch_us, ceilings.launch_and_wait_us,
-        request.cases.empty() ? fmt::format("; GEMM {:.0f} GFLOP/s", described["gemm_gflop_per_s"].get<double>()) : "");
+        ceilings.launch_us, ceilings.launch_and_wait_us, gemm ? fmt::format("; GEMM {:.0f} GFLOP/s", *gemm) : "");
     fmt::print("{:<16}{:>10}{:>9}{:>9}{:>10}{:>9}{:>9}{:>9}{:>8}  check\n", "case (ms)", "device", "spread", "p99",
                "host", "kernels", "transfer", "compile", "floor");
   }
   Json results{{"format", "opticl-bench"},    {"version", bench::results_version},
                {"opticl_version", version()}, {"size", BenchRequest::sizes[static_cast<int>(request.chosen_size())]},
                {"device", described},         {"cases", Json::array()}};
-  std::vector<std::string> failed;
   for (const bench::Case& each : cases) {
     try {
       results["cases"].push_back(result_of(each, request, device, ceilings, session));
     } catch (const Error& error) {
       results["cases"].push_back({{"name", each.name}, {"passed", false}, {"failure", error.what()}});
     }
-    if (results["cases"].back()["passed"] == false) failed.push_back(each.name);
     if (table) print_row(results["cases"].back());
+  }
+  return results;
+}
+
+void run_bench(const BenchRequest& request, Session& session) {
+  for (const std::string& path : request.outputs) {
+    if (!lower_case(path).ends_with(".json") && !lower_case(path).ends_with(".csv"))
+      refuse("{}: results are saved as .json or .csv", path);
+    io::Writer::check_place(path);
+  }
+  const Json results = timed_cases(request, session);
+  std::vector<std::string> failed;
+  for (const Json& row : results["cases"]) {
+    if (row["passed"] == false) failed.push_back(row["name"]);
   }
   io::Writer writer;
   for (const std::string& path : request.outputs)
     writer.add_text(path, lower_case(path).ends_with(".csv") ? csv_of(results) : text_of(results) + "\n");
   session.finish(writer);
   if (session.flags().json) print_json(results);
-  if (!failed.empty()) fail("{} gave no result or a wrong one for {}", device.info().name, joined(failed));
+  if (!failed.empty()) fail("{} gave no result or a wrong one for {}", session.device().info().name, joined(failed));
 }
 
 }  // namespace opticl::cli

@@ -85,13 +85,12 @@ std::string line_of(const Json& row) {
 
 }  // namespace
 
-void run_verify(const BenchRequest& request, Session& session) {
+Json verified_cases(const BenchRequest& request, const std::vector<DeviceInfo>& devices, Session& session) {
   const std::vector<bench::Case> cases = bench::chosen(bench::all_cases(), request.cases);
   std::vector<Trial> trials(cases.size());
   const bool table = !session.flags().json && !session.flags().quiet;
-  Json devices = Json::array(), rows = Json::array();
-  for (const DeviceInfo& info : session.chosen_devices()) {
-    devices.push_back(to_json(info));
+  Json rows = Json::array();
+  for (const DeviceInfo& info : devices) {
     if (table) fmt::print("{}, driver {}\n", info.name, info.driver_version);
     try {
       DeviceOptions options = session.worker_options();
@@ -110,13 +109,21 @@ void run_verify(const BenchRequest& request, Session& session) {
       session.complain(error.what());
     }
   }
+  return rows;
+}
+
+void run_verify(const BenchRequest& request, Session& session) {
+  const std::vector<DeviceInfo> chosen = session.chosen_devices();
+  const Json rows = verified_cases(request, chosen, session);
+  Json devices = Json::array();
+  for (const DeviceInfo& info : chosen) devices.push_back(to_json(info));
   const auto failed = std::ranges::count_if(rows, [](const Json& row) { return row["passed"] == false; });
   io::Writer writer;
   session.finish(writer);
   if (session.flags().json)
     print_json({{"opticl_version", version()}, {"passed", failed == 0}, {"devices", devices}, {"cases", rows}});
   if (failed > 0) fail("{} of {} checks failed", failed, rows.size());
-  if (table) fmt::print("All {} checks passed.\n", rows.size());
+  if (!session.flags().json && !session.flags().quiet) fmt::print("All {} checks passed.\n", rows.size());
 }
 
 }  // namespace opticl::cli
