@@ -8,7 +8,7 @@ opticl_link_optional(opticl-tests CLFFT)
 
 # Naming the modules lets a tool that follows a program's libraries find them.
 target_link_options(opticl-tests PRIVATE LINKER:--no-as-needed)
-target_link_libraries(opticl-tests PRIVATE opticl-pictures $<TARGET_NAME_IF_EXISTS:opticl-geo> opticl-opencv)
+target_link_libraries(opticl-tests PRIVATE $<TARGET_NAME_IF_EXISTS:opticl-geo> opticl-opencv)
 target_include_directories(opticl-tests PRIVATE .)
 target_compile_options(opticl-tests PRIVATE -O1)
 target_compile_definitions(opticl-tests PRIVATE OPTICL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,5 +1,3 @@
-#include <sys/mman.h>
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,10 +19,8 @@ std::shared_ptr<std::byte> zeroed_memory(std::size_t bytes) {
   constexpr std::size_t huge_page = 2 << 20;
   if (bytes < huge_page) {
     if (void* memory = std::calloc(bytes + 1, 1)) return {static_cast<std::byte*>(memory), std::free};
-  } else if (void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-             memory != MAP_FAILED) {
-    madvise(memory, bytes, MADV_HUGEPAGE);  // page faults would cost more than reading a file
-    return {static_cast<std::byte*>(memory), [bytes](std::byte* start) { munmap(start, bytes); }};
+  } else if (auto pages = fresh_pages(bytes)) {
+    return pages;
   }
   fail("out of memory while allocating {}", format_bytes(static_cast<std::int64_t>(bytes)));
 }

@@ -53,7 +53,7 @@ void Bundle::transform(double scale, const Matrix3d& rotation, const Vector3d& s
 }
 
 const AdjustModule& adjuster() {
-  static const auto* module = static_cast<const AdjustModule*>(platform::load_module("adjust", "Ceres (libceres-dev)"));
+  static const auto* module = static_cast<const AdjustModule*>(platform::load_module("adjust"));
   return *module;
 }
 

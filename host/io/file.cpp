@@ -6,6 +6,7 @@
 #include <fstream>
 #include <opticl/fail.hpp>
 
+#include "platform/files.hpp"
 #include "platform/parallel.hpp"
 
 namespace opticl::io {
@@ -68,15 +69,17 @@ void swap_byte_order(const HostArray& array) {
   }
 }
 
-Path resolved(const Path& path) {
-  std::error_code error;
-  const Path target = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-  return error ? std::filesystem::absolute(path) : target;
-}
+Path resolved(const Path& path) { return platform::real_path(path); }
 
 bool is_folder(const Path& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
+}
+
+std::vector<std::string> names_of(const std::vector<Path>& paths) {
+  std::vector<std::string> names;
+  for (const Path& path : paths) names.push_back(path.string());
+  return names;
 }
 
 std::string extension_of(const Path& path) { return lower_case(path.extension().string()); }

@@ -61,7 +61,8 @@ void write_bytes(const Path& path, const Output& output) { write_file(path, {as_
 
 Paths listed_files(const Paths& paths) {
   if (paths.size() != 1 || exists(paths[0])) return paths;
-  const auto names = split(paths[0].native(), ",");
+  const std::string list = paths[0].string();
+  const auto names = split(list, ",");
   return {names.begin(), names.end()};
 }
 

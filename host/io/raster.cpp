@@ -186,8 +186,7 @@ Training open_training(const Path& path, const ReadOptions& options) {
   const NetworkPermit permit(options.allow_network);
   const auto [file, layer] = split_part(path);
   const auto open_vectors = [&, &file = file, &layer = layer] { return geo().open_training(file, layer); };
-  if (auto shapes =
-          OPTICL_WITH_GDAL && !has_data_extension(file) ? concerning(path.string(), open_vectors) : std::nullopt)
+  if (auto shapes = !has_data_extension(file) ? concerning(path.string(), open_vectors) : std::nullopt)
     return permitted(options, *shapes);
   const Training labels = training_of(
       without_alpha(open_raster({path}, {.palette = Palette::indices, .allow_network = options.allow_network})));

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 bool is_name_for_gdal(const Path& path) {
   std::error_code ignored;
   const bool may_be_virtual = path.string().find(':') != std::string::npos || path.string().starts_with("/vsi");
-  return OPTICL_WITH_GDAL && (is_folder(path) || (may_be_virtual && !exists(path, ignored)));
+  return has_geo() && (is_folder(path) || (may_be_virtual && !exists(path, ignored)));
 }
 
 bool is_raw(const Path& path, const ReadOptions& options) { return options.raw && !format_named(path); }
@@ -94,7 +94,7 @@ std::vector<Path> files_behind(const Path& name, const ReadOptions& options) {
   try {
     const Format* format = is_name_for_gdal(path) ? nullptr : format_of(source_of(std::make_shared<InputFile>(path)));
     // What no row knows may be vectors.
-    if (!format) return with_first(path, OPTICL_WITH_GDAL ? geo().files_of(path) : std::vector<Path>());
+    if (!format) return with_first(path, has_geo() ? geo().files_of(path) : std::vector<Path>());
     return files_of(path, *format);
   } catch (const Error&) {
     return {path};

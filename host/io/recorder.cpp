@@ -5,8 +5,8 @@
 
 #include "io/formats.hpp"
 #include "io/modules.hpp"
-#include "platform/environment.hpp"
 #include "platform/files.hpp"
+#include "platform/system.hpp"
 
 namespace opticl::io {
 namespace {
@@ -120,7 +120,7 @@ std::optional<Path> Recorder::stale_file() const {
 }
 
 Key show_picture(const HostArray& picture, const std::string& title, bool wait) {
-  if (environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
+  if (!on_windows && environment("DISPLAY").empty() && environment("WAYLAND_DISPLAY").empty())
     refuse("`show` needs a display, and there is none");
   return picture.empty() ? Key::none : screen().show(picture, title, wait);
 }

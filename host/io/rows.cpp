@@ -1,8 +1,7 @@
 #include "io/rows.hpp"
 
-#include <iconv.h>
-
 #include <cctype>
+#include <cstring>
 #include <opticl/fail.hpp>
 
 #include "io/file.hpp"
@@ -68,13 +67,15 @@ std::string read_text(const Path& path) {
   std::string bytes = file.text(0, file.size());
   if (bytes.starts_with("\xef\xbb\xbf")) return bytes.substr(3);
   if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
-  std::string text(2 * bytes.size(), 0);
-  char *from = bytes.data(), *to = text.data();
-  std::size_t left = bytes.size(), room = text.size();
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
-  iconv(converter.get(), &from, &left, &to, &room);
-  if (left > 0) refuse("its UTF-16 text is damaged");
-  return text.substr(0, text.size() - room);
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  if (units[0] != u'\ufeff')
+    std::ranges::transform(units, units.begin(), [](char16_t unit) { return __builtin_bswap16(unit); });
+  try {
+    if (bytes.size() % 2 == 0) return Path(units.substr(1)).string();
+  } catch (const std::filesystem::filesystem_error&) {
+  }
+  refuse("its UTF-16 text is damaged");
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {

@@ -48,7 +48,7 @@ std::optional<Scene> read_satellite_scene(const std::vector<Path>& pictures, con
   Scene survey;
   const auto has_rpc = [&](const Path& path) {
     std::vector<Path> unused;
-    return OPTICL_WITH_GDAL && exists(path) && rpc_of(path, {}, unused);
+    return has_geo() && exists(path) && rpc_of(path, {}, unused);
   };
   // Scenes come in twos and threes, and asking GDAL about a whole flight would only take time.
   constexpr std::ptrdiff_t most_asked = 3;

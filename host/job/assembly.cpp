@@ -3,6 +3,7 @@
 #include <future>
 
 #include "io/formats.hpp"
+#include "io/modules.hpp"
 #include "platform/host_memory.hpp"
 
 namespace opticl::job {
@@ -31,7 +32,7 @@ Assembly::Assembly(const Job& job, const Algorithm& algorithm, bool keeps_values
 bool Assembly::goes_in_pieces(const Target& target) const {
   const Kind kind = job_.state().kind_of(target);
   const io::Format* format = io::format_to_write(target.destination.path());
-  return OPTICL_WITH_GDAL && job_.state().parts_of(target).size() == 1 && !target.destination.is_numbered() &&
+  return io::has_geo() && job_.state().parts_of(target).size() == 1 && !target.destination.is_numbered() &&
          (kind == Kind::map || kind == Kind::image) && format && format->name == "TIFF";
 }
 

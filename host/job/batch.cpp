@@ -103,7 +103,7 @@ std::string BatchResult::json() const {
                {"ranks", ranks},
                {"warnings", warnings},
                {"items", list}};
-  if (!left_out.empty()) summary["left_out"] = std::vector<std::string>(left_out.begin(), left_out.end());
+  if (!left_out.empty()) summary["left_out"] = io::names_of(left_out);
   return summary.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -37,7 +37,7 @@ std::vector<std::string> entries_of(const fs::path& folder, const Job& job) {
   }
   std::erase_if(entries, [&](const fs::path& entry) { return sidecars.contains(entry) || !is_item(entry, job); });
   if (entries.empty()) refuse("{}: it holds no inputs", folder.string());
-  return {entries.begin(), entries.end()};
+  return io::names_of(entries);
 }
 
 /// One to a line, or parted by tabs; relative to the list where that finds them.
@@ -50,7 +50,7 @@ std::vector<std::string> listed_in(const fs::path& list) {
       std::error_code ignored;
       const bool beside = exists(list.parent_path() / name, ignored), found = beside || exists(fs::path(name), ignored);
       // A title stands first, and names neither a file nor a folder.
-      const bool title = names.empty() && name.find('/') == name.npos && !io::has_data_extension(name) &&
+      const bool title = names.empty() && !fs::path(name).has_parent_path() && !io::has_data_extension(name) &&
                          !io::is_video(name) && io::extension_of(name).size() != 4;
       if (name.empty() || (!found && (line.starts_with('#') || title))) continue;
       names.push_back(beside ? (list.parent_path() / name).string() : std::string(name));

@@ -70,11 +70,11 @@ std::string Result::json() const {
   Json summary{{"algorithm", algorithm},
                {"device", device},
                {"shape", main.spec.shape},
-               {"files", std::vector<std::string>(files.begin(), files.end())},
+               {"files", io::names_of(files)},
                {"device_memory_bytes", device_memory_bytes}};
   for (const auto& [key, figure] : report)
     summary[key] = std::visit([](const auto& value) { return Json(value); }, figure);
-  if (!left_out.empty()) summary["left_out"] = std::vector<std::string>(left_out.begin(), left_out.end());
+  if (!left_out.empty()) summary["left_out"] = io::names_of(left_out);
   summary["warnings"] = warnings;
   return summary.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -158,7 +158,7 @@ const ParameterInfo* subject_of(const AlgorithmInfo& info) {
 std::string note_on(const std::vector<io::Path>& left_out) {
   constexpr std::ptrdiff_t most_named = 20;
   if (left_out.empty()) return "";
-  std::vector<std::string> names(left_out.begin(), left_out.begin() + std::min(std::ssize(left_out), most_named));
+  auto names = io::names_of({left_out.begin(), left_out.begin() + std::min(std::ssize(left_out), most_named)});
   if (names.size() < left_out.size())
     names.push_back(std::to_string(left_out.size() - names.size()) + " more, which the JSON lists");
   return "left out, as no part of the input: " + joined(names);

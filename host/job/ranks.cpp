@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "job/ledger.hpp"
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 // A message is a letter, and for `finish` a verdict's digit, the item, a space and the text.
 namespace opticl::job {

@@ -22,7 +22,7 @@ std::vector<std::string> names_of(const Inputs& inputs) {
   for (const Input& input : inputs) {
     const auto* paths = std::get_if<Input::Paths>(&input.value);
     if (!paths) refuse("a batch takes files, folders and lists, and no arrays");
-    names.insert(names.end(), paths->begin(), paths->end());
+    std::ranges::move(io::names_of(*paths), std::back_inserter(names));
   }
   return names;
 }

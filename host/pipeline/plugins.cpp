@@ -2,8 +2,8 @@
 #include <opticl/plugin.hpp>
 #include <set>
 
-#include "platform/environment.hpp"
 #include "platform/libraries.hpp"
+#include "platform/system.hpp"
 
 namespace opticl {
 namespace {
@@ -36,12 +36,12 @@ void load_plugin(const std::filesystem::path& library) {
 
 void load_plugin_path() {
   const std::string places = environment("OPTICL_PLUGIN_PATH");
-  for (const std::filesystem::path place : split(places, ":")) {
+  for (const std::filesystem::path place : split(places, on_windows ? ";" : ":")) {
     std::error_code ignored;
     std::set<std::filesystem::path> libraries;
     if (is_regular_file(place, ignored)) libraries.insert(place);
     for (const auto& entry : std::filesystem::directory_iterator(place, ignored)) {
-      if (entry.path().extension() == ".so") libraries.insert(entry.path());
+      if (entry.path().extension() == platform::library_extension) libraries.insert(entry.path());
     }
     for (const auto& library : libraries) load_plugin(library);
   }

@@ -18,8 +18,20 @@ Path private_temporary_folder();
 /// A file in that folder that has no name, so that nothing is left of it whatever happens.
 std::shared_ptr<std::FILE> nameless_file(const Path& folder);
 
+/// Absolute, with links followed, and spelled as the file system has it, as far as it exists.
+Path real_path(const Path& path);
+
+/// Reads from a descriptor of `open_for_reading`, on any thread. Both give -1 and set errno where they fail.
+int open_for_reading(const Path& file);
+std::int64_t read_at(int descriptor, std::int64_t offset, std::span<std::byte> into);
+
 /// Text that changes whenever the file does; empty if there is no such file.
 std::string stamp_of(const Path& file);
+
+std::string machine_name();
+/// Marks a folder as in use, until the result goes or the process ends.
+std::shared_ptr<void> hold_folder(const Path& folder);
+void remove_unless_held(const Path& folder);
 
 /// A hidden folder for files that are not finished. It goes with this object or, if the process is killed, when a
 /// later one is made beside it.
@@ -34,8 +46,7 @@ class ScratchFolder {
 
  private:
   Path path_;
-  /// The system releases its lock when the process ends.
-  int descriptor_ = -1;
+  std::shared_ptr<void> hold_;
 };
 
 /// Gives how many bytes there were before the end.

@@ -1,5 +1,3 @@
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -7,18 +5,20 @@
 #include <opticl/format.hpp>
 #include <opticl/integers.hpp>
 
+#include "platform/files.hpp"
 #include "platform/parallel.hpp"
 
 namespace opticl::io {
 
 InputFile::InputFile(Path path) : path_(std::move(path)) {
-  struct stat status {};
-  if (stat(path_.c_str(), &status) != 0) refuse("{}", errno == ENOENT ? "there is no such file" : std::strerror(errno));
-  if (S_ISDIR(status.st_mode)) refuse("it is a folder, and a file is needed");
-  if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
-  if (status.st_size == 0) refuse("the file is empty");
-  size_ = status.st_size;
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  std::error_code error;
+  const auto kind = status(path_, error);
+  if (error) refuse("{}", error == std::errc::no_such_file_or_directory ? "there is no such file" : error.message());
+  if (is_directory(kind)) refuse("it is a folder, and a file is needed");
+  if (!is_regular_file(kind)) refuse("it is not a regular file");
+  size_ = static_cast<std::int64_t>(file_size(path_, error));
+  if (size_ == 0) refuse("the file is empty");
+  descriptor_ = platform::open_for_reading(path_);
   if (descriptor_ < 0) refuse("it cannot be opened: {}", std::strerror(errno));
 }
 
@@ -45,7 +45,8 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> into) const {
   parallel_for(divide_up(into.size(), piece), [&](std::size_t index) {
     const std::size_t end = std::min(into.size(), (index + 1) * piece);
     for (std::size_t at = index * piece; at < end;) {
-      const ssize_t count = pread(descriptor_, into.data() + at, end - at, offset + static_cast<off_t>(at));
+      const auto count =
+          platform::read_at(descriptor_, offset + static_cast<std::int64_t>(at), into.subspan(at, end - at));
       if (count <= 0) refuse("it cannot be read: {}", count == 0 ? "the file is truncated" : std::strerror(errno));
       at += count;
     }

@@ -3,7 +3,11 @@
 #include <filesystem>
 #include <string>
 
+#include "platform/system.hpp"
+
 namespace opticl::platform {
+
+constexpr const char* library_extension = on_windows ? ".dll" : ".so";
 
 /// A shared library, which stays loaded.
 class Library {
@@ -26,7 +30,7 @@ bool has_library(const char* name);
 /// Where opticl's own libraries lie.
 std::filesystem::path library_folder();
 
-/// The table of functions in one of opticl's modules. `needed` names what it is built on, for when it is absent.
-const void* load_module(const std::string& name, const std::string& needed);
+/// The table of functions in one of opticl's modules. If that is absent, the error says what to install.
+const void* load_module(const std::string& name);
 
 }  // namespace opticl::platform

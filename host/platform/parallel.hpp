@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -9,13 +7,9 @@
 #include <thread>
 #include <vector>
 
-namespace opticl {
+#include "platform/system.hpp"
 
-/// The cores that this process may run on.
-inline int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
+namespace opticl {
 
 /// Calls `job(0)` to `job(count - 1)` on several threads. Of several exceptions, the lowest index's is rethrown.
 template <class Job>

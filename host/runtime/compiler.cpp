@@ -7,8 +7,8 @@
 #include <opticl/text.hpp>
 #include <opticl/timeline.hpp>
 
-#include "platform/environment.hpp"
 #include "platform/host_memory.hpp"
+#include "platform/system.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/fast_paths.hpp"
 #include "runtime/opencl.hpp"

@@ -10,8 +10,8 @@
 #include <opticl/timeline.hpp>
 #include <opticl/tuning.hpp>
 
-#include "platform/environment.hpp"
 #include "platform/host_memory.hpp"
+#include "platform/system.hpp"
 #include "runtime/compiler.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"

@@ -10,6 +10,7 @@
 #include <opticl/text.hpp>
 
 #include "platform/libraries.hpp"
+#include "runtime/driver_advice.hpp"
 #include "runtime/opencl.hpp"
 #include "runtime/vendors.hpp"
 #include "runtime/workarounds.hpp"
@@ -118,11 +119,7 @@ Discovery discover_devices() {
                         "/etc/OpenCL/vendors/nvidia.icd (or put that file in a folder named by OCL_ICD_VENDORS). "
                         "If the file is there, check the driver with nvidia-smi.");
   }
-  if (found.devices.empty()) {
-    found.advice.emplace_back(
-        "Install your GPU's OpenCL driver (NVIDIA: nvidia-opencl-icd; AMD: ROCm or mesa-opencl-icd; Intel: "
-        "intel-opencl-icd), or pocl-opencl-icd to run on the CPU.");
-  }
+  if (found.devices.empty()) std::ranges::move(driver_advice(graphics_vendors()), std::back_inserter(found.advice));
   return found;
 }
 

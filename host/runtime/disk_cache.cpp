@@ -6,8 +6,8 @@
 #include <random>
 
 #include "data/digest.hpp"
-#include "platform/environment.hpp"
 #include "platform/files.hpp"
+#include "platform/system.hpp"
 
 namespace opticl {
 namespace fs = std::filesystem;
@@ -26,11 +26,7 @@ bool writable(const fs::path& folder) {
   return fs::is_directory(folder, ignored) && platform::can_write_in(folder);
 }
 
-fs::path user_cache(const char* name) {
-  if (const std::string root = environment("XDG_CACHE_HOME"); !root.empty()) return fs::path(root) / name;
-  const std::string home = environment("HOME");
-  return home.empty() ? fs::path() : fs::path(home) / ".cache" / name;
-}
+fs::path user_cache(const char* name) { return user_cache_folder().empty() ? fs::path() : user_cache_folder() / name; }
 
 }  // namespace
 

@@ -6,7 +6,7 @@
 #include <opticl/text.hpp>
 #include <tuple>
 
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 namespace opticl {
 namespace {

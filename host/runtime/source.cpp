@@ -11,7 +11,7 @@
 #include <opticl/text.hpp>
 #include <set>
 
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 namespace opticl {
 namespace {

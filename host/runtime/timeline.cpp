@@ -1,16 +1,17 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <opticl/timeline.hpp>
 
+#include "platform/system.hpp"
+
 namespace opticl {
 namespace {
 
 /// Spans of one track must nest, so each thread has its own.
-std::string host_track() { return gettid() == getpid() ? "host" : fmt::format("host thread {}", gettid()); }
+std::string host_track() { return thread_number() == 0 ? "host" : fmt::format("host thread {}", thread_number()); }
 
 }  // namespace
 

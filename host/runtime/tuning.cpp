@@ -7,7 +7,7 @@
 #include <opticl/tuning.hpp>
 #include <sstream>
 
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 namespace opticl {
 namespace {
@@ -58,8 +58,7 @@ Tuning tuning_from(std::string_view table, const DeviceInfo& device) try {
 
 std::filesystem::path own_tuning_file() {
   if (const std::string named = environment("OPTICL_TUNING"); !named.empty()) return named == "off" ? "" : named;
-  const std::string config = environment("XDG_CONFIG_HOME"), home = environment("HOME");
-  return !config.empty() ? config + "/opticl/tuning.json" : !home.empty() ? home + "/.config/opticl/tuning.json" : "";
+  return user_settings_folder().empty() ? "" : user_settings_folder() / "opticl" / "tuning.json";
 }
 
 Tuning load_tuning(const DeviceInfo& device) {

@@ -162,6 +162,8 @@ std::string read_text(const Path& path);
 
 /// In lower case, with its dot.
 std::string extension_of(const Path& path);
+/// In UTF-8.
+std::vector<std::string> names_of(const std::vector<Path>& paths);
 
 /// How values become a picture.
 struct Look {

@@ -1,6 +1,7 @@
 #include <opticl/timeline.hpp>
 #include <opticl/tuning.hpp>
 
+#include "runtime/driver_advice.hpp"
 #include "support/support.hpp"
 
 using namespace opticl;
@@ -106,4 +107,11 @@ TEST_CASE("the timeline gets every command, in order, however many there are") {
   CHECK(scale->calls == 3001);
   CHECK(totals.back().name == "download");
   CHECK(totals.back().bytes == 4);
+}
+
+TEST_CASE("advice on drivers is for the cards that are there, or for all makers where none is known") {
+  const std::string for_amd = joined(driver_advice({0x1002, 0x1234}));
+  CHECK(for_amd.find("amd.com") != std::string::npos);
+  CHECK(for_amd.find("NVIDIA") == std::string::npos);
+  CHECK(driver_advice({0x1234}).size() == 4);
 }

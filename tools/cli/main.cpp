@@ -3,6 +3,7 @@
 #include <opticl/signals.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/console.hpp"
 
 namespace opticl::cli {
 namespace {
@@ -23,13 +24,19 @@ std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
   return rest;
 }
 
+void print_error(const char* message) try {
+  fmt::print(stderr, "opticl: error: {}\n", message);
+} catch (const std::system_error&) {
+  // There is nowhere left to say it, and the exit status still tells.
+}
+
 }  // namespace
 }  // namespace opticl::cli
 
 int main(int argc, char** argv) {
   opticl::signals::watch(opticl::io::abandon_writers);
   try {
-    const auto words = opticl::cli::load_plugins({argv + 1, argv + argc});
+    const auto words = opticl::cli::load_plugins(opticl::cli::open_console(argc, argv));
     const int status = opticl::cli::run_command(words);
     if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
     opticl::signals::end_if_unheard();
@@ -39,7 +46,7 @@ int main(int argc, char** argv) {
     return 1;
   } catch (const std::exception& error) {
     opticl::signals::end_if_unheard();
-    std::fprintf(stderr, "opticl: error: %s\n", error.what());
+    opticl::cli::print_error(error.what());
     return dynamic_cast<const opticl::InputError*>(&error) ? opticl::cli::bad_input : 1;
   }
 }

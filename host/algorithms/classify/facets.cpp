@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <opticl/fail.hpp>
+#include "platform/system.hpp"
 
 namespace opticl::classify {
 namespace {
@@ -38,7 +39,7 @@ struct Cloud {
 std::vector<VectorXd> planes_around(MatrixXd points) {
   const auto state = std::make_unique<qhT>();
   qhT* qh = state.get();
-  const std::unique_ptr<FILE, int (*)(FILE*)> chatter(std::fopen("/dev/null", "w"), std::fclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> chatter(std::fopen(on_windows ? "NUL" : "/dev/null", "w"), std::fclose);
   qh_zero(qh, chatter.get());
   std::string command = "qhull QJ Pp";
   const int status = qh_new_qhull(qh, static_cast<int>(points.rows()), static_cast<int>(points.cols()), points.data(),

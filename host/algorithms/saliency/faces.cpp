@@ -28,8 +28,7 @@ HostArray stretched_to_bytes(const HostArray& grey) {
 class Faces : public Model {
  public:
   Faces(const Device& device, const Frames& frames)
-      : detector_(static_cast<const FacesModule*>(
-            platform::load_module("faces", "OpenCV's detectors (libopencv-objdetect-dev, opencv-data)"))),
+      : detector_(static_cast<const FacesModule*>(platform::load_module("faces"))),
         picture_(frames.size),
         scale_(std::max(1.0, 1.0 * std::max(picture_.width, picture_.height) / longest_searched_side)),
         size_{static_cast<int>(std::ceil(picture_.width / scale_)),

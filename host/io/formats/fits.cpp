@@ -294,7 +294,7 @@ std::shared_ptr<Fits> open_in_cfitsio(const OpenFile& file) {
   // Some cameras leave out the last block's padding, which CFITSIO insists on.
   const bool is_padded = file->size() % block_bytes == 0;
   if (is_padded && file->unpacked().empty()) {
-    fits_open_diskfile(&fits.file, std::filesystem::absolute(file->path()).c_str(), READONLY, &fits.status);
+    fits_open_diskfile(&fits.file, std::filesystem::absolute(file->path()).string().c_str(), READONLY, &fits.status);
   } else {
     fits.source = file;
     fits.memory_size = round_up(file->size(), block_bytes);
@@ -365,7 +365,7 @@ void write_fits(const Path& path, const Outgoing& data) {
   std::vector<LONGLONG> lengths(spec.shape.rbegin(), spec.shape.rend());
   const FitsType type = fits_type(spec.dtype);
   Fits fits;
-  fits_create_diskfile(&fits.file, std::filesystem::absolute(path).c_str(), &fits.status);
+  fits_create_diskfile(&fits.file, std::filesystem::absolute(path).string().c_str(), &fits.status);
   fits_create_imgll(fits.file, type.bitpix, spec.rank(), lengths.data(), &fits.status);
   for (const Card& card : cards_of(data)) {
     if (fits.status == 0) write_card(fits, card);

@@ -3,13 +3,14 @@
 #include <opticl/fail.hpp>
 
 #include "io/modules.hpp"
+#include "platform/files.hpp"
 
 namespace opticl::io {
 namespace {
 
 std::string inflated(const Path& path, std::int64_t most_bytes) {
   constexpr int piece = 1 << 20;
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(platform::open_for_reading(path), "rb"), gzclose);
   std::string bytes;
   for (int count = piece; count == piece && std::ssize(bytes) < most_bytes;) {
     const std::size_t before = bytes.size();
@@ -34,8 +35,7 @@ Stored open_gzip(const Source& source, const ReadOptions& options) {
   if (start.starts_with("SIMPLE")) return open_fits(whole(), source.part, options.scaling);
   if (!source.part.empty()) refuse("it has no parts to choose from");
   if (start.starts_with("\x93NUMPY")) return open_npy(whole());
-  if (auto stored =
-          OPTICL_WITH_GDAL ? geo().open("/vsigzip/" + resolved(path).string(), options.palette) : std::nullopt)
+  if (auto stored = has_geo() ? geo().open("/vsigzip/" + resolved(path).string(), options.palette) : std::nullopt)
     return *stored;
   refuse("what it holds compressed is neither .npy nor FITS, nor a raster that GDAL knows");
 }

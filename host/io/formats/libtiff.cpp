@@ -87,7 +87,11 @@ Handle open(const Path& path, const char* mode) {
         return 1;
       },
       nullptr);
+#ifdef _WIN32
+  return {TIFFOpenWExt(path.c_str(), mode, options.get()), TIFFClose};
+#else
   return {TIFFOpenExt(path.c_str(), mode, options.get()), TIFFClose};
+#endif
 #else
   static std::once_flag handlers_set;
   std::call_once(handlers_set, [] { TIFFSetWarningHandler(nullptr), TIFFSetErrorHandler(keep_complaint); });

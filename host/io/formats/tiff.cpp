@@ -199,9 +199,9 @@ std::optional<Stored> open_unusual(const Path& path, const TiffSurvey& found, bo
   const Page& page = found.pages[0];
   std::error_code ignored;
   if (!found.masked && !exists(Path(path) += ".msk", ignored) && (page.dtype || (!raw && page.rendered))) return {};
-  auto stored = OPTICL_WITH_GDAL ? geo().open(path, indices ? Palette::indices : Palette::colours) : std::nullopt;
+  auto stored = geo().open(path, indices ? Palette::indices : Palette::colours);
   if (!stored && !page.dtype)
-    refuse("it has {}-bit samples, which need GDAL; save it with 8, 16 or 32 bits", page.bits);
+    refuse("it has {}-bit samples, which cannot be read; save it with 8, 16 or 32 bits", page.bits);
   return stored;
 }
 
@@ -218,7 +218,7 @@ Stored open_tiff(const OpenFile& file, const ReadOptions& options) {
   const Path& path = file->path();
   TiffSurvey found = survey_tiff(path);
   const Page& page = found.pages[0];
-  const bool placed = OPTICL_WITH_GDAL && (found.has_gdal_tags || !sidecars_of(path).empty());
+  const bool placed = found.has_gdal_tags || !sidecars_of(path).empty();
   const bool indices = options.palette == Palette::indices ||
                        (options.palette == Palette::automatic && (placed || found.has_class_colours));
   const bool raw = indices && (page.photometric == PHOTOMETRIC_PALETTE || page.bits < 8);

@@ -69,7 +69,7 @@ bool is_for_gdal(const ArraySpec& spec, bool colour, const Metadata& metadata) {
     return band.nodata || band.is_scaled() || (!band.name.empty() && !metadata.voxel);
   });
   const bool one_picture = spec.rank() == (colour ? 3 : 2);
-  return one_picture && (metadata.place || (OPTICL_WITH_GDAL && (metadata.legend || metadata.rpc || describes_bands)));
+  return one_picture && (metadata.place || (has_geo() && (metadata.legend || metadata.rpc || describes_bands)));
 }
 
 void write_tiff(const Path& path, const Outgoing& data) {

@@ -246,8 +246,10 @@ class BundleProblem {
 };
 
 void adjust(Bundle& bundle, const Adjustment& how) {
-  // Ceres would print each step that it has to take again.
+#ifndef CERCES_INTERNAL_MINIGLOG_GLOG_LOGGING_H_
+  // Ceres would print each step that it has to take again. With its stand-in for glog, its build settles that.
   FLAGS_minloglevel = google::GLOG_FATAL;
+#endif
   BundleProblem(bundle, how).solve(how.iterations);
 }
 

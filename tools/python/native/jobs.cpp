@@ -117,7 +117,7 @@ void run_batch(const job::Job& job, const std::vector<io::Path>& inputs, const s
       listener.cancel();
   };
   try {
-    released([&] { job::run_batch(job, {inputs.begin(), inputs.end()}, options); });
+    released([&] { job::run_batch(job, io::names_of(inputs), options); });
   } catch (const Cancelled&) {
     return listener.finish();
   }

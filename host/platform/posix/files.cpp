@@ -7,62 +7,21 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <opticl/fail.hpp>
 #include <opticl/text.hpp>
-#include <random>
 #include <thread>
 
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 namespace opticl::platform {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 /// A file's times move in steps of up to this.
 constexpr auto clock_tick = 11ms;
-/// A lock may not reach other machines, so their scratch folders count as abandoned only after this.
-constexpr auto longest_job = 24h * 30;
-
-const std::string& own_prefix() {
-  static const std::string prefix = [] {
-    std::array<char, 64> host{};
-    gethostname(host.data(), host.size() - 1);
-    return ".opticl-" + replaced(host.data(), "/", "-") + ".";
-  }();
-  return prefix;
-}
 
 int open_folder(const Path& folder) { return open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC); }
-
-void remove_if_abandoned(const Path& path) {
-  const std::string name = path.filename().string();
-  if (!name.starts_with(".opticl-") || !name.ends_with(".tmp")) return;
-  const int descriptor = open_folder(path);
-  if (descriptor < 0) return;
-  std::error_code ignored;
-  const bool is_old = fs::file_time_type::clock::now() - fs::last_write_time(path, ignored) > longest_job;
-  if ((name.starts_with(own_prefix()) || is_old) && flock(descriptor, LOCK_EX | LOCK_NB) == 0)
-    fs::remove_all(path, ignored);
-  close(descriptor);
-}
-
-/// A batch comes here for each item, so looking is held to a hundredth of the time.
-void remove_abandoned(const Path& parent) {
-  constexpr std::size_t most_remembered = 1024;
-  static std::mutex mutex;
-  static std::map<Path, std::chrono::steady_clock::time_point> next_looks;
-  const std::lock_guard lock(mutex);
-  const auto start = std::chrono::steady_clock::now();
-  if (next_looks.size() > most_remembered) next_looks.clear();
-  if (start < next_looks[parent]) return;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(parent, ignored)) remove_if_abandoned(entry.path());
-  next_looks[parent] = start + 100 * (std::chrono::steady_clock::now() - start);
-}
 
 }  // namespace
 
@@ -97,22 +56,36 @@ std::string stamp_of(const Path& file) {
                      since_1970(status.st_ctim).count());
 }
 
-ScratchFolder::ScratchFolder(const Path& parent) {
-  remove_abandoned(parent);
-  // Until it is locked, another process may take it for abandoned.
-  do {
-    if (descriptor_ >= 0) close(descriptor_);
-    path_ = parent / fmt::format("{}{}-{:08x}.tmp", own_prefix(), getpid(), std::random_device()());
-    if (mkdir(path_.c_str(), ACCESSPERMS) != 0) fail("{}", std::strerror(errno));
-    descriptor_ = open_folder(path_);
-    flock(descriptor_, LOCK_EX);
-  } while (!exists(path_));
+Path real_path(const Path& path) {
+  std::error_code error;
+  const Path target = weakly_canonical(absolute(path), error);
+  return error ? absolute(path) : target;
 }
 
-ScratchFolder::~ScratchFolder() {
+int open_for_reading(const Path& file) { return open(file.c_str(), O_RDONLY | O_CLOEXEC); }
+
+std::int64_t read_at(int descriptor, std::int64_t offset, std::span<std::byte> into) {
+  return pread(descriptor, into.data(), into.size(), offset);
+}
+
+std::string machine_name() {
+  std::array<char, 64> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::shared_ptr<void> hold_folder(const Path& folder) {
+  const int descriptor = open_folder(folder);
+  flock(descriptor, LOCK_EX);
+  return {nullptr, [descriptor](void* /*nothing*/) { close(descriptor); }};
+}
+
+void remove_unless_held(const Path& folder) {
+  const int descriptor = open_folder(folder);
+  if (descriptor < 0) return;
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
-  close(descriptor_);
+  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) remove_all(folder, ignored);
+  close(descriptor);
 }
 
 std::size_t read_standard_input(std::span<std::byte> into) {

@@ -1,5 +1,6 @@
 #include "platform/host_memory.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -45,6 +46,13 @@ std::optional<std::int64_t> address_space_left() {
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return {};
   const std::int64_t mapped = first_number_in("/proc/self/statm").value_or(0) * sysconf(_SC_PAGESIZE);
   return std::max<std::int64_t>(static_cast<std::int64_t>(limit.rlim_cur) - mapped, 0);
+}
+
+std::shared_ptr<std::byte> fresh_pages(std::size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return {};
+  madvise(memory, bytes, MADV_HUGEPAGE);  // page faults would cost more than reading a file
+  return {static_cast<std::byte*>(memory), [bytes](std::byte* start) { munmap(start, bytes); }};
 }
 
 void check_address_space(std::int64_t bytes) {
