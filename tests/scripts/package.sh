@@ -59,7 +59,7 @@ _opticl
 
 if command -v dpkg-shlibdeps >/dev/null; then
   cpack --config "$build/CPackConfig.cmake" -B deb >/dev/null
-  [[ $(dpkg-deb --field deb/*.deb Depends) == *libopencv-imgcodecs*opencl* ]]
+  [[ $(dpkg-deb --field deb/*.deb Depends) == *libtiff*opencl* ]]
   dpkg-deb --extract deb/*.deb unpacked
   unpacked/usr/bin/opticl focal-stack views -o packaged.npy -q
   cmp command.npy packaged.npy

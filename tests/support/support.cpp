@@ -7,7 +7,7 @@
 #include <random>
 #include <sstream>
 
-#include "platform/environment.hpp"
+#include "platform/system.hpp"
 
 namespace opticl::test {
 namespace fs = std::filesystem;
