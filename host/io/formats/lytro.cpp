@@ -1,5 +1,6 @@
 // Lytro's containers (.lfp, .lfr), and its raw files with their metadata beside them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 #include <opticl/fail.hpp>
