@@ -1,6 +1,6 @@
-// Cross-correlation on a grid of N x N, half the tile's size. Two frames share each transform.
+// Aligns each tile's frames, and rates them.
 #include "common/reduce.cl"
-#include "speckle/layout.cl"
+#include "speckle/correlation.cl"
 
 // The last bin of row `y` within a squared radius, or -1.
 INLINE int half_chord(int squared_radius, int y) {
@@ -33,8 +33,6 @@ GROUP_KERNEL void weigh_bins(global float4* moments, Band band) {
   }
 }
 
-// A frame is left out of its own reference, where its noise would match itself. The product is conjugated, so that a
-// forward transform serves.
 kernel void cross_spectra(global const float2* restrict spectra, global const float4* restrict moments,
                           global const Selection* restrict selection, Band band, float radius, int pairs,
                           global float2* restrict packed) {
@@ -43,40 +41,18 @@ kernel void cross_spectra(global const float2* restrict spectra, global const fl
   UNROLL
   for (int quarter = 0; quarter < 4; ++quarter) {
     const int i = get_global_id(0) + quarter * N * N / 4;
-    const int2 k = (int2)(signed_bin(i % N, N), signed_bin(i / N, N));
-    float2 both = 0;
-    if (squared(k) > 2 && squared(k) < radius * radius) {
-      const int at = band_index(band, is_upper(k) ? k : -k);
-      const float2 sum = moments[member * size + at].xy * selection->used, sign = (float2)(1, is_upper(k) ? 1 : -1);
-      const float2 first = spectra[(size_t)2 * pair * size + at], second = spectra[(size_t)(2 * pair + 1) * size + at];
-      both = exp(-16 * squared(k) / (radius * radius)) * moments[member * size + at].w *
-             (sign * times(conjugate(first), sum - first) + times_i(sign * times(conjugate(second), sum - second)));
-    }
-    packed[(size_t)pair * N * N + i] = both;
+    packed[(size_t)pair * N * N + i] = cross_spectrum((int2)(i % N, i / N), spectra + (size_t)2 * pair * size,
+                                                      moments + member * size, band, selection->used, radius);
   }
 }
 
-INLINE int2 lag_of(int i) { return (int2)(i % (N / 2), i / (N / 2)) - N / 4; }
-
-// In pixels, by a parabola. A peak under `least` may be noise.
-INLINE float2 peak_at(global const float* correlation, int2 lag, float least) {
-  const float top = correlation[2 * wrapped_index(lag, N)];
-  const float2 before = (float2)(correlation[2 * wrapped_index(lag - (int2)(1, 0), N)],
-                                 correlation[2 * wrapped_index(lag - (int2)(0, 1), N)]);
-  const float2 after = (float2)(correlation[2 * wrapped_index(lag + (int2)(1, 0), N)],
-                                correlation[2 * wrapped_index(lag + (int2)(0, 1), N)]);
-  return top > least ? 2 * convert_float2(lag) +
-                           clamp((after - before) / fmax(2 * top - before - after, FLT_MIN), (float2)-1, (float2)1)
-                     : 0;
-}
-
-// One group searches both frames of a pair, within a quarter of the tile.
+// One group searches both frames of a pair.
 GROUP_KERNEL void find_peaks(global const float2* correlations, global const Selection* selection, float radius,
                              global float2* shifts) {
   local float4 scratch[GROUP];
   correlations += (size_t)group_index(0) * N * N;
   float2 top = -INFINITY, where = 0;
-  FOR_GROUP (i, N * N / 4) {
+  FOR_GROUP (i, LAGS) {
     const float2 value = correlations[wrapped_index(lag_of(i), N)];
     where = value > top ? (float2)i : where;
     top = fmax(top, value);
@@ -84,11 +60,15 @@ GROUP_KERNEL void find_peaks(global const float2* correlations, global const Sel
   const float2 best = group_max(top.xyxy, scratch).xy;
   where = top == best ? where : (float2)0;
   where = group_max(where.xyxy, scratch).xy;
-  // Noise alone has a standard deviation of about 0.4 radii times the root of the frames.
-  const float least = 1.5f * radius * sqrt(max(selection->used, 1) - 1.0f);
   FOR_GROUP (part, 2) {
+    global const float* own = (global const float*)correlations + part;
+    const int2 lag = lag_of((int)(part ? where.y : where.x));
+    const float2 before =
+        (float2)(own[2 * wrapped_index(lag - (int2)(1, 0), N)], own[2 * wrapped_index(lag - (int2)(0, 1), N)]);
+    const float2 after =
+        (float2)(own[2 * wrapped_index(lag + (int2)(1, 0), N)], own[2 * wrapped_index(lag + (int2)(0, 1), N)]);
     shifts[2 * group_index(0) + part] +=
-        peak_at((global const float*)correlations + part, lag_of((int)(part ? where.y : where.x)), least);
+        shift_of_peak(lag, own[2 * wrapped_index(lag, N)], before, after, radius, selection->used);
   }
 }
 

@@ -1,12 +1,12 @@
 // B(w, v) = < F(v) F(w - v) conj F(w) >, for short steps v in the upper half plane. B(w, -v) is conj B(w + v, v).
-#include "speckle/layout.cl"
+#include "speckle/links.cl"
 
 // A work-item has one w and CHUNK steps. It leaves links: B of each half of the burst, over the standard deviation of
 // its terms. `couplings` are the correlations that the window gives the noise of bins v apart.
 kernel void bispectrum(global const float2* restrict spectra, global const float4* restrict moments, Band band,
                        int slots, global const Selection* restrict selection, global const int2* restrict bins,
                        int count, constant int2* steps, constant float2* couplings, global const float* restrict noises,
-                       global float4* links) {
+                       global uint* restrict links) {
   const int first_step = get_global_id(1) * CHUNK, member = get_global_id(2), size = band_size(band),
             frames = max(selection->used, 2);
   if (get_global_id(0) >= count) return;
@@ -45,6 +45,9 @@ kernel void bispectrum(global const float2* restrict spectra, global const float
     const float second = squares[i] / frames, variance = fmax(second - dot(plain, plain), 1e-3f * second);
     const float4 link =
         ((float4)(early[i] / (frames / 2), (sums[i] - early[i]) / (frames - frames / 2)) - bias.xyxy) * rsqrt(variance);
-    links[((size_t)member * STEPS + first_step + i) * size + here] = isfinite(dot(link, 1)) ? link : 0;
+    UNROLL
+    for (int part = 0; part < PARTS; ++part)
+      links[(((size_t)member * PARTS + part) * STEPS + first_step + i) * size + here] =
+          packed_link(mix(link.xy, link.zw, part / 2.0f));
   }
 }

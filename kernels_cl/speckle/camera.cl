@@ -46,12 +46,11 @@ GROUP_KERNEL void measure_noise(global const float2* transforms, int side, int p
 
 // In a tile that follows the image, the pattern's phase turns with each frame's offset. Least squares part it from the
 // image, in each half of the burst. `patterns` are over the bin's rms and times `separable`, which falls to 0 where the
-// image moves too little to be told from the pattern.
-kernel void find_pattern(global const float2* restrict spectra, global const float4* restrict moments, Band band,
-                         int side, int slot_count, global const Selection* restrict selection,
-                         global const Slot* restrict slots, global const float2* restrict shifts,
-                         global const float2* restrict turns, global float4* restrict patterns,
-                         global float* restrict separable) {
+// image moves too little to be told from the pattern. `moments` get the bins' power.
+kernel void find_pattern(global const float2* restrict spectra, global float4* restrict moments, Band band, int side,
+                         int slot_count, global const Selection* restrict selection, global const Slot* restrict slots,
+                         global const float2* restrict shifts, global const float2* restrict turns,
+                         global float4* restrict patterns, global float* restrict separable) {
   const int i = get_global_id(0), member = get_global_id(1), size = band_size(band);
   if (i >= size) return;
   const int2 k = band_bin(band, i);
@@ -59,6 +58,7 @@ kernel void find_pattern(global const float2* restrict spectra, global const flo
   shifts += member * slot_count;
   float2 found[2];
   float stillness = 0;
+  float power = 0;
   UNROLL
   for (int part = 0; part < 2; ++part) {
     const int first = part * selection->used / 2, end = (part + 1) * selection->used / 2;
@@ -68,6 +68,7 @@ kernel void find_pattern(global const float2* restrict spectra, global const flo
       const float2 value = spectra[(size_t)slot * size];
       const float2 back = turned(turns, -k, offset_of(slots[slot], shifts[slot]), side);
       aligned += value;
+      power += dot(value, value);
       on_sensor += times(value, back);
       turn += back;
     }
@@ -77,9 +78,10 @@ kernel void find_pattern(global const float2* restrict spectra, global const flo
     stillness += dot(turn, turn) / 2;
   }
   const float share = 1 - smoothstep(0.2f, 0.5f, stillness);
+  power /= max(selection->used, 1);
+  moments[member * size + i] = (float4)(0, 0, power, 0);
   separable[member * size + i] = share;
-  patterns[member * size + i] =
-      (float4)(found[0], found[1]) * share * rsqrt(fmax(moments[member * size + i].z, FLT_MIN));
+  patterns[member * size + i] = (float4)(found[0], found[1]) * share * rsqrt(fmax(power, FLT_MIN));
 }
 
 // Takes the pattern off the spectra and their moments, and leaves the noise of each bin. `stacks` gets the weighted

@@ -1,39 +1,37 @@
-// One work-group grows a tile's Fourier phases outwards from the lowest frequencies, along the bispectrum's links.
+// A tile's Fourier phases grow outwards from the lowest frequencies, along the bispectrum's links, and are then
+// refined.
 #include "common/reduce.cl"
-#include "speckle/layout.cl"
+#include "speckle/links.cl"
 
-// Odd numbers, which leave the result in the second of two buffers.
-#define SWEEPS 5
-#define SWEEPS_OF_HALVES 1
+#define WHOLE 1
 #define FIRST_RING 3
 
 INLINE int ring_end(int ring) { return ring * (ring + 1); }  // in squared bins
 INLINE bool is_known(int2 k, int known) { return squared(k) > 0 && squared(k) <= known; }
 
-// Its direction, with its squared signal-to-noise ratio as length. `late` is the share of the burst's second half.
-INLINE float2 link_of(float4 halves, float late) {
-  const float2 link = mix(halves.xy, halves.zw, late);
-  return link * sqrt(dot(link, link));
+// Without a branch, so that the loads of many steps can be under way together. An unknown phase is 0.
+INLINE float2 phase_at(int2 k, bool is_wanted, global const float2* phases, Band band) {
+  const int side = is_upper(k) ? 1 : -1;
+  const float2 phase = phases[band_index(band, is_wanted ? side * k : (int2)0)];
+  return is_wanted ? phase * (float2)(1, side) : (float2)0;
 }
 
 // What the phases up to `known` say of the one at w, and the sum of their weights.
-INLINE float3 votes_for(int2 w, int known, global const float2* phases, global const float4* links, float late,
-                        Band band, constant int2* steps) {
+INLINE float3 votes_for(int2 w, int known, global const float2* phases, global const uint* restrict links, Band band,
+                        constant int2* steps) {
   float3 sum = 0;
-#pragma unroll 4
+#pragma unroll 6
   for (int i = 0; i < STEPS; ++i) {
     const int2 v = steps[i];
-    const bool before = is_known(v, known) && is_known(w - v, known),
-               after = is_known(v, known) && is_known(w + v, known);
-    global const float4* row = links + i * band_size(band);
-    const float2 step = is_known(v, known) ? phases[band_index(band, v)] : 0;
-    const float2 a = before ? times(times(hermitian_at(phases, band, w - v), step),
-                                    conjugate(link_of(row[band_index(band, w)], late)))
-                            : 0;
-    const float2 b = after ? times(times(hermitian_at(phases, band, w + v), conjugate(step)),
-                                   link_of(row[band_index(band, w + v)], late))
-                           : 0;
-    sum += (float3)(a + b, sqrt(dot(a, a)) + sqrt(dot(b, b)));
+    const bool has_before = is_known(w - v, known);
+    const bool has_after = is_known(w + v, known);
+    global const uint* row = links + i * band_size(band);
+    const float2 step = phase_at(v, is_known(v, known), phases, band);
+    const float2 before = times(times(phase_at(w - v, has_before, phases, band), step),
+                                conjugate(link_of(row[band_index(band, has_before ? w : (int2)0)])));
+    const float2 after = times(times(phase_at(w + v, has_after, phases, band), conjugate(step)),
+                               link_of(row[band_index(band, has_after ? w + v : (int2)0)]));
+    sum += (float3)(before + after, sqrt(dot(before, before)) + sqrt(dot(after, after)));
   }
   return sum;
 }
@@ -53,47 +51,59 @@ INLINE float amplitude_at(int2 w, global const float4* moments, Band band, globa
                     : 0;
 }
 
-// Three groups take a tile's early half, whole burst and late half. `by_ring` and `by_row` list the same bins, up to
-// the squared radius `limit`. `masked` gets the whole burst's spectrum.
-GROUP_KERNEL void restore_phases(global const float4* restrict links, global const float4* restrict moments, Band band,
-                                 constant int2* steps, global const int2* restrict by_ring,
-                                 global const int* restrict ring_starts, int rings, global const int2* restrict by_row,
-                                 int count, int limit, global const Selection* restrict selection,
-                                 global const float* restrict noises, global float2* phases,
-                                 global float2* restrict masked) {
-  const int member = group_index(0) / 3, size = band_size(band);
-  const float late = group_index(0) % 3 / 2.0f;
-  const bool whole = group_index(0) % 3 == 1;
-  links += (size_t)member * STEPS * size;
-  moments += member * size;
+// Each of a tile's parts has a group, and two buffers of phases. `by_ring` lists the bins from the lowest frequency up.
+GROUP_KERNEL void grow_phases(global const uint* restrict links, global const float4* restrict moments, Band band,
+                              constant int2* steps, global const int2* restrict by_ring,
+                              global const int* restrict ring_starts, int rings, global float2* phases) {
+  const int size = band_size(band);
+  links += (size_t)group_index(0) * STEPS * size;
+  moments += group_index(0) / PARTS * size;
   phases += (size_t)2 * group_index(0) * size;
-  masked += member * size;
-  FOR_GROUP (i, size) {
-    phases[i] = phases[size + i] = unit(moments[i].xy);
-    if (whole) masked[i] = 0;
-  }
+  FOR_GROUP (i, size) phases[i] = phases[size + i] = unit(moments[i].xy);
   for (int ring = FIRST_RING; ring < rings; ++ring) {
     barrier(CLK_GLOBAL_MEM_FENCE);
     FOR_GROUP (i, ring_starts[ring + 1] - ring_starts[ring]) {
       const int2 w = by_ring[ring_starts[ring] + i];
-      phases[band_index(band, w)] = unit(votes_for(w, ring_end(ring - 1), phases, links, late, band, steps).xy);
+      phases[band_index(band, w)] = unit(votes_for(w, ring_end(ring - 1), phases, links, band, steps).xy);
     }
   }
-  for (int sweep = 0; sweep < (whole ? SWEEPS : SWEEPS_OF_HALVES); ++sweep) {
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    global float2 *old = phases + sweep % 2 * size, *new_phases = phases + (1 - sweep % 2) * size;
-    FOR_GROUP (i, count) {
-      const int2 w = by_row[i];
-      const int at = band_index(band, w);
-      if (!is_upper(w) || squared(w) == 0) continue;
-      const float3 votes = squared(w) <= ring_end(FIRST_RING - 1) ? (float3)(old[at], 1)
-                                                                  : votes_for(w, limit, old, links, late, band, steps);
-      new_phases[at] = unit(votes.xy);
-      if (!whole || sweep < SWEEPS - 1 || !isnormal(votes.z)) continue;
-      // How well the votes agree scales the result.
-      masked[at] = votes.xy / votes.z * amplitude_at(w, moments, band, noises + member * size, selection->used);
-    }
-  }
+}
+
+// The votes of all neighbours up to the squared radius `limit`, from one of a part's buffers into the other.
+INLINE float3 swept(int2 w, int part, int from, global const uint* restrict links, Band band, constant int2* steps,
+                    int limit, global float2* phases) {
+  const size_t size = band_size(band);
+  global const float2* old = phases + (2 * part + from) * size;
+  const float3 votes = squared(w) <= ring_end(FIRST_RING - 1)
+                           ? (float3)(old[band_index(band, w)], 1)
+                           : votes_for(w, limit, old, links + part * STEPS * size, band, steps);
+  phases[(2 * part + 1 - from) * size + band_index(band, w)] = unit(votes.xy);
+  return votes;
+}
+
+// The first sweep takes all parts, and later ones the whole burst alone.
+kernel void sweep_phases(global const uint* restrict links, Band band, constant int2* steps,
+                         global const int2* restrict by_row, int count, int limit, int sweep, global float2* phases) {
+  if (get_global_id(0) >= count) return;
+  const int2 w = by_row[get_global_id(0)];
+  const int part = sweep == 0 ? get_global_id(1) : PARTS * get_global_id(1) + WHOLE;
+  if (is_upper(w) && squared(w) > 0) swept(w, part, sweep % 2, links, band, steps, limit, phases);
+}
+
+// A last sweep, whose votes scale the whole burst's spectrum by how well they agree.
+kernel void mask_spectra(global const uint* restrict links, global const float4* restrict moments, Band band,
+                         constant int2* steps, int limit, global const Selection* restrict selection,
+                         global const float* restrict noises, global float2* phases, global float2* restrict masked) {
+  const int member = get_global_id(1);
+  const int size = band_size(band);
+  if (get_global_id(0) >= size) return;
+  const int2 w = band_bin(band, get_global_id(0));
+  const float3 votes =
+      is_upper(w) && is_known(w, limit) ? swept(w, PARTS * member + WHOLE, 0, links, band, steps, limit, phases) : 0;
+  masked[member * size + get_global_id(0)] =
+      isnormal(votes.z)
+          ? votes.xy / votes.z * amplitude_at(w, moments + member * size, band, noises + member * size, selection->used)
+          : 0;
 }
 
 // The phases of the two halves, weighted by the root of the amplitude.

@@ -19,15 +19,14 @@
 // A ring's plain and steadied ratios, how far to trust them, and the radius that its power comes from.
 typedef float4 Ring;
 
-// Each tile's power in RADII steps out to 0.55 cycles a pixel, off the axes, where a camera's stripes fall. The mean
-// over directions is geometric, so that fringes count little.
+// Each tile's power in RADII steps of 8 `bins`. The mean over those is geometric, so that fringes count little.
 GROUP_KERNEL void measure_profile(global const float2* transforms, int side, int pairs,
-                                  global const Selection* selection, int first_tile, global float* profiles) {
+                                  global const Selection* selection, global const int2* bins, int first_tile,
+                                  global float* profiles) {
   transforms += (size_t)group_index(0) * pairs * side * side;
   local float powers[8 * RADII];
   FOR_GROUP (i, 8 * RADII) {
-    const float2 direction = phasor((27 + 12 * (i % 4) + i / 4 % 2 * 90) / 360.0f);
-    const int at = wrapped_index(convert_int2_rte(0.55f * side * (i / 8 + 1) / RADII * direction), side);
+    const int at = wrapped_index(bins[i], side);
     float sum = 0;
     for (int pair = 0; pair < pairs; ++pair)
       sum += dot(transforms[(size_t)pair * side * side + at], transforms[(size_t)pair * side * side + at]);

@@ -94,6 +94,20 @@ TEST_CASE("tiles cover an odd frame to its corners, and beat the mean and the be
 
 SLOW_CASE("the largest tiles do so too") { check_tiles_of(256); }
 
+TEST_CASE("transforms inside the kernels give what a back end gives, at the frame's edges and for an odd frame too") {
+  const Burst burst = simulated({.size = {150, 171}, .frames = 21, .d_over_r0 = 6});
+  for (const int tile : {64, 128}) {
+    SpeckleOptions options = plain;
+    options.tile = tile;
+    Speckle outside(device_with({.tuning = {{"speckle.held", 1}}}), burst.frames.spec(), options);
+    Speckle inside(device_with({.tuning = {{"speckle.held", 2}}}), burst.frames.spec(), options);
+    const auto expected = doubles(outside.run({burst.frames})[0]);
+    CHECK(largest_difference(doubles(inside.run({burst.frames})[0]), expected) < 1e-3 * std::ranges::max(expected));
+    for (const char* name : {"r0_m", "noise"})
+      CHECK(figure<double>(inside, name) == doctest::Approx(figure<double>(outside, name)).epsilon(1e-3).scale(0));
+  }
+}
+
 TEST_CASE("the true r0 gives the true contrast, behind a central obscuration too") {
   const Burst burst = simulated({.size = {160, 160}, .obscuration = 0.4, .d_over_r0 = 8});
   SpeckleOptions options = plain;

@@ -1,10 +1,13 @@
 #include "algorithms/speckle/camera.hpp"
 
+#include "algorithms/common/records.hpp"
+
 namespace opticl::speckle {
 
 Camera::Camera(const Device& device, NoiseModel model, Transforms whole, Band band)
     : model_(std::move(model)),
       whole_(std::move(whole)),
+      bins_(put_records(device, model_.bins)),
       turns_(put_turns(device)),
       patterns_(device.allocate(DType::float32, {whole_.tiles, band.size(), 4})),
       separable_(device.allocate(DType::float32, {whole_.tiles, band.size()})),
@@ -18,9 +21,9 @@ Camera::Camera(const Device& device, NoiseModel model, Transforms whole, Band ba
 
 void Camera::measure(Queue& queue, const Detail& detail, const DeviceArray& shifts, const DeviceArray& tiles,
                      Batch batch) const {
-  const int bins = model_.bins.shape()[0];
+  const int bins = bins_.shape()[0];
   queue.launch(measure_, measure_.groups({batch.count}, 200.0 * whole_.pairs * bins), whole_.output, whole_.side,
-               whole_.pairs, detail.selection, detail.slots, shifts, turns_, model_.bins, bins, model_.per_count, tiles,
+               whole_.pairs, detail.selection, detail.slots, shifts, turns_, bins_, bins, model_.per_count, tiles,
                batch.first);
 }
 

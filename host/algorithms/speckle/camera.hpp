@@ -25,7 +25,7 @@ class Camera {
  private:
   NoiseModel model_;
   Transforms whole_;
-  DeviceArray turns_, patterns_, separable_, noises_, stacks_;
+  DeviceArray bins_, turns_, patterns_, separable_, noises_, stacks_;
   Kernel measure_, find_, remove_;
 };
 

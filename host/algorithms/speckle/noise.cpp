@@ -47,7 +47,7 @@ class FlatNoise {
     const Tiling tiling(width, height, tile);
     const int pairs = divide_up(count, 2);
     const TileSpectra spectra(device, tiling, plan_transforms(device, 1, pairs, tile, options.fft), band_, tile_taper,
-                              true);
+                              {}, true);
     const Detail detail{
         device.put(middle), {width, height, width, 0, height}, put_records<Selection>(device, {{count}})};
     const DeviceArray shifts = put_records(device, std::vector<Complex>(std::size_t{2} * pairs));
@@ -116,8 +116,7 @@ NoiseModel noise_model(const Device& device, const Frames& frames, const Apertur
   }
   for (int k = std::min(static_cast<int>(1.1 * aperture.limit), tile / 2 - fewest_on_axis); k < tile / 2; ++k)
     bins.insert(bins.end(), {{0, k}, {k, 0}});
-  return {put_records(device, bins), put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins),
-          !has_band && in_bins == 0};
+  return {bins, put_records(device, shape), has_band ? 0 : static_cast<float>(in_bins), !has_band && in_bins == 0};
 }
 
 }  // namespace opticl::speckle

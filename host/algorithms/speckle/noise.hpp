@@ -10,7 +10,7 @@ namespace opticl::speckle {
 /// How a tile's noise power is found.
 struct NoiseModel {
   /// Bins that hold noise alone or, if there are too few, those with the least signal.
-  DeviceArray bins;
+  std::vector<Bin> bins;
   /// For each bin of the band, its noise over that of those bins.
   DeviceArray shape;
   /// Where the sampling leaves no noise band and there are flat frames: the noise power per count of brightness.

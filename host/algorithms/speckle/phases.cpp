@@ -5,6 +5,9 @@
 namespace opticl::speckle {
 namespace {
 
+/// An even number, which leaves the phases in the first of their two buffers.
+constexpr int sweeps_before_last = 4;
+
 /// With y >= 0, row by row.
 std::vector<Bin> bins_within(int squared_radius) {
   const auto reach = static_cast<int>(std::sqrt(squared_radius));
@@ -52,7 +55,7 @@ PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int
   by_ring_ = put_records(device, by_ring);
   ring_starts_ = put_records(device, ring_starts);
   const int count = static_cast<int>(steps.size());
-  links_ = device.allocate(DType::float32, {batch, count, aperture.band(depth).size(), 4});
+  links_ = device.allocate(DType::uint32, {batch, 3, count, aperture.band(depth).size()});
   phases_ = device.allocate(DType::complex64, {batch, 3, 2, aperture.band(depth).size()});
   masked_ = device.allocate(DType::complex64, {batch, aperture.band(depth).size()});
   halves_ = device.allocate(DType::float32, {batch, aperture.band(depth).size(), 4});
@@ -63,8 +66,10 @@ PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int
   bispectrum_ = device.program("speckle/bispectrum.cl", {{"STEPS", count}, {"CHUNK", chunk}})
                     .kernel("bispectrum", {device.tuned("speckle.bispectrum_group", 128)});
   const Program program =
-      device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.phase_group")}});
-  restore_ = program.kernel("restore_phases");
+      device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.ring_group", 128)}});
+  grow_ = program.kernel("grow_phases");
+  sweep_ = program.kernel("sweep_phases", {128});
+  mask_ = program.kernel("mask_spectra", {128});
   pair_ = program.kernel("pair_halves", {256});
 }
 
@@ -75,9 +80,14 @@ void PhaseRestorer::enqueue(Queue& queue, const TileSpectra& spectra, const Devi
   queue.launch(bispectrum_, costing(50 * steps / chunks_ * (slots + 4), {bins, chunks_, count}), spectra.spectra(),
                spectra.moments(), spectra.band(), spectra.spectra().shape()[1], selection, by_row_, bins, steps_,
                couplings_, noises, links_);
-  queue.launch(restore_, restore_.groups({std::int64_t{3} * count}, 1500 * steps * bins), links_, spectra.moments(),
-               spectra.band(), steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, by_row_, bins, limit_,
-               selection, noises, phases_, masked_);
+  queue.launch(grow_, grow_.groups({std::int64_t{3} * count}, 300 * steps * bins), links_, spectra.moments(),
+               spectra.band(), steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, phases_);
+  for (int sweep = 0; sweep < sweeps_before_last; ++sweep) {
+    queue.launch(sweep_, costing(250 * steps, {bins, std::int64_t{sweep == 0 ? 3 : 1} * count}), links_, spectra.band(),
+                 steps_, by_row_, bins, limit_, sweep, phases_);
+  }
+  queue.launch(mask_, costing(250 * steps + 1000, {size, count}), links_, spectra.moments(), spectra.band(), steps_,
+               limit_, selection, noises, phases_, masked_);
   queue.launch(pair_, {size, count}, phases_, masked_, size, halves_);
 }
 

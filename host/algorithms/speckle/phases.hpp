@@ -23,7 +23,7 @@ class PhaseRestorer {
   int limit_;
   int chunks_ = 0;
   DeviceArray steps_, couplings_, by_row_, by_ring_, ring_starts_, links_, phases_, masked_, halves_;
-  Kernel bispectrum_, restore_, pair_;
+  Kernel bispectrum_, grow_, sweep_, mask_, pair_;
 };
 
 }  // namespace opticl::speckle

@@ -1,27 +1,48 @@
 #include "algorithms/speckle/reconstructor.hpp"
 
+#include <set>
+
 #include "algorithms/common/records.hpp"
 
 namespace opticl::speckle {
+namespace {
+
+/// The bins of whole transforms that the noise and the profile are measured at.
+std::vector<Bin> probes_of(const NoiseModel& noise, int side) {
+  std::set<std::array<int, 2>> distinct;
+  const auto add = [&](int x, int y) { distinct.insert({y & (side - 1), x & (side - 1)}); };
+  for (const Bin& bin : profile_bins(side)) add(bin.x, bin.y);
+  for (const Bin& bin : noise.bins) {
+    add(bin.x, bin.y);
+    add(-bin.x, -bin.y);
+  }
+  std::vector<Bin> probes;
+  for (const auto& [y, x] : distinct) probes.push_back({x, y});
+  return probes;
+}
+
+}  // namespace
 
 TileReconstructor::TileReconstructor(const Device& device, const Tiling& tiling, const Aperture& aperture,
-                                     NoiseModel noise, int frames, int batch, const SpeckleOptions& options)
+                                     const NoiseModel& noise, int frames, int batch, const SpeckleOptions& options)
     : tiling_(tiling),
       limit_(static_cast<int>(aperture.radius() * aperture.radius())),
       whole_(plan_transforms(device, batch, divide_up(frames, 2), tiling.side, options.fft)),
       halved_(plan_transforms(device, batch, whole_.pairs, tiling.side / 2, options.fft, &whole_)),
-      spectra_(device, tiling, whole_, aperture.band(options.depth), tile_taper),
+      composing_(plan_transforms(device, std::min(tiling.count(), batch * whole_.pairs), 1, tiling.side, options.fft,
+                                 &whole_)),
+      spectra_(device, tiling, whole_, aperture.band(options.depth), tile_taper, probes_of(noise, tiling.side)),
       low_(device, tiling, halved_, aperture.low_band(), tile_taper),
       hann_(device, tiling, halved_, aperture.low_band(), hann_taper),
       aligner_(device, halved_, aperture.low_band(), aperture.low_radius()),
-      camera_(device, std::move(noise), whole_, spectra_.band()),
+      camera_(device, noise, whole_, spectra_.band()),
       shifts_(allocate_records<Complex>(device, std::int64_t{2} * batch * whole_.pairs)),
       start_(program_of(device, "rotation").kernel("start_shifts", {32})),
       drift_(program_of(device, "rotation").kernel("measure_drift")),
       blend_(program_of(device, "blend").kernel("blend_spectra")) {
   if (options.method == SpeckleMethod::masking) phases_.emplace(device, aperture, options.depth, batch);
   if (options.narrow_band.empty()) return;
-  narrow_.emplace(device, tiling, whole_, spectra_.band(), tile_taper);
+  narrow_.emplace(device, tiling, whole_, spectra_.band(), tile_taper, probes_of(noise, tiling.side));
   estimates_ = device.allocate(DType::float32, {batch, spectra_.band().size(), 4});
   const Program program = device.program("speckle/narrow.cl");
   cross_ = program.kernel("cross_channels");
@@ -61,7 +82,7 @@ void TileReconstructor::enqueue(Queue& queue, const Detail& detail, float angle,
   align(queue, detail, angle, tiles, batch);
   queue.launch(drift_, drift_.groups({batch.count}, 100.0 * slots + 1e5), shifts_, detail.slots, detail.selection,
                slots, tiles, batch.first, seeing.shifts());
-  spectra_.enqueue(queue, detail, batch, shifts_, angle);
+  spectra_.enqueue_spectra(queue, detail, batch, shifts_, angle);
   camera_.measure(queue, detail, shifts_, tiles, batch);
   seeing.measure_profile(queue, whole_, detail.selection, batch);
   hann_.enqueue(queue, detail, batch, shifts_, angle);

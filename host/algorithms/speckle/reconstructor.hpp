@@ -10,14 +10,14 @@ namespace opticl::speckle {
 /// Takes a batch of tiles at a time from the frames' detail to their restored spectra.
 class TileReconstructor {
  public:
-  TileReconstructor(const Device& device, const Tiling& tiling, const Aperture& aperture, NoiseModel noise, int frames,
-                    int batch, const SpeckleOptions& options);
+  TileReconstructor(const Device& device, const Tiling& tiling, const Aperture& aperture, const NoiseModel& noise,
+                    int frames, int batch, const SpeckleOptions& options);
   /// The most tiles in a batch that so many bytes allow and the device can keep busy; 0 if not even one.
   static int most_tiles(const Device& device, const Aperture& aperture, int frames, const SpeckleOptions& options,
                         std::int64_t bytes);
 
   int batch() const { return whole_.tiles; }
-  const Transforms& transforms() const { return whole_; }
+  const Transforms& transforms() const { return composing_; }
   /// The field turned by `angle` during the burst.
   void enqueue(Queue& queue, const Detail& detail, float angle, const SeeingMeter& seeing, const DeviceArray& tiles,
                Batch batch, const Restored& restored) const;
@@ -30,7 +30,7 @@ class TileReconstructor {
 
   Tiling tiling_;
   int limit_;
-  Transforms whole_, halved_;
+  Transforms whole_, halved_, composing_;
   TileSpectra spectra_, low_, hann_;
   Aligner aligner_;
   Camera camera_;

@@ -1,5 +1,6 @@
 #include "algorithms/speckle/seeing.hpp"
 
+#include <numbers>
 #include <numeric>
 
 #include "algorithms/common/records.hpp"
@@ -42,6 +43,17 @@ std::array<float, 4> emphasis_of(const Conditions& conditions) {
 
 }  // namespace
 
+std::vector<Bin> profile_bins(int side) {
+  std::vector<Bin> bins;
+  for (int step = 1; step <= radii; ++step) {
+    for (const int degrees : {27, 39, 51, 63, 117, 129, 141, 153}) {
+      const std::complex bin = std::polar(profile_end * side * step / radii, degrees * std::numbers::pi / 180);
+      bins.push_back({static_cast<int>(std::lround(bin.real())), static_cast<int>(std::lround(bin.imag()))});
+    }
+  }
+  return bins;
+}
+
 bool has_optics(const SpeckleOptions& options) { return options.diameter && options.wavelength && options.pixel_scale; }
 
 SeeingModel described_model(const Device& device, const Aperture& aperture, const SpeckleOptions& options,
@@ -80,6 +92,7 @@ SeeingMeter::SeeingMeter(const Device& device, const Aperture& aperture, Band ba
       hann_share_(static_cast<float>(energy_of(window_of(aperture.tile, hann_taper)) /
                                      energy_of(window_of(aperture.tile, tile_taper)))),
       noise_shape_(std::move(noise_shape)),
+      profile_bins_(put_records(device, profile_bins(aperture.tile))),
       typical_(allocate_records<Seeing>(device, 1)),
       profiles_(device.allocate(DType::float32, {tiling.count(), radii})),
       rings_(device.allocate(DType::float32, {tiling.count(), aperture.low_band().reach - 1, 4})),
@@ -96,7 +109,7 @@ SeeingMeter::SeeingMeter(const Device& device, const Aperture& aperture, Band ba
 void SeeingMeter::measure_profile(Queue& queue, const Transforms& transforms, const DeviceArray& selection,
                                   Batch batch) const {
   queue.launch(measure_profile_, measure_profile_.groups({batch.count}, 240.0 * radii * (transforms.pairs + 10)),
-               transforms.output, transforms.side, transforms.pairs, selection, batch.first, profiles_);
+               transforms.output, transforms.side, transforms.pairs, selection, profile_bins_, batch.first, profiles_);
 }
 
 void SeeingMeter::measure_ratio(Queue& queue, const TileSpectra& hann, const DeviceArray& powers,

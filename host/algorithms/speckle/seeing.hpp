@@ -21,6 +21,9 @@ SeeingModel described_model(const Device& device, const Aperture& aperture, cons
                             const Tiling& tiling, int zoom);
 bool has_optics(const SpeckleOptions& options);
 
+/// The bins that a profile is made from: eight directions for each step, off the axes, where a camera's stripes fall.
+std::vector<Bin> profile_bins(int side);
+
 /// Measures each tile's D / r0, and the correction over the field.
 class SeeingMeter {
  public:
@@ -49,7 +52,7 @@ class SeeingMeter {
   Tiling tiling_;
   double cutoff_;
   float hann_share_;
-  DeviceArray noise_shape_, typical_, profiles_, rings_, shifts_, fits_;
+  DeviceArray noise_shape_, profile_bins_, typical_, profiles_, rings_, shifts_, fits_;
   Kernel measure_profile_, measure_rings_, fit_, settle_, guess_;
 };
 

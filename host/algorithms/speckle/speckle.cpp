@@ -306,13 +306,16 @@ void Speckle::stream(const HostArrays& inputs, const HostArrays& outputs) {
   const Source& source = plan.main().source();
   int rows = 0;
   for (const auto& channel : plan.channels) rows = std::max(rows, channel->held_rows());
-  if (plan.staged_burst.empty()) {
+  const bool all_whole = std::ranges::all_of(plan.channels, [](const auto& channel) { return channel->takes_whole(); });
+  const bool is_even = rows * source.zoom() == plan.frames.height;
+  const DeviceArray in_place = all_whole && is_even ? device().in_place(inputs[0]) : DeviceArray();
+  if (plan.staged_burst.empty() && in_place.empty()) {
     plan.staged_burst =
         device().allocate(inputs[0].dtype(), {plan.frames.count * rows * source.zoom(), source.pitch()});
-    plan.staged_outputs = allocate_outputs();
   }
+  if (plan.staged_outputs.empty()) plan.staged_outputs = allocate_outputs();
   Event earlier;
-  bool holds_whole = false;
+  bool holds_whole = !in_place.empty();
   const int total = plan.main().tiles() * static_cast<int>(plan.channels.size());
   int begun = 0;
   plan.enqueue(
@@ -327,7 +330,8 @@ void Speckle::stream(const HostArrays& inputs, const HostArrays& outputs) {
           load({source.width(), source.height(), source.pitch(), 0, source.height()}, {});
         }
         holds_whole = channel.takes_whole();
-        return Feed{plan.staged_burst, load, [&, before = std::exchange(begun, begun + channel.tiles())](int tiles) {
+        return Feed{in_place.empty() ? plan.staged_burst : in_place, load,
+                    [&, before = std::exchange(begun, begun + channel.tiles())](int tiles) {
                       queue.wait(std::exchange(earlier, queue.mark()));
                       device().progress("tiles", before + tiles, total);
                     }};

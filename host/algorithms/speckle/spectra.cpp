@@ -9,6 +9,26 @@ namespace opticl::speckle {
 
 using std::numbers::pi;
 
+namespace {
+
+/// As in held_transform.cl.
+constexpr int held_side = 64;
+constexpr int held_group = 256;
+/// Drivers keep a little local memory for themselves.
+constexpr int held_bytes = 32 << 10;
+
+bool holds_transforms(const Device& device) {
+  const DeviceInfo& info = device.info();
+  const bool fits = info.max_group_size >= held_group && info.local_memory_bytes > held_bytes;
+  return fits && device.tuned("speckle.held", info.type == DeviceType::gpu ? 2 : 1) == 2;
+}
+
+bool holds_spectra(const Device& device, int side) {
+  return (side == held_side || side == 2 * held_side) && holds_transforms(device);
+}
+
+}  // namespace
+
 std::vector<float> window_of(int side, double taper) {
   std::vector<float> window;
   for (int i = 0; i < side; ++i) {
@@ -40,16 +60,20 @@ DeviceArray put_turns(const Device& device) {
 Transforms plan_transforms(const Device& device, int tiles, int pairs, int side, FftBackend backend,
                            const Transforms* within) {
   const FftProblem problem{{side, side}, tiles * pairs};
+  const auto plan = [=, made = std::make_shared<std::shared_ptr<const FftPlan>>()]() -> const FftPlan& {
+    if (!*made) *made = plan_fft(device, problem, backend);
+    return **made;
+  };
   return {tiles,
           pairs,
           side,
-          plan_fft(device, problem, backend),
+          plan,
           within ? within->input : device.allocate(problem.input()),
           within ? within->output : device.allocate(problem.output())};
 }
 
 TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms transforms, Band band, double taper,
-                         bool floats)
+                         const std::vector<Bin>& probes, bool floats)
     : device_(device),
       tiling_(tiling),
       transforms_(std::move(transforms)),
@@ -63,27 +87,55 @@ TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms 
   window_sum_ = static_cast<float>(std::pow(std::accumulate(window.begin(), window.end(), 0.0), 2));
   window_ = put_records(device, window);
   leak_ = put_records(device, normalised_spectrum(binned));
-  const Program program =
-      device.program("speckle/cut.cl", {{"SIDE", tiling.side}, {"BINNING", binning}, {"HALF", !floats}});
-  cut_ = program.kernel("cut_tiles", {device.tuned("speckle.cut_group", 256)});
-  gather_ = program.kernel("gather_band", {device.tuned("speckle.gather_group", 64)});
+  macros_ = {{"SIDE", tiling.side}, {"BINNING", binning}, {"HALF", !floats}, {"GROUP", held_group}};
+  if (!holds_spectra(device, transforms_.side)) {
+    // Now, while there is memory for it.
+    transforms_.plan();
+    return;
+  }
+  turns_ = put_turns(device);
+  if (!probes.empty()) probes_ = put_records(device, probes);
+  const Program program = device.program("speckle/held_spectra.cl", macros_);
+  transform_ = program.kernel("transform_tiles");
+  sum_ = program.kernel("sum_moments", {128});
+}
+
+void TileSpectra::enqueue_held(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts) const {
+  const int folds = transforms_.side / held_side;
+  const int pairs = transforms_.pairs;
+  const Extent groups{std::int64_t{folds} * folds * batch.count, pairs};
+  queue.launch(transform_, transform_.groups(groups, 5e5 + 20.0 * tiling_.side * tiling_.side), detail.values,
+               detail.slab, tiling_, batch.first, pairs, detail.selection, shifts, window_, turns_, leak_, window_sum_,
+               band_, probes_, probes_.empty() ? 0 : probes_.shape()[0], transforms_.output, spectra_);
 }
 
 void TileSpectra::enqueue(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts,
                           float angle) const {
+  enqueue_spectra(queue, detail, batch, shifts, angle);
+  if (!transform_.handle || angle != 0) return;
+  queue.launch(sum_, costing(30.0 * transforms_.pairs, {band_.size(), batch.count}), spectra_, 2 * transforms_.pairs,
+               band_.size(), detail.selection, moments_);
+}
+
+void TileSpectra::enqueue_spectra(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts,
+                                  float angle) const {
+  if (transform_.handle && angle == 0) return enqueue_held(queue, detail, batch, shifts);
   constexpr int rows_per_item = 4;
+  const Program program = device_.program("speckle/cut.cl", macros_);
   const auto [first, count] = batch;
   const Transforms& each = transforms_;
-  queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values,
-               detail.slab, tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
+  queue.launch(program.kernel("cut_tiles", {device_.tuned("speckle.cut_group", 256)}),
+               costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values, detail.slab,
+               tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
   each.run(queue);
   if (angle != 0) {
     queue.launch(program_of(device_, "rotation").kernel("turn_transforms", {256}),
                  costing(3000, {std::int64_t{each.side} * each.side, each.pairs, count}), each.output, each.side,
                  each.pairs, angle, detail.slots, detail.selection, each.input);
   }
-  queue.launch(gather_, costing(180.0 * each.pairs, {band_.size(), count}), angle != 0 ? each.input : each.output,
-               each.pairs, detail.selection, leak_, window_sum_, band_, shifts, spectra_, moments_);
+  queue.launch(program.kernel("gather_band", {device_.tuned("speckle.gather_group", 64)}),
+               costing(180.0 * each.pairs, {band_.size(), count}), angle != 0 ? each.input : each.output, each.pairs,
+               detail.selection, leak_, window_sum_, band_, shifts, spectra_, moments_);
 }
 
 Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
@@ -100,6 +152,9 @@ Aligner::Aligner(const Device& device, Transforms transforms, Band band, double 
   centre_ = program.kernel("centre_shifts");
   rate_ = program.kernel("rate_frames");
   cohere_ = program.kernel("measure_coherence", {64});
+  if (transforms_.side != held_side || !holds_transforms(device)) return;
+  turns_ = put_turns(device);
+  align_ = device.program("speckle/held_align.cl", {{"N", held_side}, {"GROUP", held_group}}).kernel("align_pairs");
 }
 
 void Aligner::weigh(Queue& queue, const DeviceArray& moments, int count) const {
@@ -111,11 +166,17 @@ void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArra
                       int first) const {
   const Transforms& each = transforms_;
   weigh(queue, moments, count);
-  queue.launch(cross_, {each.side * each.side / 4, each.pairs, count}, spectra, moments, selection, band_, radius_,
-               each.pairs, each.input);
-  each.run(queue);
-  queue.launch(find_peaks_, find_peaks_.groups({std::int64_t{each.pairs} * count}, 20.0 * each.side * each.side),
-               each.output, selection, radius_, shifts);
+  const Extent pairs{std::int64_t{each.pairs} * count};
+  if (align_.handle) {
+    queue.launch(align_, align_.groups(pairs, 5e5), spectra, moments, selection, band_, radius_, each.pairs, turns_,
+                 shifts);
+  } else {
+    queue.launch(cross_, {each.side * each.side / 4, each.pairs, count}, spectra, moments, selection, band_, radius_,
+                 each.pairs, each.input);
+    each.run(queue);
+    queue.launch(find_peaks_, find_peaks_.groups(pairs, 20.0 * each.side * each.side), each.output, selection, radius_,
+                 shifts);
+  }
   queue.launch(centre_, centre_.groups({count}, 100.0 * each.pairs), selection, 2 * each.pairs, shifts, tiles, first);
 }
 

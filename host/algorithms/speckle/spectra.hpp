@@ -20,10 +20,11 @@ constexpr double hann_taper = 0.5;
 
 /// A batch of square transforms with their buffers, one for each pair of frames of each tile.
 struct Transforms {
-  void run(Queue& queue) const { plan->enqueue(queue, input, output); }
+  /// Plans them at the first call, since most bursts need none.
+  void run(Queue& queue) const { plan().enqueue(queue, input, output); }
 
   int tiles, pairs, side;
-  std::shared_ptr<const FftPlan> plan;
+  std::function<const FftPlan&()> plan;
   DeviceArray input, output;
 };
 
@@ -35,13 +36,16 @@ Transforms plan_transforms(const Device& device, int tiles, int pairs, int side,
 /// summed in squares first, which is cheaper for a low band.
 class TileSpectra {
  public:
-  /// The detail is in halves, unless `floats`.
+  /// The detail is in halves, unless `floats`. Of the transforms' output, only the bins of `probes` can be relied on.
   TileSpectra(const Device& device, const Tiling& tiling, Transforms transforms, Band band, double taper,
-              bool floats = false);
+              const std::vector<Bin>& probes = {}, bool floats = false);
 
   /// `shifts` has (x, y) for each slot of each tile.
   /// Frames are turned back, if the field turned by an `angle` in all.
   void enqueue(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts, float angle = 0) const;
+
+  /// The same, for a caller that works out the moments itself.
+  void enqueue_spectra(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts, float angle) const;
 
   Band band() const { return band_; }
   /// (tiles, slots, bins), and (tiles, bins) of Moments.
@@ -49,13 +53,17 @@ class TileSpectra {
   const DeviceArray& moments() const { return moments_; }
 
  private:
+  void enqueue_held(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts) const;
+
   Device device_;
   Tiling tiling_;
   Transforms transforms_;
   Band band_;
   float window_sum_ = 0;
-  DeviceArray window_, leak_, spectra_, moments_;
-  Kernel cut_, gather_;
+  Macros macros_;
+  DeviceArray window_, leak_, spectra_, moments_, turns_, probes_;
+  /// Only where the transforms are done inside a kernel.
+  Kernel transform_, sum_;
 };
 
 /// Finds the shifts that align each frame with the sum of the others, from a low band of their spectra.
@@ -82,8 +90,8 @@ class Aligner {
   Transforms transforms_;
   Band band_;
   float radius_;
-  DeviceArray ratings_, powers_;
-  Kernel weigh_, cross_, find_peaks_, centre_, rate_, cohere_;
+  DeviceArray ratings_, powers_, turns_;
+  Kernel weigh_, align_, cross_, find_peaks_, centre_, rate_, cohere_;
 };
 
 }  // namespace opticl::speckle
