@@ -3,23 +3,11 @@
 // second. A leaf has its class and 0. With MIXED_LEAVES, it has instead the row of its classes' shares in the numbers.
 #include "classify/pixels.cl"
 
-// A few features or votes stay in registers, if no variable indexes them.
-#define FEW 8
-
 #if MIXED_LEAVES
 typedef float Votes;
 #else
 typedef int Votes;
 #endif
-
-INLINE float feature_at(const float* features, int index) {
-  if (USED > FEW) return features[index];
-  float value = features[0];
-  // Conditionals would become a switch on ten bits, which Oclgrind runs wrongly.
-  UNROLL
-  for (int k = 1; k < (USED > FEW ? 0 : USED); ++k) value = select(value, features[k], index == k);
-  return value;
-}
 
 INLINE int leaf_from(global const int2* restrict pairs, int at, const float* features) {
   int2 node = pairs[at];
@@ -44,14 +32,22 @@ INLINE Votes add_vote(Votes* votes, int leaf, global const float* restrict numbe
 }
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence, global float* shares) {
+                  bool rates, float* confidence, global float* shares, local const Box* box) {
   global const int2* pairs = (global const int2*)indices;
   const int trees = pairs[0].x;
   Votes votes[CLASSES] = {0};
-  for (int tree = 1; tree <= trees; ++tree) {
-    // A majority cannot be overturned.
-    if (2 * add_vote(votes, leaf_from(pairs, pairs[tree].x, features), numbers) > trees && !rates) break;
-  }
+  Votes lead = 0;
+#if SORTED
+  const int open = box->open;
+  for (int c = 0; c < CLASSES; ++c) lead = max(lead, votes[c] = box->votes[c]);
+#define START_OF(tree) box->starts[tree]
+#else
+  const int open = trees;
+#define START_OF(tree) pairs[tree + 1].x
+#endif
+  // A majority cannot be overturned.
+  for (int tree = 0; tree < open && (rates || 2 * lead <= trees); ++tree)
+    lead = add_vote(votes, leaf_from(pairs, START_OF(tree), features), numbers);
   int best = 0;
   Votes most = votes[0];
   for (int c = 0; c < CLASSES; ++c) {

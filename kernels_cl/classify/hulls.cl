@@ -14,7 +14,7 @@ INLINE float depth_within(float8 facet, const float* offsets) {
 }
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence, global float* shares) {
+                  bool rates, float* confidence, global float* shares, local const Box* box) {
   global const float8* rows = (global const float8*)numbers;
   int best = UNCLASSED;
   float deepest = -numbers[0];

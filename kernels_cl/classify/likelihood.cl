@@ -3,7 +3,7 @@
 #include "classify/pixels.cl"
 
 INLINE int decide(const float* features, global const float* restrict numbers, global const int* restrict indices,
-                  bool rates, float* confidence, global float* shares) {
+                  bool rates, float* confidence, global float* shares, local const Box* box) {
   int best = 0;
   float highest = -FLT_MAX, odds = 0;
   for (int c = 0; c < CLASSES; ++c) {

@@ -1,6 +1,7 @@
 """The classifiers against their definitions and real ground, and their models."""
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +166,25 @@ def test_smoothing_mends_stray_pixels_and_leaves_no_seam_between_strips(method):
     assert np.mean(np.asarray(plain) == truth) < 0.92
     assert np.mean(np.asarray(smooth) == truth) > 0.98
     np.testing.assert_array_equal(opticl.classify("scene.npy", model=plain.model, smooth=True, memory="4MiB"), smooth)
+
+
+@pytest.mark.parametrize("bands, dtype", [(1, "f4"), (4, "u2"), (12, "f4")])
+def test_sorting_the_pixels_changes_no_vote(bands, dtype):
+    raster, _, training, _ = gaussians(bands, 1, 5)
+    raster = np.tile((raster * 300 + 9000).round(), (2, 2, 1))
+    raster += np.random.default_rng(1).integers(0, 9, raster.shape)
+    raster[np.random.default_rng(2).random(raster.shape) < 0.02] = 7
+    saved("scene.tif", raster.astype(dtype), nodata=7)
+    saved("labels.tif", np.tile(training, (2, 2)).astype("u1"))
+    for way in 1, 2:
+        values = {"classify.sorted": way, "classify.cell_pixels": 64, "classify.box_pixels": 1, "classify.group": 32}
+        table = {"format": "opticl-tuning", "version": 1, "devices": [{"values": values}]}
+        Path("tuning.json").write_text(json.dumps(table))
+        for outputs in f"-o plain{way}.npy", f"-o rated{way}.npy --save probabilities=shares{way}.npy":
+            subprocess.run(f"opticl classify scene.tif --training labels.tif --trees 20 -q {outputs}".split(),
+                           env=os.environ | {"OPTICL_TUNING": "tuning.json"}, check=True)
+    for name in "plain", "rated", "shares":
+        np.testing.assert_array_equal(np.load(f"{name}1.npy"), np.load(f"{name}2.npy"))
 
 
 def saved(path, values, names=(), nodata=None, corner=(0, 0)):

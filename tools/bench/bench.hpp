@@ -111,6 +111,7 @@ Workload shift_add(const Device& device, Size size);
 Workload lenslet_depth(const Device& device, Size size);
 Workload wave_volume(const Device& device, Size size);
 Workload forest(const Device& device, Size size);
+Workload wide_forest(const Device& device, Size size);
 Workload wide_match(const Device& device, Size size);
 Workload road(const Device& device, Size size);
 Workload features(const Device& device, Size size);

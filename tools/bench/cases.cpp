@@ -43,8 +43,9 @@ std::vector<Case> cases() {
       {"speckle",
        {"speckle"},
        speckle,
-       {{"speckle.chunk", {4, 6, 8, 12}},
-        {"speckle.phase_group", {128, 256, 512, 1024}},
+       {{"speckle.held", {1, 2}},
+        {"speckle.chunk", {4, 6, 8, 12}},
+        {"speckle.ring_group", {64, 128, 256}},
         {"speckle.tiles_per_unit", {1, 2, 4}},
         {"speckle.bispectrum_group", {64, 128, 256}},
         {"speckle.cut_group", {64, 128, 256}}}},
@@ -78,7 +79,15 @@ std::vector<Case> cases() {
        hull,
        {{"hull.group", {1, 64, 128, 256}}, {"hull.chains", {1, 128, 256, 512, 1024}}},
        Bits::same},
-      {"classify-forest", {"classify"}, forest, {{"classify.group", {32, 64, 128, 256}}}, Bits::same}};
+      {"classify-forest",
+       {"classify"},
+       forest,
+       {{"classify.group", {32, 64, 128, 256}},
+        {"classify.sorted", {1, 2}},
+        {"classify.box_pixels", {1, 2, 4, 8}},
+        {"classify.cell_pixels", {256, 1024, 4096}}},
+       Bits::same},
+      {"classify-forest-12", {"classify"}, wide_forest, {}, Bits::same}};
   for (const int side : {128, 1024}) {
     for (const FftBackend backend : {FftBackend::vkfft, FftBackend::clfft, FftBackend::pease}) {
       if (backend == FftBackend::clfft && !OPTICL_WITH_CLFFT) continue;

@@ -8,7 +8,7 @@
 namespace opticl::classify {
 namespace {
 
-constexpr int pixels_each = 8, most_smoothed_classes = 1024;
+constexpr int most_smoothed_classes = 1024;
 
 }  // namespace
 
@@ -42,9 +42,15 @@ Classifier::Classifier(const Device& device, const Model& model, const Features&
                       {"UNKNOWN_LABEL", unknown},
                       {"CLASSES", classes_},
                       {"GROUP", device.group_size("classify.group", 128)}};
+  if (Sorter::suits(device, model, tables, features)) {
+    sorter_.emplace(device, tables, features);
+    pixels_each_ = device.tuned("classify.box_pixels", 1);
+  }
   Macros macros = features.macros();
   macros.insert(common.begin(), common.end());
-  macros.insert({{"EACH", pixels_each},
+  macros.insert({{"EACH", pixels_each_},
+                 {"SORTED", sorter_.has_value()},
+                 {"MOST_TREES", sorter_ ? round_up(tables.indices[0], 256) : 0},
                  {"SHARES", keeps_shares_},
                  {"MIXED_LEAVES", model.method == ClassMethod::forest && !tables.numbers.empty()}});
   kernel_ = device.program(tables.file, macros).kernel("classify");
@@ -57,7 +63,9 @@ Classifier::Classifier(const Device& device, const Model& model, const Features&
   smoothed_counts_ = device.allocate(DType::uint32, {classes_});
 }
 
-int Classifier::bytes_per_pixel() const { return 6 + (radius_ > 0 ? 12 : keeps_shares_ ? 4 : 0) * classes_; }
+int Classifier::bytes_per_pixel() const {
+  return 6 + (sorter_ ? Sorter::bytes_per_pixel : 0) + (radius_ > 0 ? 12 : keeps_shares_ ? 4 : 0) * classes_;
+}
 
 Classifier::Rows Classifier::enqueue(Queue& queue, const DeviceArray& strip, Rows rows, const Maps& maps) {
   if (radius_ > 0 && (ring_.empty() || ring_.shape()[0] < std::min(rows.count + 2 * radius_, height_))) {
@@ -65,10 +73,11 @@ Classifier::Rows Classifier::enqueue(Queue& queue, const DeviceArray& strip, Row
     sums_ = device_.allocate(DType::float32, {std::min(rows.count + radius_, height_), width_, classes_});
   }
   const std::int64_t pixels = std::int64_t{rows.count} * width_;
+  const DeviceArray order = sorter_ ? sorter_->enqueue(queue, strip, static_cast<int>(pixels)) : DeviceArray();
   queue.fill(counts_);
   queue.launch(kernel_,
-               costing(pixels_each * cost_, kernel_.groups({divide_up(pixels, pixels_each * kernel_.group.x)})), strip,
-               pixels, numbers_, indices_, labels_, bounds_, maps.labels, maps.confidence,
+               costing(pixels_each_ * cost_, kernel_.groups({divide_up(pixels, pixels_each_ * kernel_.group.x)})),
+               strip, pixels, order, numbers_, indices_, labels_, bounds_, maps.labels, maps.confidence,
                radius_ > 0 ? ring_ : maps.probabilities, radius_ > 0 ? std::int64_t{rows.first} * width_ : 0,
                radius_ > 0 ? std::int64_t{ring_.shape()[0]} * width_ : pixels, counts_);
   return radius_ > 0 ? smooth(queue, rows, maps) : rows;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "algorithms/classify/model.hpp"
+#include "algorithms/classify/sorter.hpp"
 
 namespace opticl::classify {
 
@@ -40,10 +40,11 @@ class Classifier {
   Rows smooth(Queue& queue, Rows rows, const Maps& maps);
 
   Device device_;
-  int width_, height_, classes_, radius_;
+  int width_, height_, classes_, radius_, pixels_each_ = 8;
   bool keeps_shares_;
   double cost_;
   DeviceArray numbers_, indices_, labels_, bounds_, counts_, ring_, sums_, smoothed_counts_;
+  std::optional<Sorter> sorter_;
   Kernel kernel_, sum_, choose_;
 };
 
