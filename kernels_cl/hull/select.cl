@@ -33,7 +33,10 @@ INLINE int colour_number(Pixel pixel, global const COLOUR* colours, int count, f
   return number == INT_MAX ? 0 : number;
 }
 
-INLINE int label_of(Pixel pixel, global const COLOUR* colours, int colour_count, float tolerance) {
+#define NUMBER(i) numbers[i]
+
+INLINE int label_of(Pixel pixel, constant ulong* numbers, global const COLOUR* colours, int colour_count,
+                    float tolerance) {
   bool has_data = false, lit = false;
   for (int band = 0; band < BANDS; ++band) {
     has_data |= band != ALPHA && KNOWN(band);
@@ -70,9 +73,9 @@ kernel void clear_classes(int classes, int height, global int* labels, global in
 
 // A group has one row of a strip. `selected`, if given, gets 255 or 0 for each pixel.
 GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const MASK* restrict mask, int width,
-                              int first_row, int strip_rows, int height, global const COLOUR* restrict colours,
-                              int colour_count, float tolerance, global int* labels, int classes, global int* rows,
-                              global uchar* restrict selected) {
+                              int first_row, int strip_rows, int height, constant ulong* numbers,
+                              global const COLOUR* restrict colours, int colour_count, float tolerance,
+                              global int* labels, int classes, global int* rows, global uchar* restrict selected) {
   local int extremes[3];
   const int y = first_row + group_index(0);
   const long start = (long)group_index(0) * width, total = (long)strip_rows * width, first_run = start / RUN;
@@ -103,7 +106,8 @@ GROUP_KERNEL void select_rows(global const SOURCE* restrict strip, global const 
     for (int i = 0; i < RUN; ++i) {
       const bool in_row = (uint)(x0 + i) < width,
                  shown = !MASKED || (in_row && mask[at + i] == mask[at + i] && mask[at + i] != 0);
-      const int own = in_row && shown ? label_of(pixels + i * BANDS, colours, colour_count, tolerance) : NO_LABEL;
+      const int own =
+          in_row && shown ? label_of(pixels + i * BANDS, numbers, colours, colour_count, tolerance) : NO_LABEL;
       hits |= (own != NO_LABEL) << i;
       if (!PER_CLASS || own == NO_LABEL) continue;
       if (COLOUR_BANDS == 0 && !EQUALS_INT(pixels[i * BANDS], own)) atomic_xchg(labels + classes + 1, 1);

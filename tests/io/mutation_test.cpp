@@ -68,7 +68,7 @@ TEST_CASE("damaged tables are read or refused") {
 
 TEST_CASE("damaged conditions and pipelines are parsed or refused") {
   mutate("!(abs(b1 - 2.5e1) / b2 >= -3 * b3) || 1 < b4 < 9 and b1", [](const std::string& text) {
-    const std::string code = hull::compile_condition(text, 4, DType::uint16);
+    const std::string code = hull::compile_condition(text, 4, DType::uint16).code;
     CHECK(code.find_first_of("\"\n;#{}\\") == std::string::npos);
   });
   mutate("crop x=1 'y=2' ! blur sigma=1.5 ! depth method=contrast disparities=0:1",

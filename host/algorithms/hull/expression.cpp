@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::size_t most_characters = 4096;
 constexpr int most_depth = 32;
+/// Whole numbers below this are exact as floats, so that 2 and 2.1 make the same code.
+constexpr double exact_as_float = 0x1p24;
 constexpr double inexact = std::numeric_limits<double>::infinity();
 
 /// A number, or a condition as the code for "surely true" and for "surely false".
@@ -38,10 +41,10 @@ class Parser {
         doubles_(dtype == DType::float64),
         band_bound_(is_integer(dtype) ? std::ldexp(1, 8 * static_cast<int>(size_of(dtype))) : inexact) {}
 
-  std::string parse() {
+  Condition parse() {
     const Node root = either();
     if (skip(), at_ < text_.size()) complain("an operator or the end was expected");
-    return as_condition(root).code;
+    return {as_condition(root).code, numbers_};
   }
 
  private:
@@ -50,8 +53,10 @@ class Parser {
     refuse("column {}: {}\n  {}\n  {:>{}}", at_ + 1, problem, text_.substr(first, 80), "^", at_ - first + 1);
   }
 
+  static bool is_whole(double bound) { return bound >= exact_as_float && bound < 0x1p62; }
+
   std::string typed(const Node& node, double bound) const {
-    const char* type = doubles_ ? "Double" : bound < 0x1p31 ? "int" : bound < 0x1p62 ? "long" : "float";
+    const char* type = doubles_ ? "Double" : !is_whole(bound) ? "float" : bound < 0x1p31 ? "int" : "long";
     return fmt::format("({}){}", type, node.code);
   }
 
@@ -187,9 +192,9 @@ class Parser {
       const Node node = enclosed();
       return joined(number(node), node,
                     {fmt::format("{}({})",
-                                 doubles_              ? "double_size"
-                                 : node.bound < 0x1p62 ? "abs"
-                                                       : "fabs",
+                                 doubles_               ? "double_size"
+                                 : is_whole(node.bound) ? "abs"
+                                                        : "fabs",
                                  typed(node, node.bound)),
                      "", node.bound});
     }
@@ -207,22 +212,32 @@ class Parser {
       complain(fmt::format("the bands are b1 to b{}", bands_));
     at_ = end - text_.data();
     if (band) return {fmt::format("BAND({})", value - 1), "", band_bound_, {static_cast<int>(value) - 1}};
-    if (doubles_) return {literal(value, DType::float64)};
-    return value == std::floor(value) && value < 0x1p53 ? Node{fmt::format("{:.0f}L", value), "", value}
-                                                        : Node{fmt::format("{:.9e}f", value)};
+    return constant(value);
+  }
+
+  Node constant(double value) {
+    const std::string word = fmt::format("NUMBER({})", numbers_.size());
+    const double bound = value == std::floor(value) && value < 0x1p53 ? value : inexact;
+    if (doubles_ || is_whole(bound)) {
+      numbers_.push_back(doubles_ ? std::bit_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value));
+      return {word, "", doubles_ ? inexact : bound};
+    }
+    numbers_.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(value)));
+    return {fmt::format("as_float((uint){})", word), "", bound};
   }
 
   std::string_view text_;
   int bands_;
   bool doubles_;
   double band_bound_;
+  std::vector<std::uint64_t> numbers_;
   std::size_t at_ = 0;
   int depth_ = 0;
 };
 
 }  // namespace
 
-std::string compile_condition(std::string_view text, int bands, DType dtype) {
+Condition compile_condition(std::string_view text, int bands, DType dtype) {
   if (text.size() > most_characters)
     refuse("the limit is {} characters, and this has {}", most_characters, text.size());
   return Parser(text, bands, dtype).parse();

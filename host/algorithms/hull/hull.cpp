@@ -106,21 +106,21 @@ struct Hull::Plan {
       refuse("{} classes of {} rows are too many for this device's memory", classes, bands.height);
     mask_type = options.mask.spec.dtype == DType::uint8 ? DType::uint8 : DType::float32;
     colours = device.put(colour_table(options.colours, bands));
+    const Condition where =
+        options.where
+            ? concerning("`where`", [&] { return compile_condition(*options.where, bands.count, bands.dtype); })
+            : Condition{selects ? "true" : "lit"};
+    if (!where.numbers.empty()) numbers = device.put(HostArray::of(where.numbers));
     Macros macros = bands.macros();
-    macros.insert(
-        {{"WHERE",
-          options.where
-              ? concerning("`where`", [&] { return compile_condition(*options.where, bands.count, bands.dtype); })
-          : selects ? "true"
-                    : "lit"},
-         {"COLOUR_BANDS", colours.empty() ? 0 : colours.shape()[1] - 1},
-         {"COLOUR", kernel_type(colour_type(bands))},
-         {"DISTANCE", is_integer(colour_type(bands)) ? DType::int64 : DType::float32},
-         {"PER_CLASS", int{options.per_class}},
-         {"MASKED", int{masked}},
-         {"MASK", mask_type},
-         {"SOURCE_BYTES", size_of(bands.dtype)},
-         {"GROUP", device.group_size("hull.group", 128)}});
+    macros.insert({{"WHERE", where.code},
+                   {"COLOUR_BANDS", colours.empty() ? 0 : colours.shape()[1] - 1},
+                   {"COLOUR", kernel_type(colour_type(bands))},
+                   {"DISTANCE", is_integer(colour_type(bands)) ? DType::int64 : DType::float32},
+                   {"PER_CLASS", int{options.per_class}},
+                   {"MASKED", int{masked}},
+                   {"MASK", mask_type},
+                   {"SOURCE_BYTES", size_of(bands.dtype)},
+                   {"GROUP", device.group_size("hull.group", 128)}});
     labels = device.allocate(DType::int32, {classes + 2});
     rows = device.allocate(DType::int32, {classes, bands.height, 4});
     const int block = std::clamp(device.group_size("hull.block", 64), 16, most_block_rows);
@@ -166,7 +166,8 @@ struct Hull::Plan {
     const double near = listed * std::min((1 + 2 * options.tolerance) / 256, 1.0);
     const double pixel_cost = 100 + bands.count * (20 + 10 * near) + 4.0 * options.where.value_or("").size();
     queue.launch(kernel, kernel.groups({count}, pixel_cost * bands.width), strip, mask, bands.width, first_row, count,
-                 bands.height, colours, listed, static_cast<float>(options.tolerance), labels, classes, rows, bytes);
+                 bands.height, numbers, colours, listed, static_cast<float>(options.tolerance), labels, classes, rows,
+                 bytes);
     if (options.overlay)
       queue.launch(kernels["sample_strip"], {thumbnail.shape()[1], count / step + 1}, strip, bytes, bands.width,
                    first_row, count, step, thumbnail.shape()[1], thumbnail);
@@ -224,7 +225,7 @@ struct Hull::Plan {
   int classes, room, step;
   DType mask_type;
   std::pair<int, int> mask_rows;
-  DeviceArray colours, labels, rows, chains, thumbnail, levels, mask, bytes, hulls;
+  DeviceArray numbers, colours, labels, rows, chains, thumbnail, levels, mask, bytes, hulls;
   DeviceArrays staged;
   std::optional<StripFeed> feed;
   std::map<std::string_view, Kernel> kernels;
