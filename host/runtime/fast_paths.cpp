@@ -9,10 +9,14 @@ constexpr int min_f16x2_capability = 80;
 
 constexpr int chosen = 2;
 
-}  // namespace
-
 bool has_paired_minimum(const Device& device) {
   return device.info().compute_capability >= min_f16x2_capability && device.tuned("vendor.halves", chosen) == chosen;
+}
+
+}  // namespace
+
+bool gains_from_pairs(const Device& device) {
+  return device.info().compute_capability > 0 ? has_paired_minimum(device) : device.info().type == DeviceType::gpu;
 }
 
 Macros portable_twins(const Device& device) {

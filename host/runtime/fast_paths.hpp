@@ -12,7 +12,7 @@ Macros fast_paths(const Device& device);
 /// The same macros, with all inline assembly off.
 Macros portable_twins(const Device& device);
 
-/// Whether one instruction finds the lesser of two pairs of 16-bit numbers.
-bool has_paired_minimum(const Device& device);
+/// Whether arithmetic is faster on pairs of 16-bit numbers. Of GPUs, only NVIDIA's older ones lack it.
+bool gains_from_pairs(const Device& device);
 
 }  // namespace opticl

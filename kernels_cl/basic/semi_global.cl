@@ -29,8 +29,9 @@ INLINE int4 next_place(int4 place, int2 direction, int width, int pitch) {
 INLINE bool held(ulong last_window, int slot, int run) { return !WINDOWED || run_in(last_window, slot) == run; }
 
 // The penalty for a jump falls across an edge of `guide`, to half at `edge` grey levels.
-GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const uchar* guide, int pitch, int p1, int p2,
-                            int edge, int upright, int first_path, global const ulong* windows, global uint4* paths) {
+GROUP_KERNEL void aggregate(PATH_VOLUMES(global uint4*), global const uint4* costs, Rect tile,
+                            global const uchar* guide, int pitch, int p1, int p2, int edge, int upright, int first_path,
+                            global const ulong* windows) {
   local int shared[2][GROUP] __attribute__((aligned(16))), jumps[256];
   FOR_GROUP (change, 256) jumps[change] = p1 + (p2 - p1) * edge / (edge + change);
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -54,7 +55,11 @@ GROUP_KERNEL void aggregate(global const uint4* costs, Rect tile, global const u
                                               : downwards.yx,
                            (int2)p2);
   costs += lane * CHUNKS;
-  paths += (size_t)which * tile.width * tile.height * PIXEL_CHUNKS + lane * CHUNKS;
+  global uint4* const volumes[] = PATH_LIST;
+  global uint4* paths = path0;
+  UNROLL
+  for (int i = 1; i < PATHS; ++i) paths = which == i ? volumes[i] : paths;
+  paths += lane * CHUNKS;
   guide += tile.y * pitch + tile.x;
   if (WINDOWED) windows += (tile.y * pitch + tile.x) / WINDOW_PIXELS;
   // A lane shares a word of its last, first and least sums. The outermost levels stand in for those beyond them, but

@@ -7,6 +7,13 @@
 #define Levels JOIN(LEVEL, 16)
 #define IOTA ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 
+// As parameters, and as an array of them that only constants index.
+#define PATH_VOLUMES(type) \
+  type path0, type path1, type path2, type path3, type path4, type path5, type path6, type path7
+#define PATH_LIST \
+  { path0, path1, path2, path3, path4, path5, path6, path7 }
+typedef global const uint4* PathSums;
+
 typedef struct {
   int x, y, width, height;
 } Rect;
@@ -23,10 +30,10 @@ DEFINE_LEAST(least_level, LEVEL)
 DEFINE_LEAST(least_int, int)
 
 // A chunk's sum over the paths, above its 16 levels' numbers, so that the least key names the best level.
-INLINE int16 keys_of(global const uint4* restrict paths, size_t volume_chunks, size_t pixel, int chunk) {
+INLINE int16 keys_of(const PathSums* paths, size_t pixel, int chunk) {
   Levels sum = 0;
   UNROLL
-  for (int path = 0; path < PATHS; ++path) sum += unpacked(paths[path * volume_chunks + pixel * PIXEL_CHUNKS + chunk]);
+  for (int path = 0; path < PATHS; ++path) sum += unpacked(paths[path][pixel * PIXEL_CHUNKS + chunk]);
   return convert_int16(sum) << 16 | (IOTA + 16 * chunk);
 }
 

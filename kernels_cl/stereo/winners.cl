@@ -11,12 +11,13 @@
 
 // A group has SEGMENT pixels of a row of the core. A winner's upper half says how far it leads its rivals, up to 255.
 // The fractions are found here too, while other groups wait for their sums to load.
-GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Rect core,
+GROUP_KERNEL void find_winners(PATH_VOLUMES(global const uint4* restrict), Rect tile, Rect core,
                                global const ulong* restrict left, global const ulong* restrict right, int width,
                                int height, int lowest, int levels, global const ulong* restrict windows, int pitch,
                                global int* restrict best_levels, global int* right_keys,
                                global float* restrict disparity, global float* restrict confidence) {
   local int shared[2][GROUP] __attribute__((aligned(16))), seen[SLOT(SEGMENT + RANGE)], winners[SEGMENT];
+  const PathSums paths[] = PATH_LIST;
   const int lane = get_local_id(0) % LANES, start = core.x + group_index(0) * SEGMENT, y = core.y + group_index(1);
   const int end = min(start + SEGMENT, core.x + core.width);
   FOR_GROUP (i, SLOT(SEGMENT + RANGE)) seen[i] = INT_MAX;
@@ -27,9 +28,7 @@ GROUP_KERNEL void find_winners(global const uint4* restrict paths, Rect tile, Re
     for (int i = 0; i < CHUNKS; ++i) {
       const int chunk = lane * CHUNKS + i;
       const int run = WINDOWED ? run_in(window_at(windows, pitch, x, y), chunk) : chunk;
-      keys[i] = keys_of(paths, (size_t)tile.width * tile.height * PIXEL_CHUNKS, (y - tile.y) * tile.width + x - tile.x,
-                        chunk) +
-                16 * (run - chunk);
+      keys[i] = keys_of(paths, (y - tile.y) * tile.width + x - tile.x, chunk) + 16 * (run - chunk);
       lows = min(lows, keys[i]);
       const uint from = end - 1 - x;
       local int* slots = seen + SLOT(16) * run;

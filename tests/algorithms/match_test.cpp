@@ -53,11 +53,12 @@ TEST_CASE("aggregation equals its recurrence, however the levels are shared out"
     const HostArray costs = random_array(DType::uint8, volume.costs().shape());
     for (auto& cost : costs.values<std::uint8_t>()) cost %= 65;
     on.compute().upload(costs, volume.costs());
-    const auto each = doubles(on.compute().fetch(
-        volume.enqueue(on.compute(), volume.tiles()[0].whole, on.put(guide), {32, 190, 40, paths == 8})));
+    const PathVolumes& volumes =
+        volume.enqueue(on.compute(), volume.tiles()[0].whole, on.put(guide), {32, 190, 40, paths == 8});
     const auto bytes = costs.values<std::uint8_t>(), grey = guide.values<std::uint8_t>();
     std::vector<int> sums(bytes.size());
-    for (std::size_t i = 0; i < each.size(); ++i) sums[i % sums.size()] += static_cast<int>(each[i]);
+    for (int path = 0; path < paths; ++path)
+      std::ranges::transform(doubles(on.compute().fetch(volumes.at(path))), sums, sums.begin(), std::plus<int>());
     CHECK(sums == reference::semi_global(
                       {bytes.begin(), bytes.end()}, width, height, levels, paths,
                       [upright = paths == 8](int dy, int rise) {

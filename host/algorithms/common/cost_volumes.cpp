@@ -18,11 +18,13 @@ std::int64_t room_for(std::int64_t bytes, std::int64_t most) {
 std::int64_t CostVolumes::ample_memory(const Device& device) { return most_volume_bytes(device) / 2 * 3; }
 
 CostVolumes CostVolumes::allocate(const Device& device, int pixels, int levels, int paths) {
-  return {device.allocate(DType::uint8, {pixels, levels}), device.allocate(DType::uint8, {paths, pixels, levels})};
+  CostVolumes volumes{device.allocate(DType::uint8, {pixels, levels})};
+  for (int path = 0; path < paths; ++path) volumes.paths.at(path) = device.allocate(volumes.costs.spec());
+  return volumes;
 }
 
 std::int64_t SharedVolumes::available(const Device& device) const {
-  return (fixed_ ? 0 : device.free_memory()) + held_.costs.spec().bytes() + held_.paths.spec().bytes();
+  return (fixed_ ? 0 : device.free_memory()) + held_.costs.spec().bytes() * (held_.path_count() + 1);
 }
 
 std::int64_t SharedVolumes::memory(const Device& device) const {
@@ -30,7 +32,7 @@ std::int64_t SharedVolumes::memory(const Device& device) const {
 }
 
 std::int64_t SharedVolumes::most_pixels(const Device& device, int levels, int paths) const {
-  return std::min(memory(device) / (paths + 1), device.info().max_buffer_bytes / paths) / levels;
+  return std::min(memory(device) / (paths + 1), device.info().max_buffer_bytes) / levels;
 }
 
 CostVolumes SharedVolumes::lend(const Device& device, int pixels, int levels, int paths) {
@@ -40,8 +42,8 @@ CostVolumes SharedVolumes::lend(const Device& device, int pixels, int levels, in
     held_ = {};
     return CostVolumes::allocate(device, pixels, levels, paths);
   }
-  const ArraySpec costs{DType::uint8, {pixels, levels}}, sums{DType::uint8, {paths, pixels, levels}};
-  if (held_.costs.spec().bytes() < costs.bytes() || held_.paths.spec().bytes() < sums.bytes()) {
+  const ArraySpec costs{DType::uint8, {pixels, levels}};
+  if (held_.costs.spec().bytes() < costs.bytes() || held_.path_count() < paths) {
     // In whole rows of one length, so that the largest volumes hold all others.
     constexpr int row = 1024;
     const std::int64_t rows =
@@ -51,7 +53,9 @@ CostVolumes SharedVolumes::lend(const Device& device, int pixels, int levels, in
     device.compute().finish();
     held_ = CostVolumes::allocate(device, static_cast<int>(rows), row, paths);
   }
-  return {held_.costs.viewed_as(costs), held_.paths.viewed_as(sums)};
+  CostVolumes lent{held_.costs.viewed_as(costs)};
+  for (int path = 0; path < paths; ++path) lent.paths.at(path) = held_.paths.at(path).viewed_as(costs);
+  return lent;
 }
 
 }  // namespace opticl

@@ -1,12 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <opticl/device.hpp>
 
 namespace opticl {
 
-/// Bytes: (pixels, levels) costs, and (paths, pixels, levels) sums.
+/// Each path has a buffer of its own, since a device may allow one buffer only a quarter of its memory. Those that are
+/// not used are empty.
+using PathVolumes = std::array<DeviceArray, 8>;
+
+/// Launches a kernel whose first parameters are PATH_VOLUMES.
+template <class... Arguments>
+void launch_on_paths(Queue& queue, const Kernel& kernel, Extent work, const PathVolumes& paths,
+                     const Arguments&... rest) {
+  std::apply([&](const auto&... each) { queue.launch(kernel, work, each..., rest...); }, paths);
+}
+
+/// Bytes (pixels, levels): the costs, and each path's sums.
 struct CostVolumes {
-  DeviceArray costs, paths;
+  DeviceArray costs;
+  PathVolumes paths;
+
+  int path_count() const { return static_cast<int>(std::ranges::find_if(paths, &DeviceArray::empty) - paths.begin()); }
 
   /// With this much, a device holds the largest volumes that are ever made, and all that goes with them.
   static std::int64_t ample_memory(const Device& device);

@@ -10,6 +10,7 @@ namespace opticl {
 namespace {
 
 constexpr int margin = 48;
+constexpr int coarse_levels = 64;
 
 int longest_part(int length, int parts) { return std::min(divide_up(length, parts) + 2 * margin, length); }
 
@@ -46,8 +47,13 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
                        DeviceArray windows)
     : path_count_(paths), windows_(std::move(windows)) {
   // A CPU does best with one work-item to a path, and narrow vectors.
-  const int most_lanes = device.group_size("sgm.lanes", 32), each = divide_up(divide_up(levels, 16), most_lanes);
-  lanes_ = divide_up(divide_up(levels, 16), each);
+  const int most_lanes = device.group_size("sgm.lanes", 32);
+  // Ranges that share their volumes are many, and each shape is a program to compile. On a GPU that takes longer than
+  // the levels that rounding adds.
+  const bool few_shapes = shared && most_lanes > 1;
+  const int runs = few_shapes ? round_up(levels, coarse_levels) / 16 : divide_up(levels, 16);
+  const int each = divide_up(runs, most_lanes);
+  lanes_ = divide_up(runs, each);
   chunks_ = lanes_ * each;
   group_ = std::max(device.group_size("sgm.group", 128) / lanes_, 1) * lanes_;
   macros_ = {{"LANES", lanes_},
@@ -70,7 +76,7 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
                     : CostVolumes::allocate(device, pixels, 16 * chunks_, paths);
   // One path's sums fit in bytes, though those of all paths do not.
   Macros one_path = macros_;
-  const bool paired = device.tuned("sgm.levels_per_word", has_paired_minimum(device) ? 2 : 1) == 2;
+  const bool paired = device.tuned("sgm.levels_per_word", gains_from_pairs(device) ? 2 : 1) == 2;
   // Paths that run at the same time stay in step, and share their costs in the cache. So a launch has no more of them
   // than the device holds: all, four and four, or those down, along and up. Loading further ahead takes registers,
   // which a fuller device cannot spare. The bounds are measured ones, in work-items to a compute unit.
@@ -79,23 +85,23 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
               : 4 * crowd <= room             ? std::vector{4, 4}
                                               : std::vector{3, 2, 3};
   const int running = crowd * launches_[0];
-  const int most_ahead = launches_.size() == 1 && running <= 640 ? 16 : running <= 750 ? 4 : 2;
+  const int most_ahead = few_shapes ? 4 : launches_.size() == 1 && running <= 640 ? 16 : running <= 750 ? 4 : 2;
   one_path.emplace("PAIRED", int{paired});
   one_path.emplace("AHEAD", std::min(device.tuned("sgm.ahead", 8), most_ahead));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
   aggregate_ = device.program("basic/semi_global.cl", one_path).kernel("aggregate");
 }
 
-const DeviceArray& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
+const PathVolumes& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
                                        Penalties penalties) const {
   const std::int64_t longest = std::max(tile.width, tile.height);
   int first = 0;
   for (const int paths : launches_) {
-    queue.launch(aggregate_,
-                 costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
-                         {longest * lanes_, paths}),
-                 volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump, penalties.edge,
-                 int{penalties.upright}, first, windows_, volumes_.paths);
+    launch_on_paths(queue, aggregate_,
+                    costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
+                            {longest * lanes_, paths}),
+                    volumes_.paths, volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump,
+                    penalties.edge, int{penalties.upright}, first, windows_);
     first += paths;
   }
   return volumes_.paths;

@@ -45,7 +45,7 @@ class SemiGlobal {
   const DeviceArray& costs() const { return volumes_.costs; }
 
   /// From `costs` to one volume for each path. `guide` is (H, pitch) bytes.
-  const DeviceArray& enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide, Penalties penalties) const;
+  const PathVolumes& enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide, Penalties penalties) const;
 
  private:
   int path_count_, lanes_, chunks_, group_;

@@ -21,9 +21,9 @@ void Winners::enqueue(Queue& queue, const std::function<void(const Rect&, const 
   const int height = guide_.shape()[0], width = guide_.shape()[1];
   for (const auto& [tile, core] : volume_.tiles()) {
     fill_costs(tile, volume_.costs());
-    const DeviceArray& paths = volume_.enqueue(queue, tile, guide_, penalties);
-    queue.launch(
-        pick_,
+    const PathVolumes& paths = volume_.enqueue(queue, tile, guide_, penalties);
+    launch_on_paths(
+        queue, pick_,
         costing(volume_.search_cost() / volume_.lanes(), {std::int64_t{core.width} * volume_.lanes(), core.height}),
         paths, tile, core, width, static_cast<float>(planes_.first), step_of(planes_), planes_.count, apart, picks_);
   }

@@ -93,11 +93,11 @@ void SgmStage::enqueue(Queue& queue, const DeviceArray& left, const DeviceArray&
     const Extent runs{std::int64_t{divide_up(tile.width, cost_pixels)} * volume.chunks(), tile.height};
     queue.launch(costs_, costing(200 * cost_pixels, runs), left_codes_, right_codes_, width_, tile, lowest_, levels_,
                  volume.chunks(), windows_, pitch, volume.costs());
-    const DeviceArray& paths = volume.enqueue(queue, tile, left_.bytes(), penalties_);
+    const PathVolumes& paths = volume.enqueue(queue, tile, left_.bytes(), penalties_);
     const double search_cost = segment * (2 * volume.search_cost() + 2000) + 20.0 * levels_;
-    queue.launch(find_, find_.groups({divide_up(core.width, segment), core.height}, search_cost), paths, tile, core,
-                 left_codes_, right_codes_, width_, height_, lowest_, levels_, windows_, pitch, winners_, right_keys_,
-                 left_.grey(), trust);
+    launch_on_paths(queue, find_, find_.groups({divide_up(core.width, segment), core.height}, search_cost), paths, tile,
+                    core, left_codes_, right_codes_, width_, height_, lowest_, levels_, windows_, pitch, winners_,
+                    right_keys_, left_.grey(), trust);
   }
   queue.launch(check_, {width_ * std::int64_t{height_}}, winners_, right_keys_, width_ * height_, lowest_, left_.grey(),
                trust);
