@@ -3,6 +3,10 @@
 #include <cstring>
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
+#include <set>
+
+#include "platform/host_memory.hpp"
+#include "platform/system.hpp"
 
 namespace opticl::stereo {
 namespace {
@@ -10,6 +14,8 @@ namespace {
 constexpr int strip_height = 256;
 /// Enough for all that see one tile of a block with much overlap.
 constexpr std::size_t most_pictures = 16;
+/// Enough for a row of tiles, so that the next row finds them.
+constexpr int most_cached_pictures = 64;
 constexpr std::int64_t most_cached_bytes = std::int64_t{2} << 30, most_strip_bytes = 512 << 20;
 
 /// Shadows at a picture's edge are not black for so many pixels on end.
@@ -62,6 +68,14 @@ HostArray read_strip(const View& view, int index) {
   return with_holes(rows, photograph.mask ? photograph.mask(first, count) : HostArray());
 }
 
+/// How many pictures or strips like this one's are kept.
+std::int64_t room_for(const View& view) {
+  const std::int64_t bytes = view.spec.bytes();
+  if (view.photograph.rows) return std::max<std::int64_t>(most_strip_bytes / (bytes / view.height() * strip_height), 2);
+  return std::clamp<std::int64_t>(std::min(most_cached_bytes, host_memory_limit() / 4) / bytes, 2,
+                                  most_cached_pictures);
+}
+
 }  // namespace
 
 Program photograph_program(const Device& device, const std::string& file, const ArraySpec& picture) {
@@ -71,22 +85,27 @@ Program photograph_program(const Device& device, const std::string& file, const 
       file, {{"SOURCE", dtype}, {"CHANNELS", picture.rank() == 3 ? picture.shape[2] : 1}, {"BRIGHTEST", brightest}});
 }
 
-HostArray PictureCache::strip(const View& view, int index) {
-  std::unique_lock lock(mutex_);
+std::shared_future<HostArray> PictureCache::reading(const View& view, int index, std::launch when) {
+  const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(kept_, Key(&view, index), [](const auto& entry) { return entry.first; });
   if (found != kept_.end()) {
     kept_.splice(kept_.begin(), kept_, found);
   } else {
-    kept_.emplace_front(Key(&view, index), std::async(std::launch::deferred, read_strip, std::cref(view), index));
-    const std::int64_t bytes =
-        view.photograph.rows ? view.spec.bytes() / view.height() * strip_height : view.spec.bytes();
-    const auto room = view.photograph.rows ? most_strip_bytes / bytes
-                                           : std::min<std::int64_t>(most_cached_bytes / bytes, most_pictures);
-    while (std::ssize(kept_) > std::max<std::int64_t>(room, 2)) kept_.pop_back();
+    kept_.emplace_front(Key(&view, index), std::async(when, read_strip, std::cref(view), index));
+    while (std::ssize(kept_) > room_for(view)) kept_.pop_back();
   }
-  const std::shared_future<HostArray> reading = kept_.front().second;
-  lock.unlock();
-  return reading.get();
+  return kept_.front().second;
+}
+
+HostArray PictureCache::strip(const View& view, int index) { return reading(view, index, std::launch::deferred).get(); }
+
+void PictureCache::read_ahead(const std::vector<const View*>& views) {
+  std::set<const View*> begun;
+  for (const View* view : views) {
+    // Another worker's pictures must stay too.
+    if (std::ssize(begun) >= std::min<std::int64_t>(room_for(*view) / 3, usable_cores())) return;
+    if (!view->photograph.rows && begun.insert(view).second) reading(*view, 0, std::launch::async);
+  }
 }
 
 HostArray PictureCache::read(const View& view, const Window& window) {

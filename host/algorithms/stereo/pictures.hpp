@@ -20,9 +20,12 @@ class PictureCache {
  public:
   /// Of uint8, uint16 or float32. It is NaN under its mask, and in a black collar.
   HostArray read(const View& view, const Window& window);
+  /// Starts to decode the first few of these on other threads.
+  void read_ahead(const std::vector<const View*>& views);
 
  private:
   using Key = std::pair<const View*, int>;
+  std::shared_future<HostArray> reading(const View& view, int index, std::launch when);
   HostArray strip(const View& view, int index);
 
   std::mutex mutex_;

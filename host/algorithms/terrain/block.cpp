@@ -48,6 +48,7 @@ Block::Block(const Device& device, const DemOptions& options)
   const char* within = allowed_heights(everywhere) ? " at those heights" : "";
   int done = 0;
   for (const Indices& indices : chosen_) {
+    read_ahead(std::span(chosen_).subspan(done));
     const auto& pair = examined(workspace, indices);
     if (pair) pairs_.push_back(*pair);
     if (!pair && all_are_needed)
@@ -67,6 +68,14 @@ Block::Block(const Device& device, const DemOptions& options)
   if (!left_out.empty() && failures.empty())
     warnings_.push_back(
         fmt::format("nothing matched {}, which may lack texture or be wrongly oriented", joined(left_out)));
+}
+
+void Block::read_ahead(std::span<const Indices> pairs) const {
+  constexpr std::size_t pairs_ahead = 24;
+  std::vector<const View*> views;
+  for (const auto& [left, right] : pairs.first(std::min(pairs.size(), pairs_ahead)))
+    views.insert(views.end(), {&views_[left], &views_[right]});
+  cache_.read_ahead(views);
 }
 
 const std::optional<Pair>& Block::examined(Workspace& workspace, Indices indices) {

@@ -27,6 +27,7 @@ class Block {
   /// Empty if a coarse match shows nothing in common.
   const std::optional<Pair>& examined(Workspace& workspace, Indices indices);
   std::optional<Interval> allowed_heights(const Box& part) const;
+  void read_ahead(std::span<const Indices> pairs) const;
   void drop_strays();
   double ground_height(Workspace& workspace);
   std::vector<Indices> frame_pairs(double height) const;

@@ -36,7 +36,11 @@ class Tile {
         fusion_(frame) {}
 
   TileResult make() {
-    for (const Pair* pair : pairs_for(tile_, matching_pairs)) match(*pair);
+    const auto pairs = pairs_for(tile_, matching_pairs);
+    std::vector<const View*> views;
+    for (const Pair* pair : pairs) views.insert(views.end(), {&pair->view(0), &pair->view(1)});
+    tile_.block.cache().read_ahead(views);
+    for (const Pair* pair : pairs) match(*pair);
     if (!like_) return empty();
     Projections projections(tile_, *like_, possible_);
     TileSurface surface{device_.allocate(tile_.map()), device_.allocate(if_wanted(options_.confidence, tile_.map())),
