@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <opticl/device.hpp>
 #include <opticl/fail.hpp>
@@ -58,7 +59,7 @@ std::shared_ptr<void> create_context(const DeviceInfo& info, const DeviceOptions
 /// By their file and macros. The parts of a divided device share them.
 struct Programs {
   std::mutex mutex;
-  std::map<std::string, Program> built;
+  std::map<std::string, std::shared_future<Program>> built;
 };
 
 }  // namespace
@@ -155,6 +156,19 @@ DeviceArray Device::put(const HostArray& array) const {
   return copy;
 }
 
+DeviceArray Device::in_place(const HostArray& array) const {
+  // Below this, making a buffer costs more than copying.
+  constexpr std::int64_t least_bytes = 1 << 20;
+  constexpr std::uintptr_t widest_vector = 128;
+  const std::int64_t bytes = array.spec().bytes();
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.bytes().data()) % widest_vector == 0;
+  if (!info().shares_host_memory || !is_aligned || bytes < least_bytes || bytes > info().max_buffer_bytes) return {};
+  cl_mem buffer = clCreateBuffer(static_cast<cl_context>(context()), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes,
+                                 array.bytes().data(), nullptr);
+  if (!buffer) return {};
+  return {array.spec(), {buffer, [array](void* handle) { clReleaseMemObject(static_cast<cl_mem>(handle)); }}};
+}
+
 HostArray Device::pinned(const ArraySpec& spec) const {
   check_fits_host(spec);
   const std::int64_t bytes = spec.bytes();
@@ -183,12 +197,20 @@ Program Device::program(const std::string& file, const Macros& macros) const {
   for (const auto& [name, value] : macros) key += fmt::format("\n{} {}", name, value.text);
   std::unique_lock lock(state_->programs->mutex);
   auto& programs = state_->programs->built;
-  if (const auto found = programs.find(key); found != programs.end()) return found->second;
-  lock.unlock();
-  const Program built = build_program(*this, file, macros);
-  lock.lock();
   if (programs.size() >= most_programs_in_memory) programs.clear();
-  return programs.try_emplace(key, built).first->second;
+  // A thread that asks for what another is compiling waits for that.
+  std::promise<Program> promise;
+  const auto [entry, is_new] = programs.try_emplace(key, promise.get_future());
+  const std::shared_future<Program> built = entry->second;
+  lock.unlock();
+  try {
+    if (is_new) promise.set_value(build_program(*this, file, macros));
+  } catch (...) {
+    promise.set_exception(std::current_exception());
+    lock.lock();
+    programs.erase(key);
+  }
+  return built.get();
 }
 
 std::shared_ptr<const void> Device::remembered(const std::string& key,

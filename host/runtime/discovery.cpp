@@ -96,6 +96,8 @@ std::string_view name_of(DeviceType type) {
   return type == DeviceType::gpu ? "gpu" : type == DeviceType::cpu ? "cpu" : "accelerator";
 }
 
+void prefer_quick_start() { suggest_environment("CUDA_DEVICE_MAX_CONNECTIONS", "2"); }
+
 Discovery discover_devices() {
   workarounds::give_pocl_a_cache();
   const signals::KeptHandlers kept;

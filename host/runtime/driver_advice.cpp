@@ -34,7 +34,6 @@ std::vector<std::string> driver_advice(const std::set<unsigned>& vendors) {
         on_debian ? fmt::format(", or run sudo apt-get install {}", source.debian_package) : ""));
   }
   advice.push_back(fmt::format("To use the CPU, {}.", on_windows ? "install Intel's CPU Runtime for OpenCL Applications"
-                                                      : !environment("CONDA_PREFIX").empty() ? "run conda install pocl"
                                                       : on_debian ? "run sudo apt-get install pocl-opencl-icd"
                                                                   : "install your system's package of PoCL"));
   return advice;

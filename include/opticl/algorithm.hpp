@@ -103,6 +103,9 @@ class Algorithm {
   Event enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs);
 
  private:
+  /// On a device that shares the host's memory. False if no array is worth it, and nothing has then been done.
+  bool runs_in_place(const HostArrays& inputs, const HostArrays& outputs);
+
   Device device_;
   std::string name_;
   std::vector<std::string> output_names_, planned_warnings_, checked_warnings_;

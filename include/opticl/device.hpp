@@ -64,6 +64,9 @@ class Device {
   /// Uninitialised host memory that the device transfers at full speed; ordinary memory where that is as fast or
   /// where the driver has no more.
   HostArray pinned(const ArraySpec& spec) const;
+  /// The array's own memory, on a device that shares the host's. Empty where it must be copied instead, as a small or
+  /// unaligned one is. Downloading this into the same array makes a kernel's results visible there, and copies nothing.
+  DeviceArray in_place(const HostArray& array) const;
   /// Keeps the pool from ever reusing the array's buffer, so that another library may retain it.
   void disown(const DeviceArray& array) const;
   MemoryUse memory_use() const;

@@ -62,4 +62,8 @@ struct Discovery {
 /// Lists the usable devices of all platforms without opening any.
 Discovery discover_devices();
 
+/// For a program that uses the GPU through opticl alone, before it starts a thread. It asks drivers, through the
+/// environment, to leave out what opticl does not need, so that a device opens sooner.
+void prefer_quick_start();
+
 }  // namespace opticl

@@ -24,6 +24,13 @@ std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
   return rest;
 }
 
+/// Closing a driver in good order takes a tenth of a short job, and frees nothing that the system would not. Plugins,
+/// MPI and a profile do have work left at the end.
+bool may_leave_at_once() {
+  return loaded_plugins().empty() && !std::getenv("PMIX_RANK") && !std::getenv("OMPI_COMM_WORLD_SIZE") &&
+         !Session::is_profiled();
+}
+
 void print_error(const char* message) try {
   fmt::print(stderr, "opticl: error: {}\n", message);
 } catch (const std::system_error&) {
@@ -36,10 +43,12 @@ void print_error(const char* message) try {
 int main(int argc, char** argv) {
   opticl::signals::watch(opticl::io::abandon_writers);
   try {
+    opticl::prefer_quick_start();
     const auto words = opticl::cli::load_plugins(opticl::cli::open_console(argc, argv));
     const int status = opticl::cli::run_command(words);
     if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
     opticl::signals::end_if_unheard();
+    if (opticl::cli::may_leave_at_once()) std::_Exit(status);
     return status;
   } catch (const std::bad_alloc&) {
     std::fputs("opticl: error: this machine's memory is full\n", stderr);

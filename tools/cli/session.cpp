@@ -53,6 +53,8 @@ Session::Session(CommonFlags flags) : flags_(std::move(flags)) {
   options_.on_progress = std::bind_front(&Session::show_progress, this);
 }
 
+bool Session::is_profiled() { return profile().finished_us.has_value(); }
+
 Session::~Session() { clear_bar(); }
 
 const Device& Session::device() {

@@ -27,6 +27,9 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  /// Whether a profile is still to be printed, when the program ends.
+  static bool is_profiled();
+
   const CommonFlags& flags() const { return flags_; }
   const Device& device();
   const DeviceOptions& options() const { return options_; }

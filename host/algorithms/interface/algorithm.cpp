@@ -31,6 +31,13 @@ DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& sp
   return arrays;
 }
 
+bool overlap(const HostArray& one, const HostArray& other) {
+  const auto starts_before_end = [](const HostArray& a, const HostArray& b) {
+    return std::less()(a.bytes().data(), b.bytes().data() + b.bytes().size());
+  };
+  return starts_before_end(one, other) && starts_before_end(other, one);
+}
+
 }  // namespace
 
 void paste(const HostArray& piece, std::array<int, 2> corner, const HostArray& grid) {
@@ -121,7 +128,44 @@ void Algorithm::prefetch(const HostArrays& inputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) slot.done = device_.uploads().upload(inputs[i], slot.to[i]);
 }
 
+bool Algorithm::runs_in_place(const HostArrays& inputs, const HostArrays& outputs) {
+  if (!device_.info().shares_host_memory) return false;
+  const auto placed = [&](const HostArrays& arrays, const HostArrays& others) {
+    DeviceArrays all;
+    for (const HostArray& array : arrays) {
+      const bool is_shared = std::ranges::any_of(others, std::bind_front(overlap, array));
+      all.push_back(is_shared ? DeviceArray() : device_.in_place(array));
+    }
+    return all;
+  };
+  DeviceArrays from = placed(inputs, {});
+  DeviceArrays to = placed(outputs, inputs);
+  if (std::ranges::all_of(from, &DeviceArray::empty) && std::ranges::all_of(to, &DeviceArray::empty)) return false;
+  Queue& queue = device_.compute();
+  // Whatever happens, no kernel may still be at work on memory that the caller takes back.
+  try {
+    for (std::size_t i = 0; i < from.size(); ++i) {
+      if (!from[i].empty() || inputs[i].empty()) continue;
+      from[i] = device_.allocate(inputs_[i]);
+      queue.upload(inputs[i], from[i]);
+    }
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      if (to[i].empty()) to[i] = device_.allocate(outputs_[i]);
+    }
+    complete(queue, from, to);
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      if (!to[i].empty()) queue.download(to[i], outputs[i]);
+    }
+    queue.wait(queue.mark());
+  } catch (...) {
+    queue.finish();
+    throw;
+  }
+  return true;
+}
+
 void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
+  if (runs_in_place(inputs, outputs)) return;
   device_.compute().wait(enqueue_from_host(inputs, outputs));
 }
 
