@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times five whole commands by the wall clock, and checks their results.
+"""Times whole commands by the wall clock, with empty caches and with warm ones, and checks their results.
 
-It runs the opticl on the PATH, and needs NumPy and OpenCV. The files take 3 GB in the folder.
+It runs the opticl on the PATH, and needs NumPy, OpenCV and Pillow. The files take 4 GB in the folder.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import re
 import shlex
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,10 @@ from typing import Any, Callable
 
 import cv2
 import numpy as np
+from PIL import Image
+
+Image.MAX_IMAGE_PIXELS = None
+PIXEL_SCALE_TAG, TIE_POINT_TAG = 33550, 33922
 
 
 @dataclass
@@ -96,6 +101,37 @@ def speckle(scale: float) -> Case:
     return Case("speckle", lambda: opticl(simulate), "speckle burst.fits -o sharp.fits", unlikeness, 0.04)
 
 
+def survey(scale: float) -> Case:
+    def height_error() -> float:
+        """The median, less that of the GPS, over the middle of the field."""
+        found, truth = cv2.imread("dsm.tif", cv2.IMREAD_UNCHANGED), cv2.imread("truth.tif", cv2.IMREAD_UNCHANGED)
+        (left, top, step), (true_left, true_top, true_step) = place_of("dsm.tif"), place_of("truth.tif")
+        rows, columns = np.mgrid[len(found) // 4:len(found) * 3 // 4:7, found.shape[1] // 4:found.shape[1] * 3 // 4:7]
+        x, y = left + (columns + 0.5) * step - true_left, true_top - top + (rows + 0.5) * step
+        expected = cv2.remap(truth, *((each / true_step - 0.5).astype("f4") for each in (x, y)), cv2.INTER_LINEAR)
+        errors = found[rows, columns] - expected
+        return float(np.nanmedian(abs(errors - np.nanmedian(errors))))
+
+    # As many pixels as 4000 x 3000.
+    simulate = (f"simulate aerial --size {round(3464 * scale)} --photographs 100 --strips 10 --gps-noise 1 -o flight/ "
+                "--save terrain=truth.tif")
+    return Case("survey", lambda: opticl(simulate), "dem flight -o dsm.tif --save ortho=ortho.tif", height_error, 1)
+
+
+def place_of(geotiff: str) -> tuple[float, float, float]:
+    """Its top left corner and its cells' size."""
+    with Image.open(geotiff) as picture:
+        return *picture.tag_v2[TIE_POINT_TAG][3:5], picture.tag_v2[PIXEL_SCALE_TAG][0]
+
+
+def first_seconds(command: str) -> float:
+    with tempfile.TemporaryDirectory() as empty:
+        caches = {name: f"{empty}/{name}" for name in ("OPTICL_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")}
+        start = time.perf_counter()
+        subprocess.run(["opticl", *shlex.split(command), "-q"], env=os.environ | caches, check=True)
+        return time.perf_counter() - start
+
+
 def seconds(command: str) -> float:
     start = time.perf_counter()
     opticl(command)
@@ -111,7 +147,7 @@ def profiled_share(command: str) -> float:
 
 
 def main() -> int:
-    makers = {make.__name__: make for make in (pictures, hull, classify, dem, speckle)}
+    makers = {make.__name__: make for make in (pictures, hull, classify, dem, speckle, survey)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", help=", ".join(makers))
@@ -124,12 +160,13 @@ def main() -> int:
     for name in arguments.cases or makers:
         case = makers[name](arguments.scale)
         case.make_files()
+        first = first_seconds(case.command)
         seconds(case.command)
         times = [seconds(case.command) for _ in range(arguments.runs)]
-        profiled = statistics.median(profiled_share(case.command) for _ in range(arguments.runs))
+        profiled = profiled_share(case.command)
         error = case.error_of()
         failures += not error <= case.tolerance
-        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  "
+        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  first {first:.1f} s  "
               f"{profiled:.0%} in the profile  error {error:.2g}, "
               f"{'within' if error <= case.tolerance else 'OVER'} {case.tolerance:g}  opticl {case.command}")
     return 1 if failures else 0

@@ -34,7 +34,7 @@ void trace_bead(const Bead& bead, double depth, const HostArray& field) {
 }
 
 /// Whether the brightest voxel around it, at any depth, is its own.
-bool is_found(const Bead& bead, const HostArray& volume) {
+bool is_sharp(const Bead& bead, const HostArray& volume) {
   constexpr int window = 2 * voxels_per_lenslet + 1;
   const auto value_at = [&](int plane, int row, int column) {
     return volume.slice(plane).slice(row).values<float>()[column];
@@ -46,6 +46,24 @@ bool is_found(const Bead& bead, const HostArray& volume) {
       return false;
   }
   return own > 0;
+}
+
+/// Whether the light around it is brightest in its own plane, and centred on its own voxel there. At depths where each
+/// view steps by a whole voxel, rays and waves differ enough to leave that voxel itself dim.
+bool is_placed(const Bead& bead, const HostArray& volume) {
+  constexpr int window = 2 * voxels_per_lenslet + 1;
+  Numbers planes(volume.shape()[0]);
+  std::complex<double> moment;
+  for (int i = 0; i < volume.shape()[0] * window * window; ++i) {
+    const int plane = i / (window * window);
+    const int down = i / window % window - window / 2;
+    const int across = i % window - window / 2;
+    const double value = volume.slice(plane).slice(bead.row + down).values<float>()[bead.column + across];
+    planes[plane] += value;
+    if (plane == bead.plane) moment += value * std::complex<double>(across, down);
+  }
+  const double own = planes[bead.plane];
+  return std::ranges::count_if(planes, [&](double sum) { return sum >= own; }) == 1 && std::abs(moment) < own / 2;
 }
 
 }  // namespace
@@ -75,7 +93,7 @@ Workload wave_volume(const Device& /*device*/, Size size) {
                                              .lenslet_focal_length = 2.5,
                                              .oversample = voxels_per_lenslet}),
           {field},
-          [beads](const HostArrays& outputs) {
+          [beads, is_found = size == Size::tiny ? is_sharp : is_placed](const HostArrays& outputs) {
             const auto found =
                 std::ranges::count_if(beads, [&](const Bead& bead) { return is_found(bead, outputs[0]); });
             return 1 - static_cast<double>(found) / static_cast<double>(beads.size());
