@@ -138,7 +138,7 @@ target_include_directories(opticl-cli PRIVATE tools)
 target_link_libraries(opticl-cli PRIVATE opticl-job CLI11::CLI11 nlohmann_json::nlohmann_json)
 opticl_link_optional(opticl-cli CLBLAST)
 
-add_dependencies(opticl-cli ${opticl_modules})
+add_dependencies(opticl-cli opticl-job ${opticl_modules})
 
 include(cmake/Install.cmake)
 

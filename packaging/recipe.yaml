@@ -18,7 +18,7 @@ build:
     - cmake -S . -B conda-build $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD=ON -DOPTICL_BUILD_TESTS=OFF
       -DOPTICL_WITH_PYTHON=ON -DPython_EXECUTABLE=$PYTHON -DOPTICL_PYTHON_FOLDER=$SP_DIR/opticl -DVKFFT_INCLUDE_DIR=$SRC_DIR/vkfft
       -DOPTICL_WITH_{FITS,GDAL,VIDEO,HDF,MPI,CERES,CLBLAST}=ON
-    - cmake --build conda-build
+    - cmake --build conda-build -- -k 0
     - cmake --install conda-build --strip
 
 requirements:
@@ -45,6 +45,7 @@ requirements:
     - hdf5
     - libexif
     - libgdal-core
+    - libgdal-netcdf
     - libjpeg-turbo
     - libmatio
     - libopencv

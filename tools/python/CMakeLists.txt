@@ -14,7 +14,7 @@ else()
 endif()
 opticl_sources(opticl-python ../../tools/python/native)
 target_link_libraries(opticl-python PRIVATE opticl-job)
-add_dependencies(opticl-python ${opticl_modules})
+add_dependencies(opticl-python opticl-job ${opticl_modules})
 set_target_properties(opticl-python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                                INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 
