@@ -3,12 +3,6 @@
 
 #define ROWS 4
 
-// Most tiles need no mirroring, which would take longer than all the rest.
-INLINE bool lies_inside(int2 start, Slab slab) {
-  return start.x >= 0 && start.x + SIDE <= slab.width && start.y >= slab.first_row &&
-         start.y + SIDE <= slab.first_row + slab.rows;
-}
-
 INLINE void add_rows(global const DETAIL* restrict frame, Slab slab, int2 corner, bool inside,
                      global const float* restrict across, global const float* restrict down, float* sums) {
   UNROLL

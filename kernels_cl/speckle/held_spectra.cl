@@ -10,16 +10,16 @@
 INLINE int pixel_of(int point, int which) { return BINNING * (point + HELD * (which / BINNING)) + which % BINNING; }
 INLINE float fold_sign(int which, int parity) { return which >= BINNING && parity ? -1 : 1; }
 
-// Adds a frame to the values as their real or imaginary `axis`, and returns the work-item's part of its sum under the
-// window. `rows` has each row's start in the frame, and its weight.
-INLINE float fold_frame(global const DETAIL* restrict frame, int width, int left, local const int2* rows, int2 parity,
-                        global const float* restrict window, float2 axis, float2 values[2][8]) {
-  global const DETAIL* columns[SPAN];
+// Fills one component of the values, and returns the work-item's part of the frame's sum under the window.
+INLINE float fold_frame(global const DETAIL* restrict frame, Slab slab, int2 start, bool inside, int2 parity,
+                        global const float* restrict window, int part, float2 values[2][8]) {
+  int columns[SPAN];
   float across[SPAN];
   UNROLL
   for (int j = 0; j < SPAN; ++j) {
-    columns[j] = frame + mirrored(left + pixel_of(own_line(), j), width);
-    across[j] = window[pixel_of(own_line(), j)];
+    const int x = pixel_of(own_line(), j);
+    columns[j] = inside ? start.x + x : mirrored(start.x + x, slab.width);
+    across[j] = window[x];
   }
   float total = 0;
   UNROLL
@@ -27,15 +27,17 @@ INLINE float fold_frame(global const DETAIL* restrict frame, int width, int left
     float value = 0;
     UNROLL
     for (int i = 0; i < SPAN; ++i) {
-      const int2 row = rows[pixel_of(own_point(n / 8, n % 8).y, i)];
+      const int y = pixel_of(own_point(n / 8, n % 8).y, i);
+      global const DETAIL* line = frame + row_in(slab, start.y + y, inside) * slab.width;
       float halves[2] = {0, 0};
       UNROLL
-      for (int j = 0; j < SPAN; ++j) halves[j / BINNING] += DETAIL_AT(row.x, columns[j]) * across[j];
+      for (int j = 0; j < SPAN; ++j) halves[j / BINNING] += DETAIL_AT(columns[j], line) * across[j];
+      const float down = window[y];
       const float folded = FOLD > 1 ? halves[0] + fold_sign(BINNING, parity.x) * halves[1] : halves[0];
-      value += fold_sign(i, parity.y) * as_float(row.y) * folded;
-      total += as_float(row.y) * (halves[0] + halves[1]);
+      value += fold_sign(i, parity.y) * down * folded;
+      total += down * (halves[0] + halves[1]);
     }
-    values[n / 8][n % 8] += value * axis;
+    values[n / 8][n % 8] = part ? (float2)(values[n / 8][n % 8].x, value) : (float2)(value, 0);
   }
   return total;
 }
@@ -57,20 +59,15 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
   const int pair = group_index(1);
   const size_t slot = 2 * (member * pairs + pair);
   const int2 origin = tile_origin(tiling, first_tile + member);
-  local int2* rows = (local int2*)memory;
-  FOR_GROUP (i, 2 * SIDE) {
-    const int top = origin.y + convert_int_rte(shifts[slot + i / SIDE].y);
-    rows[i] = (int2)(row_in(slab, top + i % SIDE, false) * slab.width, as_int(window[i % SIDE]));
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
   float2 values[2][8] = {{0}};
-  float2 totals = 0;
-#pragma unroll 1
-  for (int part = 0; part < min(selection->used - 2 * pair, 2); ++part) {
-    const float2 axis = (float2)(1 - part, part);
-    totals += axis * fold_frame(detail + (size_t)(2 * pair + part) * slab.rows * slab.width, slab.width,
-                                origin.x + convert_int_rte(shifts[slot + part].x), rows + part * SIDE, parity, window,
-                                axis, values);
+  float totals[2] = {0, 0};
+  UNROLL
+  for (int part = 0; part < 2; ++part) {
+    if (2 * pair + part >= selection->used) continue;
+    global const DETAIL* frame = detail + (size_t)(2 * pair + part) * slab.rows * slab.width;
+    const int2 start = origin + convert_int2_rte(shifts[slot + part]);
+    totals[part] = lies_inside(start, slab) ? fold_frame(frame, slab, start, true, parity, window, part, values)
+                                            : fold_frame(frame, slab, start, false, parity, window, part, values);
   }
 #if FOLD > 1
   UNROLL
@@ -78,11 +75,10 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
     const int2 turn = own_point(i / 8, i % 8) * parity;
     values[i / 8][i % 8] = times(values[i / 8][i % 8], conjugate(turns[TURNS / n * (turn.x + turn.y)]));
   }
-  const float2 zero = group_sum(totals.xyxy, memory).xy;
+  const float2 zero = group_sum((float4)(totals[0], totals[1], 0, 0), memory).xy;
   barrier(CLK_LOCAL_MEM_FENCE);
   transform_held(values, held, turns);
 #else
-  barrier(CLK_LOCAL_MEM_FENCE);
   transform_held(values, held, turns);
   const float2 zero = held[0];
 #endif

@@ -9,6 +9,12 @@
 #define DETAIL_AT(i, values) (values)[i]
 #endif
 
+// Most tiles need no mirroring, which would take longer than all the rest.
+INLINE bool lies_inside(int2 start, Slab slab) {
+  return start.x >= 0 && start.x + SIDE <= slab.width && start.y >= slab.first_row &&
+         start.y + SIDE <= slab.first_row + slab.rows;
+}
+
 INLINE int row_in(Slab slab, int y, bool inside) {
   return inside ? y - slab.first_row : clamp(mirrored(y, slab.height) - slab.first_row, 0, slab.rows - 1);
 }
