@@ -1,6 +1,5 @@
 // Refocusing by bilinear sampling, in two passes. The views of one column of the grid share their horizontal shift,
 // so they are first moved vertically and added up; then those sums are moved horizontally.
-// With IN_WORDS, four bytes are loaded as one.
 // With WEIGHTS, the last channel weighs the others, and LANES is the number of channels.
 #include "common/vendor.cl"
 
@@ -10,9 +9,8 @@ typedef struct {
   float fraction;
 } Shift;
 
-// `pitch` is that of the sums.
 typedef struct {
-  int grid_rows, grid_columns, height, row_values, channels, pitch;
+  int grid_rows, grid_columns, height, row_values, channels;
 } Field;
 
 #if IS_FLOAT
@@ -22,26 +20,10 @@ typedef struct {
 #define as_number(value) (as_float(0x4b000000u | (value)) - 0x1p23f)
 #endif
 
+#define IN_WORDS (ALIGNED && LANES == 4 && !WEIGHTS && sizeof(SOURCE) == 1)
 #define FACTOR (IN_WORDS ? BYTE_FACTOR : 1)
 
-// Where rows do not fill whole words, four bytes are cut from two. That reads beyond them, so unless more than a word
-// is `left`, they are loaded one by one.
-INLINE uint word_at(global const uchar* from, int left) {
-  if (ALIGNED) return *(global const uint*)from;
-  if (left <= 4)
-    return from[0] | from[min(1, left - 1)] << 8 | from[min(2, left - 1)] << 16 | (uint)from[left - 1] << 24;
-  const uint skipped = (size_t)from & 3;
-  global const uint* words = (global const uint*)(from - skipped);
-  return (uint)(upsample(words[1], words[0]) >> 8 * skipped);
-}
-
-INLINE void load_lanes(global const SOURCE* from, int left, float* values) {
-  if (IN_WORDS) {
-    const uint word = word_at((global const uchar*)from, left);
-    UNROLL
-    for (int k = 0; k < LANES; ++k) values[k] = scaled_byte(word, k);
-    return;
-  }
+INLINE void load_lanes(global const SOURCE* from, float* values) {
   SOURCE stored[LANES];
 #if ALIGNED
   JOIN(vstore, LANES)(*(global const JOIN(SOURCE, LANES)*)from, 0, stored);
@@ -51,6 +33,11 @@ INLINE void load_lanes(global const SOURCE* from, int left, float* values) {
 #endif
   UNROLL
   for (int k = 0; k < LANES; ++k) values[k] = as_number(stored[k]);
+  if (IN_WORDS) {
+    const uint word = *(global const uint*)from;
+    UNROLL
+    for (int k = 0; k < LANES; ++k) values[k] = scaled_byte(word, k);
+  }
 #if WEIGHTS
   const float weight = values[LANES - 1];
   UNROLL
@@ -65,7 +52,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
                         global int* restrict counts) {
   const int plane = get_global_id(1) % planes, y = get_global_id(1) / planes * ROWS, u = get_global_id(2);
   if (get_global_id(0) * LANES >= field.row_values || y >= field.height) return;
-  const int x = min((int)get_global_id(0) * LANES, (IN_WORDS ? field.pitch : field.row_values) - LANES);
+  const int x = min((int)get_global_id(0) * LANES, field.row_values - LANES);
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns);
   float totals[ROWS][LANES] = {{0}};
   int seen[ROWS] = {0}, seen_by_all = 0;
@@ -82,10 +69,10 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     const float upper = FACTOR * (1 - down.fraction), lower = FACTOR * down.fraction;
     float lines[ROWS + 1][LANES];
     // Most rows are far from the edges, and need no checks.
-    if (!IS_FLOAT && top >= 0 && top + ROWS + (IN_WORDS && !ALIGNED) < field.height) {
+    if (!IS_FLOAT && top >= 0 && top + ROWS < field.height) {
       view += top * field.row_values;
       UNROLL
-      for (int i = 0; i <= ROWS; ++i, view += field.row_values) load_lanes(view, 8, lines[i]);
+      for (int i = 0; i <= ROWS; ++i, view += field.row_values) load_lanes(view, lines[i]);
       UNROLL
       for (int i = 0; i < ROWS; ++i) {
         UNROLL
@@ -95,8 +82,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
       continue;
     }
     UNROLL
-    for (int i = 0; i <= ROWS; ++i)
-      load_lanes(view + clamp(top + i, 0, field.height - 1) * field.row_values, min(field.row_values - x, 4), lines[i]);
+    for (int i = 0; i <= ROWS; ++i) load_lanes(view + clamp(top + i, 0, field.height - 1) * field.row_values, lines[i]);
     UNROLL
     for (int i = 0; i < ROWS; ++i) {
       const bool inside = (uint)(top + i) < room;
@@ -116,12 +102,12 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     const size_t row = (size_t)(plane * field.grid_columns + u) * field.height + y + i;
     UNROLL
     for (int k = 0; k < LANES; ++k) totals[i][k] *= IN_WORDS ? BYTE_SUM_FACTOR : 1;
-#if ALIGNED || IN_WORDS
-    *(global JOIN(float, LANES)*)(sums + row * field.pitch + x) = JOIN(vload, LANES)(0, totals[i]);
+#if ALIGNED
+    *(global JOIN(float, LANES)*)(sums + row * field.row_values + x) = JOIN(vload, LANES)(0, totals[i]);
 #else
     UNROLL
     for (int k = 0; k < LANES; ++k) {
-      if (x + k >= get_global_id(0) * LANES) sums[row * field.pitch + x + k] = totals[i][k];
+      if (x + k >= get_global_id(0) * LANES) sums[row * field.row_values + x + k] = totals[i][k];
     }
 #endif
     if (get_global_id(0) == 0) counts[row] = seen[i] + seen_by_all;
@@ -143,9 +129,9 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns) + field.grid_rows;
   float totals[JOINED_ROWS] = {0}, weights[JOINED_ROWS] = {0};
   const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
-  sums += first_row * field.pitch, counts += first_row;
+  sums += first_row * field.row_values, counts += first_row;
 #pragma unroll 1
-  for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.pitch, counts += field.height) {
+  for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.row_values, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;
     const bool inside = left >= 0 && right < field.row_values;
@@ -153,7 +139,7 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
     UNROLL
     for (int j = 0; j < JOINED_ROWS; ++j) {
       const int row = min(j, field.height - 1 - y);
-      global const float* line = sums + row * field.pitch;
+      global const float* line = sums + row * field.row_values;
       const float value = blend(line, pair.x, pair.y, across.fraction),
                   weight = WEIGHTS ? blend(line + to_weight, pair.x, pair.y, across.fraction) : counts[row];
       totals[j] += inside ? value : 0, weights[j] += inside ? weight : 0;

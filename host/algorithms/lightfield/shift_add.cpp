@@ -23,17 +23,15 @@ Shift shift_of(double offset, int pixels) {
   return {static_cast<int>(std::floor(offset)), static_cast<float>(offset - std::floor(offset))};
 }
 
-int pitch_of(const LightField& field) { return round_up(field.row_values(), 4); }
-
 /// The sums of the columns of views, for as many planes as take up to 512 MiB, or else twice the views' own bytes.
 ArraySpec column_sums(const Device& device, const LightField& field, int planes) {
-  const std::int64_t plane_bytes = std::int64_t{4} * field.grid_columns * field.height * pitch_of(field),
+  const std::int64_t plane_bytes = std::int64_t{4} * field.grid_columns * field.height * field.row_values(),
                      room = std::min(std::int64_t{device.tuned("shift_add.mebibytes", 512)} << 20,
                                      device.info().memory_bytes / 32);
   const int least = std::clamp(field.grid_rows * static_cast<int>(size_of(field.dtype)) / 2, 1, 8);
   const int at_once = static_cast<int>(std::min<std::int64_t>(
       std::max<std::int64_t>(least, std::min(room, device.info().max_buffer_bytes) / plane_bytes), planes));
-  return {DType::float32, {at_once, field.grid_columns, field.height, pitch_of(field)}};
+  return {DType::float32, {at_once, field.grid_columns, field.height, field.row_values()}};
 }
 
 }  // namespace
@@ -57,24 +55,21 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
   }
   shifts_ = put_records(device, shifts);
   const Program program =
-      device.program("lightfield/shift_add.cl",
-                     {{"SOURCE", field.dtype},
-                      {"IS_FLOAT", !is_integer(field.dtype)},
-                      {"ROWS", rows_per_item_},
-                      {"JOINED_ROWS", joined_rows},
-                      {"LANES", lanes_},
-                      {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
-                      {"IN_WORDS", size_of(field.dtype) == 1 && !options.weights && field.row_values() >= 8},
-                      {"WEIGHTS", options.weights},
-                      {"ROUNDED_DIVISION", 1}});
+      device.program("lightfield/shift_add.cl", {{"SOURCE", field.dtype},
+                                                 {"IS_FLOAT", !is_integer(field.dtype)},
+                                                 {"ROWS", rows_per_item_},
+                                                 {"JOINED_ROWS", joined_rows},
+                                                 {"LANES", lanes_},
+                                                 {"ALIGNED", lanes_ > 1 && field.row_values() % lanes_ == 0},
+                                                 {"WEIGHTS", options.weights},
+                                                 {"ROUNDED_DIVISION", 1}});
   // A group has several planes, which read nearly the same rows.
   add_columns_ = program.kernel("add_columns", {32, device.tuned("shift_add.group", 128) / 32});
   add_rows_ = program.kernel("add_rows", {128});
 }
 
 void ShiftAdd::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& stack) const {
-  const std::array field{field_.grid_rows,    field_.grid_columns, field_.height,
-                         field_.row_values(), field_.channels,     pitch_of(field_)};
+  const std::array field{field_.grid_rows, field_.grid_columns, field_.height, field_.row_values(), field_.channels};
   for (int first = 0; first < planes_; first += sums_.shape()[0]) {
     const int planes = std::min(sums_.shape()[0], planes_ - first);
     queue.launch(add_columns_,
@@ -98,7 +93,7 @@ std::vector<std::int64_t> ShiftAdd::scratch_bytes(const Device& device, const Li
   const std::int64_t sums = column_sums(device, field, planes).bytes();
   return {std::int64_t{sizeof(Shift)} * (planes + 1) * (field.grid_rows + field.grid_columns) +
               std::int64_t{4} * field.views(),
-          sums, sums / pitch_of(field)};
+          sums, sums / field.row_values()};
 }
 
 }  // namespace opticl
