@@ -50,7 +50,8 @@ def test_files_with_names_in_any_script_come_back_whole(extension):
 def test_errors_name_the_file_and_an_input_is_never_replaced():
     assert "観測.npy: there is no such file" in command("crop", "観測.npy", status=2)
     np.save("Frame.npy", picture())
-    assert "would be replaced" in command("crop", "Frame.npy", "-o", "FRAME.NPY" if ON_WINDOWS else "Frame.npy", status=2)
+    same_file = "FRAME.NPY" if ON_WINDOWS else "Frame.npy"
+    assert "would be replaced" in command("crop", "Frame.npy", "-o", same_file, status=2)
 
 
 def test_pipes_carry_any_byte():

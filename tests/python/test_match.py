@@ -40,8 +40,8 @@ def test_a_calibrated_pair_is_rectified_and_gives_depth():
 @pytest.mark.parametrize("name", ["rig.xml", "rig.json"])
 def test_opencvs_other_dialects_give_the_same_rig(name):
     (left, rotation, place), (right, right_rotation, right_place) = flight()
-    rig = dict(note="data: [3], of today", M1=LENS[0], D1=LENS[1], M2=LENS[0], D2=LENS[1], R=right_rotation @ rotation.T,
-               T=right_rotation @ (place - right_place), rms=0.25)
+    rig = dict(note="data: [3], of today", M1=LENS[0], D1=LENS[1], M2=LENS[0], D2=LENS[1],
+               R=right_rotation @ rotation.T, T=right_rotation @ (place - right_place), rms=0.25)
     found = [opticl.match(left, right, calibration=write_rig(each, **rig), disparities=(40, 110))
              for each in (name, "rig.yml")]
     np.testing.assert_array_equal(*found)

@@ -166,8 +166,8 @@ def main() -> int:
         profiled = profiled_share(case.command)
         error = case.error_of()
         failures += not error <= case.tolerance
-        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  first {first:.1f} s  "
-              f"{profiled:.0%} in the profile  error {error:.2g}, "
+        print(f"{name:9} {statistics.median(times):5.2f} s ({min(times):.2f} to {max(times):.2f})  "
+              f"first {first:.1f} s  {profiled:.0%} in the profile  error {error:.2g}, "
               f"{'within' if error <= case.tolerance else 'OVER'} {case.tolerance:g}  opticl {case.command}")
     return 1 if failures else 0
 
