@@ -73,7 +73,7 @@ opencl_import_library() {
 windows_libexif() (
   [[ ! -e $PREFIX/licences/libexif.txt ]] || return 0
   fetch libexif
-  cd "$sources/libexif"
+  cd "$sources/libexif" || exit
   quietly autoreconf --install
   quietly ./configure --host=x86_64-w64-mingw32 --prefix="$PREFIX" --disable-{nls,docs,static} CFLAGS=-O2
   quietly make -j "$(nproc)" -C libexif install

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # The wheel for Linux. Part of tools/package.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2034,SC2154
 
 largest_wheel=30000000
-left_out=(-DOPTICL_WITH_{CLFFT,VIDEO,HDF,MPI,SCREEN,FACES}=OFF)
+left_out=(-DOPTICL_WITH_{CLFFT,VIDEO,HDF,MPI,SCREEN,FACES}"=OFF")
 
 debian_licences() {
   local package
@@ -34,7 +34,7 @@ build_wheel() {
   toolchain=()
   libraries_without_gpl
   local flags=(-DOPTICL_PACKAGE=wheel -DCMAKE_PREFIX_PATH="$PREFIX" "${left_out[@]}"
-    -DCMAKE_CXX_STANDARD_LIBRARIES='-ljpeg -ldeflate -llzma -lzstd -lz' -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs=ALL)
+    -DCMAKE_CXX_STANDARD_LIBRARIES='-ljpeg -ldeflate -llzma -lzstd -lz' -DCMAKE_SHARED_LINKER_FLAGS='-Wl,--exclude-libs=ALL')
   CMAKE_GENERATOR=Ninja quietly python -m pip wheel . --no-deps --no-build-isolation -w "$away/plain" \
     -Cbuild-dir="$work/wheel" "${flags[@]/#-D/-Ccmake.define.}"
   quietly auditwheel repair "$away"/plain/*.whl -w "$away/repaired"

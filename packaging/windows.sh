@@ -60,7 +60,7 @@ test_windows() {
   build/opticl simulate stereo --size 96x160 -o "$away/packages/left.png" --save right="$away/packages/right.png" -q
   build/opticl match "$away"/packages/{left,right}.png -o "$away/packages/linux.npy" -q
   pip_for_windows "$away/site" dist/*win_amd64.whl
-  cd "$away"
+  cd "$away" || exit
   export PYTHONPATH=Z:$away/site WINEPATH=Z:$unpacked/bin OPTICL_TEST_PLUGIN=Z:$away/plugin/libthreshold.dll
   windows_python -m pytest -q --tb=short packages
   pip_for_windows "$away/site" 'rasterio>=1.4'

@@ -121,7 +121,8 @@ def survey(scale: float) -> Case:
 def place_of(geotiff: str) -> tuple[float, float, float]:
     """Its top left corner and its cells' size."""
     with Image.open(geotiff) as picture:
-        return *picture.tag_v2[TIE_POINT_TAG][3:5], picture.tag_v2[PIXEL_SCALE_TAG][0]
+        left, top = picture.tag_v2[TIE_POINT_TAG][3:5]
+        return left, top, picture.tag_v2[PIXEL_SCALE_TAG][0]
 
 
 def first_seconds(command: str) -> float:

@@ -11,8 +11,8 @@ if sys.platform == "win32":
 
 # A wheel looks for rasterio's GDAL beside itself.
 if (PACKAGE / "bin").is_dir() and (rasterio := find_spec("rasterio")) and rasterio.origin:
-    if (packages := Path(rasterio.origin).parent.parent) != PACKAGE.parent:
-        os.environ.setdefault("OPTICL_RASTERIO", str(packages))
+    if (site := Path(rasterio.origin).parent.parent) != PACKAGE.parent:
+        os.environ.setdefault("OPTICL_RASTERIO", str(site))
 
 try:
     from . import _native as native
