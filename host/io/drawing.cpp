@@ -35,7 +35,7 @@ void for_each_covered(int index, int to, int from, const Use& use) {
 
 }  // namespace
 
-std::vector<Colour> colours_of(const std::string& map) {
+std::vector<Colour> map_colours(const std::string& map) {
   std::vector<Colour> colours;
   for (const unsigned packed : table_in("colour_maps.txt", map, 256)) {
     const auto byte = [&](int shift) { return static_cast<std::uint8_t>(packed >> shift); };

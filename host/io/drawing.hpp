@@ -13,7 +13,7 @@ struct Box {
 };
 
 /// The 256 colours of one of `colour_maps` other than grey.
-std::vector<Colour> colours_of(const std::string& map);
+std::vector<Colour> map_colours(const std::string& map);
 /// Scales bytes into a box of the canvas, whose pixels each get the mean of what they cover. Grey may go on colour.
 void paste(const HostArray& picture, const HostArray& canvas, Box box);
 /// As much of the text as fits.

@@ -149,7 +149,7 @@ std::optional<SparseGrid> places_by_number(const Files& files, std::size_t numbe
     const auto side = static_cast<int>(
         std::lround(std::sqrt(std::clamp<double>(1.0 * first + last + 1 - std::int64_t{2} * origin, 0, 1e6))));
     SparseGrid sparse{stated.value_or(GridSize{side, side})};
-    const bool is_centred = first + last + 1 - 2 * origin == count_of(sparse.grid);
+    const bool is_centred = first + last + 1 - std::int64_t{2} * origin == count_of(sparse.grid);
     if (first < origin || last - origin >= count_of(sparse.grid) ||
         (!is_centred && (!stated || last < count_of(sparse.grid) - 1 + origin)))
       continue;

@@ -71,7 +71,7 @@ HostArray stretched(const HostArray& floats, Interval range) {
 
 /// Missing values are black, which viridis never is.
 HostArray false_colour(const HostArray& floats, Interval range, const std::string& name) {
-  const std::vector<Colour> table = colours_of(colour_maps().at(detail::find_choice(colour_maps(), name)));
+  const std::vector<Colour> table = map_colours(colour_maps().at(detail::find_choice(colour_maps(), name)));
   const HostArray levels = stretched(floats, range);
   HostArray colours(DType::uint8, {floats.shape()[0], floats.shape()[1], floats.shape()[2], 3});
   const float* value = floats.values<float>().data();

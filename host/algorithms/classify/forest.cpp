@@ -136,7 +136,7 @@ class Tree {
     try_splits(sorted, sizes, feature, 0, best);
     const auto missing = std::ranges::lower_bound(sorted, std::ssize(data_.values[feature]), {}, &Drawn::rank);
     if (missing == sorted.end()) return;
-    std::ranges::rotate(sorted, missing);
+    std::rotate(sorted.begin(), missing, sorted.end());
     try_splits(sorted, sizes, feature, sorted.end() - missing, best);
   }
 
