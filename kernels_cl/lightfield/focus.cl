@@ -3,6 +3,11 @@
 
 // Of a plane without any detail, against the penalties of aggregation.
 #define BLANK_COST 60
+// A place is the halo of an edge if its surroundings have only this share of their best detail in its own best plane.
+#define SURELY_HALO 0.15f
+#define NO_HALO 0.4f
+// Against the detail of the place itself.
+#define SURROUNDINGS_WEIGHT 0.6f
 
 INLINE float difference(global const SOURCE* plane, int a, int b) {
   float sum = 0;
@@ -47,16 +52,25 @@ kernel void weigh_along(global const float* restrict measures, int width, int he
 }
 
 // Blur spreads an edge's differences, and keeps their sum but not that of their squares.
-kernel void square_measures(global float* measures, int pixels) {
-  global float* measure = measures + get_global_id(1) * pixels + get_global_id(0);
-  if (get_global_id(0) < pixels) *measure *= *measure;
+kernel void square_measures(global const float* restrict measures, int pixels, global float* restrict squares) {
+  const size_t i = get_global_id(1) * pixels + get_global_id(0);
+  if (get_global_id(0) < pixels) squares[i] = measures[i] * measures[i];
 }
 
-// Where a place has no texture, or only the halo of an edge, its wider surroundings decide.
-kernel void add_surroundings(global const float* restrict wider, int pixels, float weight,
+// Where a place has no texture, or only the halo of an edge, its wider surroundings decide. Texture keeps its own
+// depth.
+kernel void add_surroundings(global const float* restrict wider, int pixels, int planes,
                              global float* restrict measures) {
-  const size_t i = get_global_id(1) * pixels + get_global_id(0);
-  if (get_global_id(0) < pixels) measures[i] += weight * wider[i];
+  const size_t i = get_global_id(0);
+  if (i >= pixels) return;
+  size_t best = i;
+  float most = FLT_MIN;
+  for (size_t at = i; at < (size_t)planes * pixels; at += pixels) {
+    if (measures[at] > measures[best]) best = at;
+    most = fmax(most, wider[at]);
+  }
+  const float weight = SURROUNDINGS_WEIGHT * rsqrt(most) * (1 - smoothstep(SURELY_HALO, NO_HALO, wider[best] / most));
+  for (size_t at = i; at < (size_t)planes * pixels; at += pixels) measures[at] += weight * wider[at];
 }
 
 // A plane's cost is how far its measure falls short of the pixel's best.

@@ -53,7 +53,7 @@ class Focus : public DepthEstimator {
     const Extent all = costing(40 * window, {width, height, planes_.count});
     queue.launch(measure_, contrast_ ? costing(40 * window * window, all) : all, stack, width, height, reach_,
                  measures_);
-    if (!wider_.empty()) queue.launch(square_, {pixels, planes_.count}, measures_, pixels);
+    if (!wider_.empty()) queue.launch(square_, {pixels, planes_.count}, measures_, pixels, wider_);
     if (!contrast_) blur(queue, measures_, reach_, 1, measures_);
     if (!wider_.empty()) add_surroundings(queue);
     const auto fill_costs = [&](const Rect& tile, const DeviceArray& costs) {
@@ -78,16 +78,14 @@ class Focus : public DepthEstimator {
     queue.launch(weigh_, all, spare_, width, height, reach, std::array{0, stride}, to);
   }
 
-  /// Each window is three times as wide as the last, up to about a tenth of the picture, and counts less.
+  /// Each window is three times as wide as the last, up to about a tenth of the picture.
   void add_surroundings(Queue& queue) const {
     constexpr int reach = 6;
     const int pixels = measures_.shape()[1] * measures_.shape()[2];
     const int widest = std::max(measures_.shape()[1], measures_.shape()[2]) / 10;
-    float weight = 1;
     for (int stride = 1; stride == 1 || reach * stride <= widest + reach; stride *= 3) {
-      blur(queue, stride == 1 ? measures_ : wider_, reach, stride, wider_);
-      queue.launch(surround_, {pixels, planes_.count}, wider_, pixels, weight, measures_);
-      weight *= 0.7F;
+      blur(queue, wider_, reach, stride, wider_);
+      queue.launch(surround_, costing(40.0 * planes_.count, {pixels}), wider_, pixels, planes_.count, measures_);
     }
   }
 
