@@ -13,7 +13,8 @@ INLINE float headroom_at(global const float4* stacks, global const float4* momen
     const int2 near = clamp(k + (int2)(i % 5, i / 5) - 2, -band.reach, band.reach);
     const int at = band_index(band, near.y < 0 ? -near : near);
     const float2 stack = (stacks[at].xy + stacks[at].zw) / 2;
-    if (squared(near) > 0) sums += (float2)(moments[at].z, dot(stack, stack));
+    // Each bin counts alike, or else the stronger and more coherent ones on the inside would decide.
+    if (squared(near) > 0 && moments[at].z > 0) sums += (float2)(1, dot(stack, stack) / moments[at].z);
   }
   return sqrt(sums.x / fmax(sums.y, FLT_MIN));
 }
