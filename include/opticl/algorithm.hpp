@@ -63,7 +63,7 @@ class Algorithm {
   virtual Report report() const { return {}; }
   /// A caption for each plane of an output, or none.
   virtual std::vector<std::string> labels(int /*output*/) const { return {}; }
-  /// The metadata to save with an output, given that of the first input.
+  /// The metadata to save with an output, given that of the first input. A pipeline asks before the first run too.
   virtual Metadata metadata(int /*output*/, const Metadata& /*input*/) const { return {}; }
 
   /// What an output's Kind needs besides its array.

@@ -62,6 +62,12 @@ TEST_CASE("names, parameters and shapes are checked before any work") {
             .has("nor an earlier step"));
 }
 
+TEST_CASE("a step is planned after speckle whatever the device's memory held before") {
+  const Device poisoned(device().info(), {.poison = true});
+  const auto planner = Pipeline::from_chain("speckle fft=pease ! blur").entry().configure({}, {});
+  CHECK(planner(poisoned, {{DType::float32, {10, 64, 64}}}, {})->outputs()[0].shape == Shape{64, 64});
+}
+
 TEST_CASE("a graph with two inputs and branches gives several outputs") {
   const Pipeline pipeline{{"a", "b"},
                           {{"one", "crop", {"a"}, {{"x", "1"}}}, {"two", "blur", {"b"}}, {"three", "blur", {"one"}}},

@@ -54,6 +54,8 @@ Json check(const bench::Case& which, Trial& trial, const Device& device) {
   try {
     if (!work) work = which.prepare(device, bench::Size::tiny);
     const std::unique_ptr<Algorithm> algorithm = work->plan(device);
+    // A pipeline asks this early too, when the device's memory holds nothing of use.
+    algorithm->metadata(0, {});
     const HostArrays outputs = algorithm->run(work->inputs);
     const double error = work->error(outputs);
     row.update({{"passed", error <= work->tolerance}, {"error", error}, {"tolerance", work->tolerance}});

@@ -53,7 +53,7 @@ Burst::Burst(const Device& device, Source source, const Tiling& tiling, const Ho
       sigma_(static_cast<float>(std::sqrt(std::pow(tiling.side / 6.0 / block, 2) - 5.0 / 12))),
       detail_{{},
               {tiling.width, tiling.height, tiling.width},
-              allocate_records<Selection>(device, 1),
+              put_records(device, std::vector<Selection>(1)),
               allocate_records<Slot>(device, source_.frames())},
       blocks_(device.allocate(DType::complex64, {source_.frames(), size_.y, size_.x})),
       smoothed_(device.allocate(blocks_.spec())),

@@ -93,7 +93,7 @@ SeeingMeter::SeeingMeter(const Device& device, const Aperture& aperture, Band ba
                                      energy_of(window_of(aperture.tile, tile_taper)))),
       noise_shape_(std::move(noise_shape)),
       profile_bins_(put_records(device, profile_bins(aperture.tile))),
-      typical_(allocate_records<Seeing>(device, 1)),
+      typical_(put_records(device, std::vector<Seeing>(1))),
       profiles_(device.allocate(DType::float32, {tiling.count(), radii})),
       rings_(device.allocate(DType::float32, {tiling.count(), aperture.low_band().reach - 1, 4})),
       shifts_(device.allocate(DType::complex64, {tiling.count(), round_up(frames, 2)})),
