@@ -191,3 +191,9 @@ def test_boolean_maps_predict_where_people_looked():
         scores[model] = np.mean(each, 0)
     print("NSS and shuffled AUC:", scores)
     assert scores["bms"][0] >= 1.75 and scores["bms"][1] > scores["itti"][1]
+
+
+def test_an_overlay_looks_the_same_in_a_panel(command):
+    command("simulate", "pop-out", "-o", "bars.png")
+    command("saliency", "bars.png", "--save", "overlay=alone.png", "--save", "map+overlay=both.png")
+    assert np.array_equal(cv2.imread("both.png")[:, -640:], cv2.imread("alone.png"))

@@ -235,7 +235,9 @@ Metadata Saliency::metadata(int output, const Metadata& input) const {
   return result;
 }
 
-std::optional<Interval> Saliency::range(int /*output*/) const { return Interval{0, 1}; }
+std::optional<Interval> Saliency::range(int output) const {
+  return output_name(output) == "overlay" ? std::nullopt : std::optional(Interval{0, 1});
+}
 
 std::vector<std::string> Saliency::labels(int output) const {
   return output_name(output) == "fixations" ? std::vector<std::string>{"frame", "order", "x", "y"}
