@@ -17,6 +17,7 @@ std::string phrase_of(const Figure& figure) {
   if (const auto* text = std::get_if<std::string>(&figure)) return *text;
   if (const auto* flag = std::get_if<bool>(&figure)) return *flag ? "yes" : "no";
   if (const auto* whole = std::get_if<std::int64_t>(&figure)) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&figure); real && std::isnan(*real)) return "unknown";
   if (const auto* real = std::get_if<double>(&figure))
     return *real == std::trunc(*real) && std::abs(*real) < 1e15 ? fmt::format("{:.0f}", *real)
                                                                 : fmt::format("{:.7g}", *real);
