@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 
 project=$(dirname "$0")/../..
 declare -A ran=()
-for page in "$project"/docs/*.md "$project"/tests/released/*/docs/*.md; do
+for page in "$project"/docs/{,tutorials/}*.md "$project"/tests/released/*/docs/*.md; do
   # shellcheck disable=SC2016
   examples=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$page")
   [[ -n $examples && -z ${ran[$examples]:-} ]] || continue
