@@ -176,7 +176,12 @@ io::Output output_for(const Job& job, const Target& target, const Result& result
   const auto shown = [&](const std::string& name) {
     const NamedOutput part =
         name == input_part && job.state().shows_input ? NamedOutput{result.input, name} : result[name];
-    return look ? look(part) : parts.size() > 1 ? SteadyLooks()(part) : io::Output(part);
+    if (look) return look(part);
+    if (parts.size() == 1) return io::Output(part);
+    // A still panel has a film's scales, but its maps keep their colours.
+    io::Output steady = SteadyLooks()(part);
+    steady.look.colour_map = part.look.colour_map;
+    return steady;
   };
   if (parts.size() == 1) return shown(parts[0]);
   HostArrays pictures;

@@ -146,3 +146,9 @@ def test_a_vesicle_is_deconvolved_to_a_stack_that_imagej_can_scale():
     with tifffile.TiffFile("volume.tif") as file:
         assert file.series[0].axes == "ZYX" and file.imagej_metadata["spacing"] == pytest.approx(104 / 60)
         assert np.divide(*file.pages[0].tags["XResolution"].value) == pytest.approx(60 / 104)
+
+
+def test_a_map_keeps_its_colours_in_a_panel(command):
+    command("simulate", "lightfield", "--size", "48", "-o", "views.npy")
+    command("depth", "views.npy", "--range", "-2:2", "-o", "alone.png", "--save", "all-in-focus+disparity=both.png")
+    assert np.array_equal(np.asarray(opticl.read("both.png"))[:, 48:], opticl.read("alone.png"))
