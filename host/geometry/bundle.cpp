@@ -57,11 +57,4 @@ const AdjustModule& adjuster() {
   return *module;
 }
 
-double median(Numbers values) {
-  if (values.empty()) return NAN;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 }  // namespace opticl::sfm

@@ -97,7 +97,4 @@ struct AdjustModule {
 
 const AdjustModule& adjuster();
 
-/// NaN of none.
-double median(Numbers values);
-
 }  // namespace opticl::sfm

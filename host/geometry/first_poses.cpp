@@ -7,6 +7,7 @@
 #include <complex>
 #include <numeric>
 #include <queue>
+#include "data/median.hpp"
 
 namespace opticl::sfm {
 namespace {
@@ -226,7 +227,7 @@ std::optional<Placement> fit_to_gps(const std::vector<Vector3d>& positions, cons
     const Eigen::MatrixX2cd weighted = weights.asDiagonal() * terms;
     fit = (weighted.adjoint() * terms).inverse() * (weighted.adjoint() * wanted);
     const Eigen::ArrayXd errors = (terms * fit - wanted).cwiseAbs();
-    scatter = median({errors.begin(), errors.end()}) + 1e-6;
+    scatter = median_of({errors.begin(), errors.end()}) + 1e-6;
     weights = (1 + (errors / scatter).square()).inverse().cast<std::complex<double>>();
   }
   const double scale = std::abs(fit[0]);
@@ -234,7 +235,7 @@ std::optional<Placement> fit_to_gps(const std::vector<Vector3d>& positions, cons
   Numbers lifts;
   for (int i = 0; i < count; ++i) lifts.push_back(readings[i].z() - scale * positions[i].z());
   return Placement{scale * Eigen::AngleAxisd(std::arg(fit[0]), Vector3d::UnitZ()).toRotationMatrix(),
-                   {fit[1].real(), fit[1].imag(), median(lifts)}};
+                   {fit[1].real(), fit[1].imag(), median_of(lifts)}};
 }
 
 }  // namespace
@@ -287,7 +288,7 @@ bool guess_poses(Bundle& bundle, const std::vector<int>& part, std::vector<Overl
     if (found && gps && (gps->position - positions[i]).norm() < scale * own_flying_height) positions[i] = gps->position;
   }
   if (found) positions = graph.positions(positions, gps_weight, placement.to_ground);
-  const bool is_vertical = median(tilts) < most_vertical_tilt;
+  const bool is_vertical = median_of(tilts) < most_vertical_tilt;
   for (std::size_t i = 0; i < part.size(); ++i) {
     Station& station = bundle.stations[part[i]];
     station.is_oriented = true;

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "algorithms/orientation/refine.hpp"
+#include "data/median.hpp"
 
 namespace opticl::sfm {
 namespace {
@@ -115,7 +116,7 @@ void move_onto(Survey& survey, const Points& points) {
     Vector3d shift;
     for (const int axis : {0, 1, 2}) {
       const Eigen::RowVectorXd offsets = (surveyed - found).row(axis);
-      shift[axis] = median({offsets.begin(), offsets.end()});
+      shift[axis] = median_of({offsets.begin(), offsets.end()});
     }
     if (shift.head<2>().norm() > survey.flying_height())
       refuse(
@@ -164,7 +165,7 @@ bool drop_worst_point(Survey& survey, Points& points) {
   std::ranges::transform(points, errors.begin(), error);
   ControlPoint* worst = std::ranges::max(points, {}, error);
   if (!(error(worst) >
-        std::max(least_blunder_pixels * survey.ground_sample_distance(), blunder_over_median * median(errors))))
+        std::max(least_blunder_pixels * survey.ground_sample_distance(), blunder_over_median * median_of(errors))))
     return false;
   worst->fault = fmt::format("it is marked {:.2f} m from its coordinates", worst->residual.norm() * survey.unit);
   survey.warnings.push_back(fmt::format("point {} is left out: {}", worst->name, worst->fault));

@@ -4,6 +4,7 @@
 #include <opticl/features.hpp>
 #include <random>
 
+#include "data/median.hpp"
 #include "platform/parallel.hpp"
 
 namespace opticl::sfm {
@@ -56,7 +57,7 @@ std::vector<int> hashed_order(const std::vector<Word>& words, unsigned seed) {
       for (const auto& [plus, minus] : entries) sum += word.descriptor[plus] - word.descriptor[minus];
       return sum;
     });
-    const double middle = median(sums);
+    const double middle = median_of(sums);
     for (int i = 0; i < std::ssize(words); ++i) codes[i] = {2 * codes[i].first + (sums[i] > middle), i};
   }
   std::ranges::sort(codes);

@@ -2,6 +2,7 @@
 
 #include <opticl/fail.hpp>
 
+#include "data/median.hpp"
 #include "platform/parallel.hpp"
 
 namespace opticl::sfm {
@@ -93,7 +94,8 @@ void weigh_gps(Survey& survey) {
     residuals[1].push_back(off.z());
   }
   if (residuals[1].size() < fewest_readings) return;
-  const Vector3d found = sigma_per_median * Vector3d(median(residuals[0]), median(residuals[0]), median(residuals[1]));
+  const Vector3d found =
+      sigma_per_median * Vector3d(median_of(residuals[0]), median_of(residuals[0]), median_of(residuals[1]));
   for (std::size_t i = 0; i < bundle.stations.size(); ++i) {
     if (auto& gps = bundle.stations[i].gps; gps && !survey.states_accuracy[i])
       gps->sigma = least_sigmas.cwiseMax(found);
@@ -108,7 +110,7 @@ void judge_drift(Survey& survey) {
   }
   constexpr double least_drift_metres = 5;
   survey.adjustment.frees_gps_drift &=
-      std::abs(survey.bundle.gps_drift) > std::max(least_drift_metres / survey.unit, 2 * median(sigmas));
+      std::abs(survey.bundle.gps_drift) > std::max(least_drift_metres / survey.unit, 2 * median_of(sigmas));
   if (!survey.adjustment.frees_gps_drift) survey.bundle.gps_drift = 0;
 }
 

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "data/median.hpp"
 #include "geometry/ground.hpp"
 
 namespace opticl::sfm {
@@ -104,7 +105,7 @@ std::string map_of(const Survey& survey) {
   const Bundle& bundle = survey.bundle;
   Numbers heights;
   for (const Track& track : bundle.tracks) heights.push_back(track.position.z());
-  const double ground = median(heights);
+  const double ground = median_of(heights);
   const double furthest = 3 * survey.flying_height();
   stereo::Box box;
   std::string footprints;

@@ -4,6 +4,7 @@
 
 #include <opticl/fail.hpp>
 
+#include "data/median.hpp"
 #include "geometry/ground.hpp"
 #include "platform/parallel.hpp"
 
@@ -35,7 +36,8 @@ Calibration calibration_for(const Photograph& photograph, const OrientOptions& o
   const double side = std::ranges::max(size);
   const double pixel = options.pixel_size ? *options.pixel_size / 1000
                                           : std::sqrt(std::abs(affine[1] * affine[5] - affine[2] * affine[4]));
-  std::optional<double> focal_length = photograph.exposure ? photograph.exposure->focal_length : std::nullopt;
+  std::optional<double> focal_length;
+  if (photograph.exposure) focal_length = photograph.exposure->focal_length;
   if (const double mm = options.focal_length.value_or(camera.focal_length); mm > 0 && pixel > 0)
     focal_length = mm / pixel;
   Lens lens{{focal_length.value_or(side), focal_length.value_or(side)}, {(size[1] - 1) / 2.0, (size[0] - 1) / 2.0}};
@@ -183,7 +185,7 @@ void add_geotags(Survey& survey, const Scene& scene, const std::optional<Xy>& ac
     const auto tag = geotag_of(scene.photographs[i]);
     if (!tag) continue;
     const bool has_height = std::isfinite(tag->place[2]);
-    const double height = has_height ? tag->place[2] : heights.empty() ? 0 : median(heights);
+    const double height = has_height ? tag->place[2] : heights.empty() ? 0 : median_of(heights);
     Xy sigmas = accuracy.value_or(tag->accuracy.value_or(usual_gps_accuracy));
     if (!has_height) sigmas[1] = unknown_height_sigma;
     survey.bundle.stations[i].gps = {{(*place)[0], (*place)[1], height / survey.unit}, sigmas_of(sigmas, survey.unit)};
@@ -335,14 +337,14 @@ double Survey::flying_height() const {
     const Station& station = bundle.stations[track.observations[0].station];
     depths.push_back(station.rotation.col(2).dot(track.position - station.position));
   }
-  return median(depths);
+  return median_of(depths);
 }
 
 double Survey::ground_sample_distance() const {
   Numbers focal_lengths;
   for (const Station& station : bundle.stations)
     focal_lengths.push_back(bundle.calibrations[station.lens].lens.focal_length[0]);
-  return flying_height() / median(focal_lengths);
+  return flying_height() / median_of(focal_lengths);
 }
 
 std::string some_of(std::vector<std::string> names) {

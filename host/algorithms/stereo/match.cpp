@@ -8,6 +8,7 @@
 #include "algorithms/stereo/levels.hpp"
 #include "algorithms/stereo/rig.hpp"
 #include "algorithms/stereo/ties.hpp"
+#include "data/median.hpp"
 
 namespace opticl {
 namespace {

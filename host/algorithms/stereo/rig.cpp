@@ -4,6 +4,7 @@
 
 #include "algorithms/common/picture.hpp"
 #include "algorithms/stereo/pictures.hpp"
+#include "data/median.hpp"
 
 namespace opticl::stereo {
 

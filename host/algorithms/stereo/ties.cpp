@@ -36,12 +36,4 @@ std::vector<Tie> even_guesses(int width, int height, int each_way, double dispar
   return guesses;
 }
 
-double median_of(Numbers values) {
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-  if (values.empty()) return NAN;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 }  // namespace opticl::stereo

@@ -18,6 +18,4 @@ std::vector<Tie> find_ties(const Device& device, const DeviceArray& left, const 
 /// Spread evenly over a picture.
 std::vector<Tie> even_guesses(int width, int height, int each_way, double disparity);
 
-double median_of(Numbers values);
-
 }  // namespace opticl::stereo

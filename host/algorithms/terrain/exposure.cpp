@@ -1,6 +1,7 @@
 #include "algorithms/terrain/exposure.hpp"
 
 #include <Eigen/SparseCholesky>
+#include "data/median.hpp"
 
 namespace opticl::stereo {
 namespace {

@@ -1,4 +1,5 @@
 #include "algorithms/terrain/fusion.hpp"
+#include "data/median.hpp"
 
 namespace opticl::stereo {
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <opticl/integers.hpp>
+#include "data/median.hpp"
 
 namespace opticl::stereo {
 namespace {

@@ -1,6 +1,7 @@
 #include "algorithms/terrain/terrain.hpp"
 
 #include <bit>
+#include "data/median.hpp"
 
 namespace opticl::stereo {
 namespace {
