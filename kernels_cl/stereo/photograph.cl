@@ -4,7 +4,7 @@
 // Three bands from `band` on. The last band stands in for those beyond it.
 INLINE float3 colour_at(global const SOURCE* picture, Window window, int band, int x, int y) {
   picture += ((size_t)clamp(y, 0, window.height - 1) * window.width + clamp(x, 0, window.width - 1)) * CHANNELS;
-  const int3 bands = min((CHANNELS > 3 ? band : 0) + (int3)(0, 1, 2), CHANNELS - 1);
+  const int3 bands = min((CHANNELS > 3 ? band : 0) + (int3)(0, 1, 2), (int3)(CHANNELS - 1));
   return (float3)(picture[bands.x], picture[bands.y], picture[bands.z]);
 }
 

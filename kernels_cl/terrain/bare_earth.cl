@@ -41,9 +41,10 @@ kernel void drop_skirts(global const float* restrict surface, global const float
 // The mean of the known heights in each square of four.
 kernel void halve_ground(global const float* restrict fine, int2 fine_size, int2 size, global float* restrict coarse) {
   CELL_OR_RETURN(size);
+  const Picture ground = picture_of(fine, fine_size.x, fine_size.y, 0);
   float2 sum = 0;
   for (int k = 0; k < 4; ++k) {
-    const float height = pixel_at(picture_of(fine, fine_size.x, fine_size.y, 0), 2 * at.x + k % 2, 2 * at.y + k / 2);
+    const float height = pixel_at(ground, 2 * at.x + k % 2, 2 * at.y + k / 2);
     if (!isnan(height)) sum += (float2)(height, 1);
   }
   coarse[i] = sum.x / sum.y;
