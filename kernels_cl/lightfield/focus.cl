@@ -98,7 +98,8 @@ kernel void pick_planes(global const float* restrict measures, global const SOUR
   bool known = true;
   for (size_t plane = 0; plane < planes; ++plane) {
     const float measure = measures[plane * pixels + i];
-    if (measure > most) best = plane, most = measure;
+    if (measure > most) best = plane;
+    most = fmax(most, measure);
     sum += measure;
     for (int c = 0; c < CHANNELS; ++c) known &= isfinite((float)stack[(plane * pixels + i) * CHANNELS + c]);
   }

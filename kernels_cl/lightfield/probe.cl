@@ -49,11 +49,13 @@ kernel void compare_patches(global const SOURCE* restrict views, int width, int 
             (mix(grey_at(other, line + i * along), grey_at(other, line + (i + 1) * along), shift - whole) -
              grey_at(own, first + j * across + i * along)) *
             (unit > 1e29f ? 1 : unit);
-        sum += difference, squares += difference * difference;
+        sum += difference;
+        squares += difference * difference;
       }
     }
     const float variance = squares - sum * sum / (SIDE * SIDE);
-    if (isfinite(variance)) total += fmax(variance, 0.0f), ++count;
+    total += isfinite(variance) ? fmax(variance, 0.0f) : 0;
+    count += isfinite(variance);
   }
   costs[(patch * 4 + way) * levels + level] = count > 0 ? total / count : INFINITY;
 }
