@@ -57,5 +57,5 @@ kernel void develop_views(global float* field, ulong pixels, float4 balance, con
   // Saturated colours stay white.
   const float3 own = fmin(raw * balance.xyz, 1.0f);
   const float3 mixed = (float3)(dot(vload3(0, matrix), own), dot(vload3(1, matrix), own), dot(vload3(2, matrix), own));
-  vstore3(isnan(raw) ? raw : white * powr(clamp(mixed, 0.0f, 1.0f), (float3)gamma), i, field);
+  vstore3(isnan(raw) ? raw : white * powr(clamp(mixed, (float3)0, (float3)1), (float3)gamma), i, field);
 }

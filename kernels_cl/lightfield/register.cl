@@ -56,6 +56,7 @@ GROUP_KERNEL void align_planes(global const float* restrict small, int2 size, gl
   diagonal = group_sum(diagonal, scratch);
   rest = group_sum(rest, scratch);
   right = group_sum(right, scratch);
+  barrier(CLK_GLOBAL_MEM_FENCE);
   if (get_local_id(0) > 0) return;
   // A little damping holds what the picture cannot tell, such as a shift along stripes.
   const float unit = 1 / dot(diagonal.xyz, 1);
@@ -65,7 +66,7 @@ GROUP_KERNEL void align_planes(global const float* restrict small, int2 size, gl
   const float3 pull = unit * right.xyz;
   const float3 step =
       (float3)(dot(cross(b, c), pull), dot(cross(c, a), pull), dot(cross(a, b), pull)) / dot(a, cross(b, c));
-  const float4 next = (float4)(motion.xyz + clamp(step, -2.0f, 2.0f) / size.x, diagonal.w / rest.w);
+  const float4 next = (float4)(motion.xyz + clamp(step, (float3)-2, (float3)2) / size.x, diagonal.w / rest.w);
   if (all(isfinite(next)) && next.w > 0) motions[plane] = next;
 }
 

@@ -87,7 +87,7 @@ kernel void project_back(global const float* restrict misfits, global const Plac
   for (int index = 0; index < count && !isnan(own); ++index) {
     const float2 steps = (float2)(views[index].u, views[index].v);
     const float2 place = middle - own * steps;
-    const float2 shares = clamp((place - floor(place) - 0.5f) * factor + 0.5f, 0.0f, 1.0f);
+    const float2 shares = clamp((place - floor(place) - 0.5f) * factor + 0.5f, (float2)0, (float2)1);
     for (int k = 0; k < 4; ++k) {
       const int2 pixel = convert_int2_sat_rtn(place) + (int2)(k % 2, k / 2);
       if (corner_weight(shares, k) == 0 || any(pixel < 0 || pixel >= size)) continue;

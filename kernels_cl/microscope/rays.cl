@@ -14,7 +14,7 @@ kernel void gather_rays(global const float* restrict from, global const float2* 
     const float2 shift = shifts[plane * sources + source], whole = floor(shift), part = shift - whole;
     const int left = x + (int)whole.x * channels, right = left + channels, top = y + (int)whole.y;
     const float2 weights = (float2)((uint)left < row_values ? 1 - part.x : 0, (uint)right < row_values ? part.x : 0);
-    const int2 columns = clamp((int2)(left, right), 0, row_values - 1);
+    const int2 columns = clamp((int2)(left, right), (int2)0, (int2)(row_values - 1));
     float lines[ROWS + 1];
     UNROLL
     for (int i = 0; i <= ROWS; ++i) {

@@ -10,7 +10,7 @@
 INLINE float headroom_at(global const float4* stacks, global const float4* moments, Band band, int2 k) {
   float2 sums = 0;
   for (int i = 0; i < 25; ++i) {
-    const int2 near = clamp(k + (int2)(i % 5, i / 5) - 2, -band.reach, band.reach);
+    const int2 near = clamp(k + (int2)(i % 5, i / 5) - 2, (int2)(-band.reach), (int2)band.reach);
     const int at = band_index(band, near.y < 0 ? -near : near);
     const float2 stack = (stacks[at].xy + stacks[at].zw) / 2;
     // Each bin counts alike, or else the stronger and more coherent ones on the inside would decide.

@@ -145,6 +145,7 @@ GROUP_KERNEL void fit_pose(global float4* matches, int2 pixels, int cell, int si
   shift = times(shift, phasor(before.angle * M_1_PI_F / 2));
   const Pose after = {before.angle + angle, before.x + shift.x, before.y + shift.y, sums.x / fmax(sums.w, 1.0f),
                       sqrt(sums.y / fmax(sums.z, FLT_MIN))};
+  barrier(CLK_GLOBAL_MEM_FENCE);
   if (get_local_id(0) == 0) *pose = after;
 }
 
