@@ -61,16 +61,20 @@ kernel void square_measures(global const float* restrict measures, int pixels, g
 // depth.
 kernel void add_surroundings(global const float* restrict wider, int pixels, int planes,
                              global float* restrict measures) {
-  const size_t i = get_global_id(0);
+  const int i = get_global_id(0);
   if (i >= pixels) return;
-  size_t best = i;
+  float peak = -1;
+  float beside_peak = 0;
   float most = FLT_MIN;
-  for (size_t at = i; at < (size_t)planes * pixels; at += pixels) {
-    if (measures[at] > measures[best]) best = at;
-    most = fmax(most, wider[at]);
+  for (size_t plane = 0; plane < planes; ++plane) {
+    const float own = measures[plane * pixels + i];
+    const float around = wider[plane * pixels + i];
+    if (own > peak) beside_peak = around;
+    peak = fmax(peak, own);
+    most = fmax(most, around);
   }
-  const float weight = SURROUNDINGS_WEIGHT * rsqrt(most) * (1 - smoothstep(SURELY_HALO, NO_HALO, wider[best] / most));
-  for (size_t at = i; at < (size_t)planes * pixels; at += pixels) measures[at] += weight * wider[at];
+  const float weight = SURROUNDINGS_WEIGHT * rsqrt(most) * (1 - smoothstep(SURELY_HALO, NO_HALO, beside_peak / most));
+  for (size_t plane = 0; plane < planes; ++plane) measures[plane * pixels + i] += weight * wider[plane * pixels + i];
 }
 
 // A plane's cost is how far its measure falls short of the pixel's best.
