@@ -1,9 +1,7 @@
-// Cost volumes (H, W, LEVELS) of bytes. LANES work-items share a pixel, each with CHUNKS runs of 16 levels.
-#include "common/base.cl"
+// Cost volumes (H, W, 16 * runs) of bytes. Several lanes share a pixel, each with CHUNKS of its runs of 16 levels. With
+// ONE_LANE, a work-item has all of them, which are at most CHUNKS.
+#include "common/reduce.cl"
 
-#define LEVELS (16 * CHUNKS * LANES)
-#define PIXEL_CHUNKS (CHUNKS * LANES)
-#define GROUP_PIXELS (GROUP / LANES)
 #define Levels JOIN(LEVEL, 16)
 #define IOTA ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 
@@ -18,6 +16,27 @@ typedef struct {
   int x, y, width, height;
 } Rect;
 
+// A work-item's place in its group. Those beyond the last whole pixel only keep step.
+typedef struct {
+  int lanes, chunks, group_pixels;
+  int pixel, lane;
+  // Where its pixel's words start in local memory. They are padded to whole vectors.
+  int first_word;
+} Seat;
+
+#define LANE_WORDS (4 * GROUP)
+
+// All must call. It pads `shared`, which is two sets of LANE_WORDS.
+INLINE Seat take_seat(int runs, local int* shared) {
+  const int lanes = ONE_LANE ? 1 : runs / CHUNKS;
+  const int pixel = (int)get_local_id(0) / lanes;
+  const int lane = (int)get_local_id(0) % lanes;
+  const Seat seat = {lanes, ONE_LANE ? runs : CHUNKS, GROUP / lanes, pixel, lane, pixel * ((lanes + 3) & ~3)};
+  FOR_GROUP (i, ONE_LANE ? 0 : 2 * LANE_WORDS) shared[i] = INT_MAX;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return seat;
+}
+
 INLINE Levels unpacked(uint4 chunk) { return JOIN(convert_, Levels)(as_uchar16(chunk)); }
 
 #define DEFINE_LEAST(name, type)                           \
@@ -30,28 +49,32 @@ DEFINE_LEAST(least_level, LEVEL)
 DEFINE_LEAST(least_int, int)
 
 // A chunk's sum over the paths, above its 16 levels' numbers, so that the least key names the best level.
-INLINE int16 keys_of(const PathSums* paths, size_t pixel, int chunk) {
+INLINE int16 keys_of(const PathSums* paths, size_t pixel, int runs, int chunk) {
   Levels sum = 0;
   UNROLL
-  for (int path = 0; path < PATHS; ++path) sum += unpacked(paths[path][pixel * PIXEL_CHUNKS + chunk]);
+  for (int path = 0; path < PATHS; ++path) sum += unpacked(paths[path][pixel * runs + chunk]);
   return convert_int16(sum) << 16 | (IOTA + 16 * chunk);
 }
 
 // The least value among a pixel's lanes. All must call, and use another `shared` before they use this one again.
-INLINE int least_of_lanes(int value, local int* shared) {
-#if LANES > 1
-  shared[get_local_id(0)] = value;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  local const int* lanes = shared + get_local_id(0) / LANES * LANES;
-  UNROLL
-  for (int lane = 0; lane < LANES; ++lane) value = min(value, lanes[lane]);
-#endif
+INLINE int least_of_lanes(int value, Seat seat, local int* shared) {
+#if ONE_LANE
   return value;
+#else
+  shared[seat.first_word + seat.lane] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  local const int4* fours = (local const int4*)(shared + seat.first_word);
+  int4 least = min(fours[0], fours[seat.lanes > 4]);
+#pragma unroll 1
+  for (int i = 2; 4 * i < seat.lanes; ++i) least = min(least, fours[i]);
+  return min(min(least.x, least.y), min(least.z, least.w));
+#endif
 }
 
 // The least sum among a pixel's levels that are further than `apart` from `level`. Its lanes call, as above.
-INLINE int rival_sum(const int16* keys, int level, int apart, local int* shared) {
+INLINE int rival_sum(const int16* keys, int level, int apart, Seat seat, local int* shared) {
   int16 lows = INT_MAX;
-  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, abs((keys[i] & 0xffff) - level) > apart ? keys[i] : (int16)INT_MAX);
-  return least_of_lanes(least_int(lows), shared) >> 16;
+  for (int i = 0; i < seat.chunks; ++i)
+    lows = min(lows, abs((keys[i] & 0xffff) - level) > apart ? keys[i] : (int16)INT_MAX);
+  return least_of_lanes(least_int(lows), seat, shared) >> 16;
 }

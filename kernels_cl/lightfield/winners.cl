@@ -1,4 +1,3 @@
-#include "common/reduce.cl"
 #include "common/volume.cl"
 
 #define SIDE 5
@@ -12,20 +11,23 @@ INLINE float summed(const PathSums* paths, size_t at) {
 }
 
 // Each pixel's disparity, between levels, and how far it leads the best of those further than `apart` levels from it.
-GROUP_KERNEL void pick_levels(PATH_VOLUMES(global const uint4* restrict), Rect tile, Rect core, int width, float first,
-                              float step, int levels, int apart, global float2* restrict picks) {
-  local int shared[2][GROUP] __attribute__((aligned(16)));
+GROUP_KERNEL void pick_levels(PATH_VOLUMES(global const uint4* restrict), int runs, Rect tile, Rect core, int width,
+                              float first, float step, int levels, int apart, global float2* restrict picks) {
+  local int shared[2][LANE_WORDS] __attribute__((aligned(16)));
   const PathSums paths[] = PATH_LIST;
-  const int lane = get_local_id(0) % LANES, column = get_global_id(0) / LANES;
+  const Seat seat = take_seat(runs, shared[0]);
+  const int column = group_index(0) * seat.group_pixels + seat.pixel;
   const int x = core.x + min(column, core.width - 1), y = core.y + get_global_id(1);
   const size_t pixel = (y - tile.y) * tile.width + x - tile.x;
   int16 keys[CHUNKS], lows = INT_MAX;
-  for (int i = 0; i < CHUNKS; ++i) lows = min(lows, keys[i] = keys_of(paths, pixel, lane * CHUNKS + i));
-  const int key = least_of_lanes(least_int(lows), shared[0]), level = min(key & 0xffff, levels - 1);
-  const float best = key >> 16, rival = rival_sum(keys, level, apart, shared[1]);
-  if (lane > 0 || column >= core.width) return;
-  const float before = summed(paths, pixel * LEVELS + max(level - 1, 0));
-  const float after = summed(paths, pixel * LEVELS + min(level + 1, levels - 1));
+  for (int i = 0; i < seat.chunks; ++i) lows = min(lows, keys[i] = keys_of(paths, pixel, runs, seat.lane * CHUNKS + i));
+  const int key = least_of_lanes(least_int(lows), seat, shared[0]);
+  const int level = min(key & 0xffff, levels - 1);
+  const float best = key >> 16;
+  const float rival = rival_sum(keys, level, apart, seat, shared[1]);
+  if (seat.lane > 0 || seat.pixel == seat.group_pixels || column >= core.width) return;
+  const float before = summed(paths, pixel * 16 * runs + max(level - 1, 0));
+  const float after = summed(paths, pixel * 16 * runs + min(level + 1, levels - 1));
   const float fraction =
       level == 0 || level == levels - 1 ? 0 : (before - after) / fmax(2 * (fmax(before, after) - best), 1.0f);
   picks[y * width + x] = (float2)(first + step * (level + fraction), (rival - best) / fmax(rival, 1.0f));

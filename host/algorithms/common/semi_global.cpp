@@ -1,5 +1,6 @@
 #include "algorithms/common/semi_global.hpp"
 
+#include <bit>
 #include <opticl/fail.hpp>
 #include <opticl/integers.hpp>
 #include <opticl/text.hpp>
@@ -10,7 +11,8 @@ namespace opticl {
 namespace {
 
 constexpr int margin = 48;
-constexpr int coarse_levels = 64;
+/// Ranges up to this many runs share one program on a CPU.
+constexpr unsigned usual_runs = 16;
 
 int longest_part(int length, int parts) { return std::min(divide_up(length, parts) + 2 * margin, length); }
 
@@ -48,16 +50,13 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
     : path_count_(paths), windows_(std::move(windows)) {
   // A CPU does best with one work-item to a path, and narrow vectors.
   const int most_lanes = device.group_size("sgm.lanes", 32);
-  // Ranges that share their volumes are many, and each shape is a program to compile. On a GPU that takes longer than
-  // the levels that rounding adds.
-  const bool few_shapes = shared && most_lanes > 1;
-  const int runs = few_shapes ? round_up(levels, coarse_levels) / 16 : divide_up(levels, 16);
+  const int runs = divide_up(levels, 16);
   const int each = divide_up(runs, most_lanes);
   lanes_ = divide_up(runs, each);
   chunks_ = lanes_ * each;
-  group_ = std::max(device.group_size("sgm.group", 128) / lanes_, 1) * lanes_;
-  macros_ = {{"LANES", lanes_},
-             {"CHUNKS", each},
+  group_ = std::max(device.group_size("sgm.group", 128), most_lanes);
+  macros_ = {{"ONE_LANE", most_lanes == 1},
+             {"CHUNKS", most_lanes == 1 ? std::max(std::bit_ceil<unsigned>(each), usual_runs) : each},
              {"GROUP", group_},
              {"PATHS", paths},
              {"WINDOWED", !windows_.empty()},
@@ -85,7 +84,8 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
               : 4 * crowd <= room             ? std::vector{4, 4}
                                               : std::vector{3, 2, 3};
   const int running = crowd * launches_[0];
-  const int most_ahead = few_shapes ? 4 : launches_.size() == 1 && running <= 640 ? 16 : running <= 750 ? 4 : 2;
+  // Ranges that share their volumes are many, and each depth would be a program to compile.
+  const int most_ahead = shared ? 4 : launches_.size() == 1 && running <= 640 ? 16 : running <= 750 ? 4 : 2;
   one_path.emplace("PAIRED", int{paired});
   one_path.emplace("AHEAD", std::min(device.tuned("sgm.ahead", 8), most_ahead));
   if (most_lanes == 1) one_path.at("LEVEL") = "uchar";
@@ -94,14 +94,13 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
 
 const PathVolumes& SemiGlobal::enqueue(Queue& queue, const Rect& tile, const DeviceArray& guide,
                                        Penalties penalties) const {
-  const std::int64_t longest = std::max(tile.width, tile.height);
+  const int longest = std::max(tile.width, tile.height);
   int first = 0;
   for (const int paths : launches_) {
     launch_on_paths(queue, aggregate_,
-                    costing(static_cast<double>(longest) * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_),
-                            {longest * lanes_, paths}),
-                    volumes_.paths, volumes_.costs, tile, guide, guide.shape()[1], penalties.small_step, penalties.jump,
-                    penalties.edge, int{penalties.upright}, first, windows_);
+                    costing(longest * (100 + 3 * lanes_ + 120.0 * chunks_ / lanes_), {items_for(longest), paths}),
+                    volumes_.paths, volumes_.costs, chunks_, tile, guide, guide.shape()[1], penalties.small_step,
+                    penalties.jump, penalties.edge, int{penalties.upright}, first, windows_);
     first += paths;
   }
   return volumes_.paths;

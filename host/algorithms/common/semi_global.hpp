@@ -1,5 +1,7 @@
 #pragma once
 
+#include <opticl/integers.hpp>
+
 #include "algorithms/common/cost_volumes.hpp"
 
 namespace opticl {
@@ -36,6 +38,8 @@ class SemiGlobal {
   const Macros& macros() const { return macros_; }
   int group() const { return group_; }
   int lanes() const { return lanes_; }
+  /// The work-items that so many pixels of a row take.
+  std::int64_t items_for(int pixels) const { return std::int64_t{divide_up(pixels, group_ / lanes_)} * group_; }
   /// The runs of 16 levels that a pixel has, which may be more than were asked for.
   int chunks() const { return chunks_; }
   /// What it takes to add up one pixel's paths, and to search the sums.

@@ -22,10 +22,10 @@ void Winners::enqueue(Queue& queue, const std::function<void(const Rect&, const 
   for (const auto& [tile, core] : volume_.tiles()) {
     fill_costs(tile, volume_.costs());
     const PathVolumes& paths = volume_.enqueue(queue, tile, guide_, penalties);
-    launch_on_paths(
-        queue, pick_,
-        costing(volume_.search_cost() / volume_.lanes(), {std::int64_t{core.width} * volume_.lanes(), core.height}),
-        paths, tile, core, width, static_cast<float>(planes_.first), step_of(planes_), planes_.count, apart, picks_);
+    launch_on_paths(queue, pick_,
+                    costing(volume_.search_cost() / volume_.lanes(), {volume_.items_for(core.width), core.height}),
+                    paths, volume_.chunks(), tile, core, width, static_cast<float>(planes_.first), step_of(planes_),
+                    planes_.count, apart, picks_);
   }
   queue.launch(smooth_, costing(10'000, {width, height}), picks_, colours_, width, height, step_of(planes_),
                maps.disparity, maps.confidence);

@@ -52,7 +52,7 @@ void SgmStage::plan_volumes(const Device& device, SharedVolumes* shared) {
   costs_ = program.kernel("census_costs", {64});
   Macros macros = volume.macros();
   macros.emplace("SEGMENT", segment);
-  macros.emplace("RANGE", coarser_ ? static_cast<int>(std::bit_ceil<unsigned>(levels_)) : 16 * volume.chunks());
+  macros.emplace("RANGE", std::bit_ceil<unsigned>(std::max({levels_, 16 * volume.chunks(), widest_exact_range})));
   const Program winners = device.program("stereo/winners.cl", macros);
   find_ = winners.kernel("find_winners");
   check_ = winners.kernel("check_winners", {256});
@@ -95,9 +95,9 @@ void SgmStage::enqueue(Queue& queue, const DeviceArray& left, const DeviceArray&
                  volume.chunks(), windows_, pitch, volume.costs());
     const PathVolumes& paths = volume.enqueue(queue, tile, left_.bytes(), penalties_);
     const double search_cost = segment * (2 * volume.search_cost() + 2000) + 20.0 * levels_;
-    launch_on_paths(queue, find_, find_.groups({divide_up(core.width, segment), core.height}, search_cost), paths, tile,
-                    core, left_codes_, right_codes_, width_, height_, lowest_, levels_, windows_, pitch, winners_,
-                    right_keys_, left_.grey(), trust);
+    launch_on_paths(queue, find_, find_.groups({divide_up(core.width, segment), core.height}, search_cost), paths,
+                    volume.chunks(), tile, core, left_codes_, right_codes_, width_, height_, lowest_, levels_, windows_,
+                    pitch, winners_, right_keys_, left_.grey(), trust);
   }
   queue.launch(check_, {width_ * std::int64_t{height_}}, winners_, right_keys_, width_ * height_, lowest_, left_.grey(),
                trust);
