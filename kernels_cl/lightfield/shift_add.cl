@@ -11,6 +11,8 @@ typedef struct {
 
 typedef struct {
   int grid_rows, grid_columns, height, row_values, channels;
+  // The values from one row to the next, in the views and in the sums.
+  int pitch;
 } Field;
 
 #if IS_FLOAT
@@ -46,13 +48,13 @@ INLINE void load_lanes(global const SOURCE* from, float* values) {
 }
 
 // A work-item has ROWS rows of LANES values. `shifts` holds each plane's V vertical and U horizontal shifts.
-// `sums` is (planes, U, H, row values), and `counts` has the views in each of its rows.
+// `sums` is (planes, U, H, pitch), and `counts` has the views in each of its rows.
 kernel void add_columns(global const SOURCE* restrict views, Field field, global const Shift* restrict shifts,
                         global const int* restrict used, int first_plane, int planes, global float* restrict sums,
                         global int* restrict counts) {
   const int plane = get_global_id(1) % planes, y = get_global_id(1) / planes * ROWS, u = get_global_id(2);
   if (get_global_id(0) * LANES >= field.row_values || y >= field.height) return;
-  const int x = min((int)get_global_id(0) * LANES, field.row_values - LANES);
+  const int x = min((int)get_global_id(0) * LANES, field.pitch - LANES);
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns);
   float totals[ROWS][LANES] = {{0}};
   int seen[ROWS] = {0}, seen_by_all = 0;
@@ -63,16 +65,16 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     const bool is_used = next_used;
     next_down = shifts[v + 1], next_used = used[min(v + 1, field.grid_rows - 1) * field.grid_columns + u];
     if (!is_used) continue;
-    global const SOURCE* view = views + (size_t)(v * field.grid_columns + u) * (field.height * field.row_values) + x;
+    global const SOURCE* view = views + (size_t)(v * field.grid_columns + u) * (field.height * field.pitch) + x;
     const int top = y + down.whole;
     const uint room = max(field.height - (down.fraction > 0), 0);
     const float upper = FACTOR * (1 - down.fraction), lower = FACTOR * down.fraction;
     float lines[ROWS + 1][LANES];
     // Most rows are far from the edges, and need no checks.
     if (!IS_FLOAT && top >= 0 && top + ROWS < field.height) {
-      view += top * field.row_values;
+      view += top * field.pitch;
       UNROLL
-      for (int i = 0; i <= ROWS; ++i, view += field.row_values) load_lanes(view, lines[i]);
+      for (int i = 0; i <= ROWS; ++i, view += field.pitch) load_lanes(view, lines[i]);
       UNROLL
       for (int i = 0; i < ROWS; ++i) {
         UNROLL
@@ -82,7 +84,7 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
       continue;
     }
     UNROLL
-    for (int i = 0; i <= ROWS; ++i) load_lanes(view + clamp(top + i, 0, field.height - 1) * field.row_values, lines[i]);
+    for (int i = 0; i <= ROWS; ++i) load_lanes(view + clamp(top + i, 0, field.height - 1) * field.pitch, lines[i]);
     UNROLL
     for (int i = 0; i < ROWS; ++i) {
       const bool inside = (uint)(top + i) < room;
@@ -103,11 +105,11 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
     UNROLL
     for (int k = 0; k < LANES; ++k) totals[i][k] *= IN_WORDS ? BYTE_SUM_FACTOR : 1;
 #if ALIGNED
-    *(global JOIN(float, LANES)*)(sums + row * field.row_values + x) = JOIN(vload, LANES)(0, totals[i]);
+    *(global JOIN(float, LANES)*)(sums + row * field.pitch + x) = JOIN(vload, LANES)(0, totals[i]);
 #else
     UNROLL
     for (int k = 0; k < LANES; ++k) {
-      if (x + k >= get_global_id(0) * LANES) sums[row * field.row_values + x + k] = totals[i][k];
+      if (x + k >= get_global_id(0) * LANES) sums[row * field.pitch + x + k] = totals[i][k];
     }
 #endif
     if (get_global_id(0) == 0) counts[row] = seen[i] + seen_by_all;
@@ -129,9 +131,9 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
   shifts += (first_plane + plane) * (field.grid_rows + field.grid_columns) + field.grid_rows;
   float totals[JOINED_ROWS] = {0}, weights[JOINED_ROWS] = {0};
   const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
-  sums += first_row * field.row_values, counts += first_row;
+  sums += first_row * field.pitch, counts += first_row;
 #pragma unroll 1
-  for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.row_values, counts += field.height) {
+  for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.pitch, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;
     const bool inside = left >= 0 && right < field.row_values;
@@ -139,7 +141,7 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
     UNROLL
     for (int j = 0; j < JOINED_ROWS; ++j) {
       const int row = min(j, field.height - 1 - y);
-      global const float* line = sums + row * field.row_values;
+      global const float* line = sums + row * field.pitch;
       const float value = blend(line, pair.x, pair.y, across.fraction),
                   weight = WEIGHTS ? blend(line + to_weight, pair.x, pair.y, across.fraction) : counts[row];
       totals[j] += inside ? value : 0, weights[j] += inside ? weight : 0;

@@ -45,6 +45,19 @@ TEST_CASE("shift-add follows the definition on any grid and type") {
   }
 }
 
+TEST_CASE("shift-add gives the same stack from rows that it has aligned") {
+  const Device aligning = device_with({.tuning = {{"shift_add.alignment", 32}}});
+  const Device plain = device_with({.tuning = {{"shift_add.alignment", 1}}});
+  for (const auto& [dtype, channels] :
+       {std::pair(DType::uint8, 3), {DType::uint8, 2}, {DType::uint16, 3}, {DType::float32, 1}}) {
+    const HostArray views = random_array(dtype, {3, 4, 13, 67, channels});
+    const FocalStackOptions options{.disparities = Sweep{-2.25, 1.5, 7}, .weights = channels == 2};
+    INFO(to_string(views.spec()));
+    CHECK(identical(FocalStack(aligning, views.spec(), options).run({views})[0],
+                    FocalStack(plain, views.spec(), options).run({views})[0]));
+  }
+}
+
 TEST_CASE("shift-add gives the same stack with a vendor's way of reading bytes, and a few planes at a time") {
   const HostArray views = random_array(DType::uint8, {4, 5, 90, 128, 3});
   const FocalStackOptions options{.disparities = Sweep{-2.25, 1.5, 7}};

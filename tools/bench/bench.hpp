@@ -8,12 +8,13 @@
 /// Problems with known answers, to time and to verify devices with.
 namespace opticl::bench {
 
-/// `tiny` is for verifying, even in a simulator; `small` suits a CPU; `large` is ten times `full`.
-enum class Size { tiny, small, full, large };
+/// `tiny` is for verifying, even in a simulator; `small` suits a CPU; `large` is ten times `full`. With
+/// `odd`, each side is an eighth longer than with `full`, and no kernel's blocks divide it.
+enum class Size { tiny, small, full, large, odd };
 
 /// A picture's side at each size.
 inline int side_for(Size size, int tiny, int small, int full) {
-  return std::array{tiny, small, full, full * 3162 / 1000 / 4 * 4}.at(static_cast<int>(size));
+  return std::array{tiny, small, full, full * 3162 / 1000 / 4 * 4, full * 9 / 8 | 1}.at(static_cast<int>(size));
 }
 
 using Plan = std::function<std::unique_ptr<Algorithm>(const Device&)>;

@@ -228,7 +228,9 @@ class CommandLine {
     CLI::App* report = add_case_command("report", "Save verify's and bench's results in one file to share", run_report,
                                         "-o card.json");
     for (CLI::App* command : {bench, tune, report}) {
-      command->add_option("--size", bench_.size, "small suits a CPU, and large is ten times full")
+      command
+          ->add_option("--size", bench_.size,
+                       "small suits a CPU, large is ten times full, and odd has sides an eighth longer")
           ->check(CLI::IsMember(BenchRequest::sizes))
           ->type_name("");
       command

@@ -29,7 +29,7 @@ job::Request request_of(const JobFlags& flags);
 
 /// For bench, verify and tune.
 struct BenchRequest {
-  inline static const std::vector<std::string> sizes{"tiny", "small", "full", "large"};
+  inline static const std::vector<std::string> sizes{"tiny", "small", "full", "large", "odd"};
   bench::Size chosen_size() const {
     return size.empty() ? bench::Size::full : static_cast<bench::Size>(detail::find_choice(sizes, size));
   }

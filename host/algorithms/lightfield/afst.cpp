@@ -103,15 +103,6 @@ Macros word_macros(const Device& device, const Level& from, const Level& to) {
           {"TARGET", to.last() ? DType::float32 : to.dtype()}};
 }
 
-Afst::Launch pad_rows(const Device& device, const Level& views) {
-  const Kernel kernel = device.program("lightfield/pad_rows.cl").kernel("pad_rows", {256});
-  const int row_bytes = views.field.row_values() * static_cast<int>(size_of(views.dtype()));
-  const std::int64_t total = views.spec().bytes() / word_bytes;
-  return [=](Queue& queue, const DeviceArray& source, const DeviceArray& target) {
-    queue.launch(kernel, {total}, source, target, row_bytes, divide_up(row_bytes, word_bytes), total);
-  };
-}
-
 Afst::Launch merge_views(const Device& device, const Level& from, const Level& to) {
   Macros macros = word_macros(device, from, to);
   macros.insert({{"BLOCK", to.block}, {"CHANNELS", to.field.channels}, {"SHIFTS", shifts_between(from, to)}});
@@ -213,7 +204,9 @@ Afst::Afst(const Device& device, const LightField& field) {
     return;
   }
   const std::vector<Level> levels = levels_of(device, field);
-  if (needs_padding(field)) stages_.push_back({pad_rows(device, levels[0]), device.allocate(levels[0].spec())});
+  if (needs_padding(field))
+    stages_.push_back(
+        {std::bind_front(&RowPadder::enqueue, RowPadder(device, field)), device.allocate(levels[0].spec())});
   for (std::size_t i = 1; i < levels.size(); ++i) {
     const Level& to = levels[i];
     const bool unrolled =

@@ -65,6 +65,16 @@ HeaderLookup stated_number(std::string key) {
   return as_text([key = std::move(key)](const Header& header) { return header_number(header, {key}); });
 }
 
+RowPadder::RowPadder(const Device& device, const LightField& field)
+    : row_bytes_(field.row_values() * static_cast<int>(size_of(field.dtype))),
+      rows_(std::int64_t{field.views()} * field.height),
+      pad_(device.program("lightfield/pad_rows.cl").kernel("pad_rows", {256})) {}
+
+void RowPadder::enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& padded) const {
+  const std::int64_t words = padded.spec().bytes() / std::int64_t{sizeof(std::uint64_t)};
+  queue.launch(pad_, {words}, views, padded, row_bytes_, static_cast<int>(words / rows_), words);
+}
+
 Port light_field_port() {
   return {.name = "light field",
           .kind = Kind::light_field,

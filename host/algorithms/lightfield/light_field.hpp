@@ -62,6 +62,18 @@ struct PlacedView {
   float u, v;
 };
 
+/// Copies the views into longer rows of whole 64-bit words, filled up with zeros.
+class RowPadder {
+ public:
+  RowPadder(const Device& device, const LightField& field);
+  void enqueue(Queue& queue, const DeviceArray& views, const DeviceArray& padded) const;
+
+ private:
+  int row_bytes_;
+  std::int64_t rows_;
+  Kernel pad_;
+};
+
 /// One method of making a focal stack, planned for one light field.
 class Refocuser {
  public:

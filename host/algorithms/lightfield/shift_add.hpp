@@ -19,9 +19,10 @@ class ShiftAdd final : public Refocuser {
 
  private:
   LightField field_;
-  int planes_, rows_per_item_, lanes_;
-  DeviceArray used_, shifts_, sums_, counts_;
+  int planes_, pitch_, rows_per_item_, lanes_;
+  DeviceArray used_, shifts_, padded_, sums_, counts_;
   Kernel add_columns_, add_rows_;
+  std::optional<RowPadder> pad_;
 };
 
 }  // namespace opticl
