@@ -4,17 +4,62 @@
 #define LEAST_CORRELATION 0.6f
 #define REFINEMENTS 4
 
+// The pixels about one of a picture. With HELD_REACH, which the template and the search must have, they are copied
+// into local memory.
+#ifdef HELD_REACH
+typedef struct {
+  local const float* middle;
+  int pitch;
+} Patch;
+
+// What the slopes read beyond the template, and what a fraction and its interpolation read beyond the search.
+#define TEMPLATE_REACH (HELD_REACH + 2)
+#define SEARCHED_REACH (2 * HELD_REACH + 4)
+#define PIXELS_WITHIN(reach) ((2 * (reach) + 1) * (2 * (reach) + 1))
+#define HELD_PIXELS (PIXELS_WITHIN(TEMPLATE_REACH) + PIXELS_WITHIN(SEARCHED_REACH))
+
+INLINE Patch patch_of(Picture picture, int2 centre, bool is_template, local float* held) {
+  const int reach = is_template ? TEMPLATE_REACH : SEARCHED_REACH;
+  if (!is_template) held += PIXELS_WITHIN(TEMPLATE_REACH);
+  FOR_SQUARE (i, reach) held[i] = pixel_at(picture, centre.x + in_square(i, reach).x, centre.y + in_square(i, reach).y);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const Patch patch = {held + PIXELS_WITHIN(reach) / 2, 2 * reach + 1};
+  return patch;
+}
+
+INLINE float value_at(Patch patch, int2 offset) { return patch.middle[offset.y * patch.pitch + offset.x]; }
+#else
 typedef struct {
   Picture picture;
   int2 centre;
+} Patch;
+
+#define HELD_PIXELS 1
+
+INLINE Patch patch_of(Picture picture, int2 centre, bool is_template, local float* held) {
+  const Patch patch = {picture, centre};
+  return patch;
+}
+
+INLINE float value_at(Patch patch, int2 offset) {
+  return pixel_at(patch.picture, patch.centre.x + offset.x, patch.centre.y + offset.y);
+}
+#endif
+
+typedef struct {
+  Patch patch;
   int reach;
+  // Its middle pixel, which is taken from the others.
+  float level;
 } Template;
 
-// Of the template's pixel, about its middle one.
-INLINE float pattern_at(Template pattern, int2 offset) {
-  return pixel_at(pattern.picture, pattern.centre.x + offset.x, pattern.centre.y + offset.y) -
-         pixel_at(pattern.picture, pattern.centre.x, pattern.centre.y);
+INLINE Template template_of(Picture picture, int2 centre, int reach, local float* held) {
+  const Patch patch = patch_of(picture, centre, true, held);
+  const Template pattern = {patch, reach, value_at(patch, 0)};
+  return pattern;
 }
+
+INLINE float pattern_at(Template pattern, int2 offset) { return value_at(pattern.patch, offset) - pattern.level; }
 
 INLINE float slope_along(Template pattern, int2 offset, int2 step) {
   return (8 * (pattern_at(pattern, offset + step) - pattern_at(pattern, offset - step)) -
@@ -29,15 +74,14 @@ INLINE float4 regressors_at(Template pattern, int2 offset) {
 }
 
 // At whole pixels. A large template is thinned to about 25 a side.
-INLINE float likeness(Template pattern, Picture picture, int2 place) {
+INLINE float likeness(Template pattern, Patch searched, int2 place) {
   const int stride = max(pattern.reach / 12, 1);
-  const float level = pixel_at(picture, place.x, place.y);
+  const float level = value_at(searched, place);
   float2 sums = 0, squares = 0;
   float product = 0, count = 0;
   for (int y = -pattern.reach; y <= pattern.reach; y += stride) {
     for (int x = -pattern.reach; x <= pattern.reach; x += stride) {
-      const float2 both =
-          (float2)(pattern_at(pattern, (int2)(x, y)), pixel_at(picture, place.x + x, place.y + y) - level);
+      const float2 both = (float2)(pattern_at(pattern, (int2)(x, y)), value_at(searched, place + (int2)(x, y)) - level);
       sums += both;
       squares += both * both;
       product += both.x * both.y;
@@ -59,7 +103,7 @@ INLINE void fill_weights(float part, float* weights) {
 }
 
 // The picture about a place, times the template's regressors.
-INLINE float4 projected(Template pattern, Picture picture, float2 place, float level) {
+INLINE float4 projected(Template pattern, Patch searched, float2 place, float level) {
   const int2 corner = convert_int2_sat_rtn(place) - 2;
   float across[6];
   float down[6];
@@ -70,8 +114,12 @@ INLINE float4 projected(Template pattern, Picture picture, float2 place, float l
     const int2 at = corner + in_square(i, pattern.reach);
     float seen = 0;
     UNROLL
-    for (int k = 0; k < 36; ++k)
-      seen += across[k % 6] * down[k / 6] * (pixel_at(picture, at.x + k % 6, at.y + k / 6) - level);
+    for (int y = 0; y < 6; ++y) {
+      float along = 0;
+      UNROLL
+      for (int x = 0; x < 6; ++x) along += across[x] * (value_at(searched, at + (int2)(x, y)) - level);
+      seen += down[y] * along;
+    }
     sums += seen * regressors_at(pattern, in_square(i, pattern.reach));
   }
   return sums;
@@ -79,12 +127,14 @@ INLINE float4 projected(Template pattern, Picture picture, float2 place, float l
 
 // Where the template's middle lies, within `search` pixels of the `expected` place, and how much contrast the two have
 // in common; 0 if they are unlike. The fraction comes from least squares with a free gain and level.
-INLINE float3 locate(Template pattern, Picture picture, int2 expected, int search, local float4* scratch) {
+INLINE float3 locate(Template pattern, Picture picture, int2 expected, int search, local float* held,
+                     local float4* scratch) {
+  const Patch searched = patch_of(picture, expected, false, held);
   float top = -INFINITY;
   int top_index = 0;
   float4 totals = 0, with_value = 0, products = 0;
   FOR_SQUARE (i, search) {
-    const float value = likeness(pattern, picture, expected + in_square(i, search));
+    const float value = likeness(pattern, searched, in_square(i, search));
     if (value > top) top_index = i;
     top = fmax(top, value);
   }
@@ -94,7 +144,7 @@ INLINE float3 locate(Template pattern, Picture picture, int2 expected, int searc
     with_value += each * each.z;
     products.xyz += each.xyx * each.xyy;
   }
-  const int2 whole = expected + in_square(best_index(top, top_index, scratch), search);
+  const int2 whole = in_square(best_index(top, top_index, scratch), search);
   top = group_max(top, scratch).x;
   totals = group_sum(totals, scratch);
   const float4 means = totals / totals.w;
@@ -105,14 +155,14 @@ INLINE float3 locate(Template pattern, Picture picture, int2 expected, int searc
   float2 fraction = 0;
   float gain = 0;
   for (int pass = 0; pass < REFINEMENTS; ++pass) {
-    float4 sums = group_sum(
-        projected(pattern, picture, convert_float2(whole) + fraction, pixel_at(picture, whole.x, whole.y)), scratch);
+    float4 sums =
+        group_sum(projected(pattern, searched, convert_float2(whole) + fraction, value_at(searched, whole)), scratch);
     sums -= means * sums.w;
     gain = sums.z / with_value.z;
     const float2 pull = (sums.xy - leaning * sums.z) / sums.z;
     const float2 step = (normal.yx * pull - normal.z * pull.yx) / (normal.x * normal.y - normal.z * normal.z);
     fraction = clamp(fraction - (isfinite(step.x + step.y) ? step : 0), -1.5f, 1.5f);
   }
-  return (float3)(convert_float2(whole) + fraction,
+  return (float3)(convert_float2(expected + whole) + fraction,
                   top > LEAST_CORRELATION && gain > 0 ? gain * sqrt(with_value.z) : 0);
 }

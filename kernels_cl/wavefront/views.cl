@@ -39,11 +39,12 @@ GROUP_KERNEL void correlate_views(global const float* greys, global const float*
                                   int reach, int search, float share, global float2* shifts) {
   local float4 scratch[GROUP];
   const int view = group_index(0), model = model_view(model_fluxes, grid, scratch);
-  const Template pattern = {picture_of(models, size.x, size.y, model), directions[get_global_id(1)], reach};
-  const float3 found = locate(pattern, picture_of(greys, size.x, size.y, view), pattern.centre, search, scratch);
+  const int2 centre = directions[get_global_id(1)];
+  const Template pattern = template_of(picture_of(models, size.x, size.y, model), centre, reach, 0);
+  const float3 found = locate(pattern, picture_of(greys, size.x, size.y, view), centre, search, 0, scratch);
   if (get_local_id(0) == 0)
     shifts[get_global_id(1) * grid.x * grid.y + view] =
-        found.z > 0 && fluxes[view] > share * fluxes[model] ? found.xy - convert_float2(pattern.centre) : NAN;
+        found.z > 0 && fluxes[view] > share * fluxes[model] ? found.xy - convert_float2(centre) : NAN;
 }
 
 // Less the shifts that a flat wavefront gave, and perhaps their mean. A group does a direction, and counts its slopes.

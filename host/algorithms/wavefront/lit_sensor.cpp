@@ -132,7 +132,7 @@ WindowSensor::WindowSensor(const Device& device, const LitSensor& sensor, const 
   if (options.method == CentroidMethod::correlation) {
     cleaner_.emplace(device, frames.dtype, Frames(frames), options.dark, 0, sensor_.gain);
     cleaned_ = device.allocate(DType::float32, {sensor_.cells.height, sensor_.cells.width});
-    correlate_ = device.program("wavefront/correlate.cl", macros).kernel("correlate_windows");
+    correlate_ = correlation_program(device, sensor_.cells).kernel("correlate_windows");
   } else {
     sense_.emplace(device, sensor_.cells, frames.dtype, "sense");
     dark_ = device.put(options.dark);

@@ -56,6 +56,14 @@ double correlation_cost(const Cells& cells) {
   return quarter * (60 * quarter + 10'000);
 }
 
+Program correlation_program(const Device& device, const Cells& cells) {
+  constexpr int longest_held_reach = 12;
+  const int reach = std::max(static_cast<int>((std::abs(cells.a) + std::abs(cells.b)) / 8), 2);
+  Macros macros{{"GROUP", device.group_size("centroids.group", 64)}, {"REACH", reach}};
+  if (reach <= longest_held_reach) macros.emplace("HELD_REACH", reach);
+  return device.program("wavefront/correlate.cl", macros);
+}
+
 Program slopes_program(const Device& device, DType dtype) {
   return device.program("wavefront/slopes.cl", {{"GROUP", device.group_size("centroids.group", 64)},
                                                 {"SOURCE", dtype},
@@ -88,7 +96,7 @@ SpotMeter::SpotMeter(const Device& device, Sensor sensor, int frames, int batch,
   // Pictures that touch show no lattice to follow.
   if (method_ != CentroidMethod::correlation || !options.pitch) drift_.emplace(device, sensor_.cells, batch);
   measure_ = method_ == CentroidMethod::correlation
-                 ? device.program("wavefront/correlate.cl", macros).kernel("correlate")
+                 ? correlation_program(device, sensor_.cells).kernel("correlate")
                  : device.program("wavefront/gravity.cl", macros).kernel("centre_of_gravity");
 }
 

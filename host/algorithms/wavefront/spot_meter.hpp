@@ -51,6 +51,7 @@ struct WindowKernel {
 
 /// Of one cell.
 double correlation_cost(const Cells& cells);
+Program correlation_program(const Device& device, const Cells& cells);
 
 /// The share of a node's weight that must be lit for it to have a slope.
 constexpr float least_node_weight = 0.7F;
