@@ -189,7 +189,6 @@ void load_input(const Port& port, const Input& input, io::ReadOptions options, L
       refuse("the array on the device holds stored values whose scale has not been applied; pass it from the host");
     return add(loaded.on_device.emplace_back(*array).spec(), input.device_metadata, array->dtype());
   }
-  options.check_shape = port.check_shape;
   options.blank_damaged_frames = port.kind == Kind::frames || port.kind == Kind::pictures || port.kind == Kind::video;
   if (port.keeps_stored_values && options.scaling == io::Scaling::applied) options.scaling = io::Scaling::deferred;
   const auto naming = [&](const auto& action) {
@@ -269,7 +268,8 @@ bool names_file(const ParameterInfo& parameter, const Input& value) {
   return parameter.type == ParameterType::text && std::filesystem::is_regular_file(value.name(), ignored);
 }
 
-Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline, bool in_stream) {
+Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline, bool in_stream,
+            const std::function<void(const ArraySpec&)>& on_shape) {
   const Timeline::Scope scope(timeline, in_stream ? "convert" : "read", "files");
   const Inputs each = grouped(job, inputs);
   Loaded loaded{.name = each.empty() ? "" : each[0].name(), .in_stream = in_stream};
@@ -287,7 +287,15 @@ Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate,
       };
       return loaded;
     }
-    load_input(port, each[i], options, loaded);
+    io::ReadOptions checked = options;
+    checked.check_shape = port.check_shape;
+    if (on_shape && !each[i].name().empty() && port.kind != Kind::raster) {
+      checked.check_shape = [&](const ArraySpec& spec) {
+        if (port.check_shape) port.check_shape(spec);
+        on_shape({takes(port, spec.dtype) ? spec.dtype : DType::float32, spec.shape});
+      };
+    }
+    load_input(port, each[i], checked, loaded);
   }
   if (const auto sample = std::ranges::find(job.info().parameters, Role::sample, &ParameterInfo::role);
       sample != job.info().parameters.end() && !loaded.arrays.empty() && !is_given(job, Role::sample) &&

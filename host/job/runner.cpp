@@ -4,6 +4,7 @@
 #include <opticl/fail.hpp>
 #include <opticl/kinds.hpp>
 #include <opticl/verification.hpp>
+#include <thread>
 
 #include "job/fingerprint.hpp"
 
@@ -75,6 +76,26 @@ NamedOutput output_of(const Job& job, const Loaded& loaded, const Algorithm& alg
   return output;
 }
 
+/// A large file's shape is known long before its values. A plan for that shape alone, which is thrown away, compiles
+/// most of what the real one will need.
+Loaded load_while_compiling(const Job& job, const Inputs& inputs, const Processor& processor) {
+  constexpr std::int64_t least_bytes = 32 << 20;
+  std::jthread compiler;
+  const auto plan_ahead = [&](const std::stop_token& is_read, const ArraySpec& spec) {
+    try {
+      const Device& device = processor.device();
+      if (is_read.stop_requested()) return;
+      const std::vector specs(job.info().inputs.size(), spec);
+      compile_together([&] { job.state().planner(device.understudy(), specs, {}); });
+    } catch (const std::exception&) {
+      // It ends at its first launch, and the real plan says if anything is wrong.
+    }
+  };
+  return load(job, inputs, {}, processor.options().timeline.get(), false, [&](const ArraySpec& spec) {
+    if (!compiler.joinable() && spec.bytes() >= least_bytes) compiler = std::jthread(plan_ahead, spec);
+  });
+}
+
 void blank(const HostArray& array) {
   std::ranges::fill(array.bytes(), std::byte{0});
   if (array.dtype() == DType::float32) std::ranges::fill(array.values<float>(), NAN);
@@ -128,8 +149,10 @@ std::unique_ptr<Algorithm> plan_algorithm(const Job& job, const Loaded& loaded, 
   const Timeline::Scope scope(device.timeline(), "plan " + job.info().name, "setup");
   Settings settings = loaded.settings;
   settings.insert(state.settings.begin(), state.settings.end());
-  return (loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted))(device, loaded.specs,
-                                                                                                   loaded.metadata);
+  const Planner planner = loaded.settings.empty() ? state.planner : state.entry.configure(settings, state.wanted);
+  std::unique_ptr<Algorithm> algorithm;
+  compile_together([&] { algorithm = planner(device, loaded.specs, loaded.metadata); });
+  return algorithm;
 }
 
 Result result_of(const Job& job, const Loaded& loaded, const Algorithm& algorithm, const HostArrays& arrays,
@@ -174,9 +197,8 @@ Runner::Runner(Job job, Processor processor, std::size_t plans_kept)
 Result Runner::run(const Inputs& inputs, const RunOptions& options) {
   // Pinning takes as long as one slow transfer, so only a runner that is used again does it.
   const HostAllocator pinned = std::bind_front(&Processor::memory, processor_);
-  const Loaded loaded =
-      load(job_, inputs, plans_.empty() ? HostAllocator() : pinned, processor_.options().timeline.get());
-  return compute(loaded, options);
+  if (plans_.empty()) return compute(load_while_compiling(job_, inputs, processor_), options);
+  return compute(load(job_, inputs, pinned, processor_.options().timeline.get()), options);
 }
 
 std::shared_ptr<Algorithm> Runner::plan(const Inputs& inputs) {

@@ -60,8 +60,9 @@ Loaded with_picked_frames(const Job& job, const Loaded& loaded, const Device& de
 
 /// One for each of the job's inputs, with files that follow each other joined.
 Inputs grouped(const Job& job, const Inputs& inputs);
+/// `on_shape` hears what an input will be, once the headers of its files are read.
 Loaded load(const Job& job, const Inputs& inputs, const HostAllocator& allocate, Timeline* timeline,
-            bool in_stream = false);
+            bool in_stream = false, const std::function<void(const ArraySpec&)>& on_shape = {});
 /// How the job's inputs are read, and how the files of a parameter are.
 io::ReadOptions input_layout(const Job& job);
 io::ReadOptions parameter_layout(io::ReadOptions layout);

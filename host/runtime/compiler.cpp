@@ -90,12 +90,12 @@ std::shared_ptr<void> build_source(const Device& device, const std::string& name
   return owner;
 }
 
-Program build_program(const Device& device, const std::string& file, const Macros& macros) {
+Program::Built build_program(const Device& device, const std::string& file, const Macros& macros) {
   const DeviceInfo& info = device.info();
   std::string options = "-cl-std=CL1.2";
   if (macros.contains("ROUNDED_DIVISION") && info.rounds_division) options += " -cl-fp32-correctly-rounded-divide-sqrt";
   const auto build = [&](const std::string& source) {
-    return Program(info, build_source(device, file, source, options), is_divisible(source));
+    return Program::Built{info, build_source(device, file, source, options), is_divisible(source)};
   };
   if (!includes_file(file, fast_path_file)) return build(assemble_source(file, macros));
 
@@ -108,46 +108,47 @@ Program build_program(const Device& device, const std::string& file, const Macro
   try {
     return build(fast);
   } catch (const CompileError&) {
-    Program twin = build(portable);
+    Program::Built twin = build(portable);
     device.note(fmt::format("the driver of {} cannot compile a fast path, so portable kernels stand in", info.name));
     cache.store(failure_key, "");
     return twin;
   }
 }
 
-Kernel Program::kernel(const std::string& name, Extent group) const {
+Kernel::Built build_kernel(const Program::Built& program, const std::string& name, Extent group) {
+  const DeviceInfo& device = program.device;
   cl_int status = CL_SUCCESS;
-  cl_kernel kernel = clCreateKernel(static_cast<cl_program>(handle_.get()), name.c_str(), &status);
+  cl_kernel kernel = clCreateKernel(static_cast<cl_program>(program.handle.get()), name.c_str(), &status);
   auto owner = owned(kernel, clReleaseKernel);
-  check(status, device_.name, name);
+  check(status, device.name, name);
   const auto query = [&](cl_kernel_work_group_info property, auto value) {
-    auto* const id = static_cast<cl_device_id>(device_.handle);
-    check(clGetKernelWorkGroupInfo(kernel, id, property, sizeof value, &value, nullptr), device_.name, name);
+    auto* const id = static_cast<cl_device_id>(device.handle);
+    check(clGetKernelWorkGroupInfo(kernel, id, property, sizeof value, &value, nullptr), device.name, name);
     return value;
   };
 
-  if (const auto bytes = workarounds::true_local_bytes(device_, query(CL_KERNEL_LOCAL_MEM_SIZE, std::int64_t{}));
-      bytes > device_.local_memory_bytes) {
-    fail("{}: {} needs {} of local memory, and the device has {}", device_.name, name, format_bytes(bytes),
-         format_bytes(device_.local_memory_bytes));
+  if (const auto bytes = workarounds::true_local_bytes(device, query(CL_KERNEL_LOCAL_MEM_SIZE, std::int64_t{}));
+      bytes > device.local_memory_bytes) {
+    fail("{}: {} needs {} of local memory, and the device has {}", device.name, name, format_bytes(bytes),
+         format_bytes(device.local_memory_bytes));
   }
   if (const auto fixed = query(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, std::array<std::int64_t, 3>{}); fixed[0] > 0) {
     group = {fixed[0], fixed[1], fixed[2]};
-    if (group.count() > device_.max_group_size) {
-      fail("{}: {} needs {} work-items in a group, and the device allows {}", device_.name, name, group.count(),
-           device_.max_group_size);
+    if (group.count() > device.max_group_size) {
+      fail("{}: {} needs {} work-items in a group, and the device allows {}", device.name, name, group.count(),
+           device.max_group_size);
     }
-    return {name, group, owner, divisible_};
+    return {name, group, owner, program.divisible};
   }
 
-  const auto limit = std::min<std::int64_t>(query(CL_KERNEL_WORK_GROUP_SIZE, std::int64_t{}), device_.max_group_size);
+  const auto limit = std::min<std::int64_t>(query(CL_KERNEL_WORK_GROUP_SIZE, std::int64_t{}), device.max_group_size);
   const std::array axes{&group.x, &group.y, &group.z};
-  for (int i = 0; i < 3; ++i) *axes[i] = std::min<std::int64_t>(*axes[i], device_.max_group_extent[i]);
+  for (int i = 0; i < 3; ++i) *axes[i] = std::min<std::int64_t>(*axes[i], device.max_group_extent[i]);
   // The first axis shrinks last, because it is the one along memory.
   for (int i = 2; i >= 0; --i) {
     while (group.count() > limit && *axes[i] > 1) *axes[i] /= 2;
   }
-  return {name, group, owner, divisible_};
+  return {name, group, owner, program.divisible};
 }
 
 }  // namespace opticl

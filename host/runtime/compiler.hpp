@@ -9,6 +9,8 @@ std::shared_ptr<void> build_source(const Device& device, const std::string& name
                                    const std::string& options);
 
 /// An embedded file. If the device's fast paths do not compile, it has their portable twins.
-Program build_program(const Device& device, const std::string& file, const Macros& macros);
+Program::Built build_program(const Device& device, const std::string& file, const Macros& macros);
+
+Kernel::Built build_kernel(const Program::Built& program, const std::string& name, Extent group);
 
 }  // namespace opticl

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <deque>
-#include <future>
 #include <mutex>
 #include <opticl/device.hpp>
 #include <opticl/fail.hpp>
@@ -13,14 +12,13 @@
 
 #include "platform/host_memory.hpp"
 #include "platform/system.hpp"
-#include "runtime/compiler.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/opencl.hpp"
+#include "runtime/programs.hpp"
 
 namespace opticl {
 namespace {
 
-constexpr std::size_t most_programs_in_memory = 256;
 constexpr std::size_t most_remembered = 16;
 constexpr std::uint8_t all_bits = 0xff;
 /// CL_MEM_FORCE_HOST_MEMORY_INTEL, which older headers lack.
@@ -56,11 +54,11 @@ std::shared_ptr<void> create_context(const DeviceInfo& info, const DeviceOptions
   return context;
 }
 
-/// By their file and macros. The parts of a divided device share them.
-struct Programs {
-  std::mutex mutex;
-  std::map<std::string, std::shared_future<Program>> built;
-};
+/// A GPU's driver compiles on the host's cores. PoCL takes one program at a time, and gains nothing.
+int compilers_for(const DeviceInfo& info, const Tuning& tuning) {
+  const auto tuned = tuning.find("compile.threads");
+  return tuned != tuning.end() ? tuned->second : info.type == DeviceType::gpu ? std::min(usable_cores(), 8) : 1;
+}
 
 }  // namespace
 
@@ -72,6 +70,8 @@ struct Device::State {
   /// Tells the queues of a divided device's parts apart.
   std::string suffix;
   std::shared_ptr<Programs> programs;
+  /// Programs that compile together make their notes from several threads.
+  std::mutex notes;
   std::deque<std::pair<std::string, std::shared_ptr<const void>>> remembered{};
   Queue compute{info, context.get(), "compute" + suffix, options.timeline, options.cancelled};
   Queue uploads{info, context.get(), "upload" + suffix, options.timeline};
@@ -81,9 +81,9 @@ struct Device::State {
       : options(std::move(chosen)),
         info(limited(device, options)),
         pool(std::make_shared<MemoryPool>(info, context, whole ? whole->pool : nullptr)),
-        suffix(std::move(part)),
-        programs(whole ? whole->programs : std::make_shared<Programs>()) {
+        suffix(std::move(part)) {
     options.tuning.merge(load_tuning(info));
+    programs = whole ? whole->programs : std::make_shared<Programs>(compilers_for(info, options.tuning));
   }
 };
 
@@ -118,6 +118,18 @@ std::vector<Device> Device::divided(int parts) const {
   for (int part = 1; part <= parts; ++part)
     devices.push_back(Device(std::make_shared<State>(info(), options, state_.get(), fmt::format(" {}", part))));
   return devices;
+}
+
+Device Device::understudy() const {
+  DeviceOptions options = state_->options;
+  options.context = context();
+  options.memory_limit = info().memory_bytes - memory_use().in_use;
+  options.on_note = nullptr;
+  options.on_progress = nullptr;
+  options.cancelled = nullptr;
+  Device quiet(std::make_shared<State>(info(), options, state_.get(), " ahead"));
+  quiet.compute().forbid_launches();
+  return quiet;
 }
 
 const DeviceInfo& Device::info() const { return state_->info; }
@@ -193,24 +205,7 @@ HostArray Device::pinned(const ArraySpec& spec) const {
 }
 
 Program Device::program(const std::string& file, const Macros& macros) const {
-  std::string key = file;
-  for (const auto& [name, value] : macros) key += fmt::format("\n{} {}", name, value.text);
-  std::unique_lock lock(state_->programs->mutex);
-  auto& programs = state_->programs->built;
-  if (programs.size() >= most_programs_in_memory) programs.clear();
-  // A thread that asks for what another is compiling waits for that.
-  std::promise<Program> promise;
-  const auto [entry, is_new] = programs.try_emplace(key, promise.get_future());
-  const std::shared_future<Program> built = entry->second;
-  lock.unlock();
-  try {
-    if (is_new) promise.set_value(build_program(*this, file, macros));
-  } catch (...) {
-    promise.set_exception(std::current_exception());
-    lock.lock();
-    programs.erase(key);
-  }
-  return built.get();
+  return state_->programs->get(*this, file, macros);
 }
 
 std::shared_ptr<const void> Device::remembered(const std::string& key,
@@ -236,6 +231,7 @@ int Device::group_size(const std::string& key, int fallback) const {
 }
 
 void Device::note(const std::string& message) const {
+  const std::lock_guard lock(state_->notes);
   if (state_->options.on_note) state_->options.on_note(message);
 }
 

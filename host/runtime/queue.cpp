@@ -75,6 +75,7 @@ struct Queue::State {
   double unflushed_operations = 0, unawaited_operations = 0;
   std::chrono::steady_clock::time_point last_asked{};
   std::vector<Launch>* rehearsed = nullptr;
+  bool may_launch = true;
 
   cl_int status_of(const Event& event) const {
     cl_int state = CL_COMPLETE;
@@ -133,6 +134,7 @@ struct Queue::State {
 
   template <class Enqueue>
   void launch(const std::string& name, double operations, Enqueue enqueue) {
+    if (!may_launch) throw Cancelled();
     if (rehearsed) return rehearsed->push_back({name, operations});
     unawaited_operations += operations;
     // A driver may hand all that it holds to the device as one job.
@@ -157,10 +159,13 @@ Queue::Queue(const DeviceInfo& device, void* context, const std::string& name, s
 
 Queue::~Queue() { clFinish(state_->queue); }
 
+void Queue::forbid_launches() { state_->may_launch = false; }
+
 void* Queue::handle() const { return state_->queue; }
 
-void Queue::launch_with(const Kernel& kernel, Extent work, std::initializer_list<Argument> arguments) {
+void Queue::launch_with(const Kernel& entry, Extent work, std::initializer_list<Argument> arguments) {
   if (work.count() == 0) return;
+  const Kernel::Built& kernel = entry.built();
   auto* const handle = static_cast<cl_kernel>(kernel.handle.get());
   cl_uint index = 0;
   for (const Argument& each : arguments) {

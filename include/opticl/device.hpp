@@ -47,6 +47,9 @@ class Device {
   /// Devices for as many threads. They work in this one's context, each with its own queues and an equal share of the
   /// free memory. What they use counts as this one's.
   std::vector<Device> divided(int parts) const;
+  /// One that shares this one's programs, says nothing, and throws Cancelled at a launch. Planning on it compiles what
+  /// the same plan will need here.
+  Device understudy() const;
 
   /// The device's properties, with the limits that the options lowered.
   const DeviceInfo& info() const;
@@ -98,5 +101,9 @@ class Device {
 
   std::shared_ptr<State> state_;
 };
+
+/// While `plan` runs, the programs that it asks a GPU for compile on other threads. It waits for one only to launch a
+/// kernel of it, and all are done on return. Jobs plan in this way.
+void compile_together(const std::function<void()>& plan);
 
 }  // namespace opticl

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <future>
 #include <map>
 #include <opticl/array.hpp>
 #include <opticl/discovery.hpp>
@@ -43,34 +44,52 @@ struct Macro {
 using Macros = std::map<std::string, Macro>;
 
 /// An entry point of a program, with the work-group shape that it runs in. Use it from one thread at a time.
-struct Kernel {
-  std::string name;
-  Extent group;
-  /// The cl_kernel.
-  std::shared_ptr<void> handle;
-  /// Its program never asks for a launch's size or for get_group_id, so a long launch may run in pieces.
-  bool divisible = false;
+class Kernel {
+ public:
+  struct Built {
+    std::string name;
+    Extent group;
+    /// The cl_kernel.
+    std::shared_ptr<void> handle;
+    /// Its program never asks for a launch's size or for get_group_id, so a long launch may run in pieces.
+    bool divisible = false;
+  };
+
+  Kernel() = default;
+  explicit Kernel(std::shared_future<Built> built) : built_(std::move(built)) {}
+
+  bool empty() const { return !built_.valid(); }
+  /// Waits, if its program is still being compiled.
+  const Built& built() const { return built_.get(); }
+  const Extent& group() const { return built().group; }
 
   /// The work of so many groups, each of which shares out `operations`.
   Extent groups(Extent count, double operations = 0) const {
-    return costing(operations / static_cast<double>(group.count()), {count.x * group.x, count.y, count.z});
+    return costing(operations / static_cast<double>(group().count()), {count.x * group().x, count.y, count.z});
   }
+
+ private:
+  std::shared_future<Built> built_;
 };
 
 /// A compiled .cl file, made by Device::program.
 class Program {
  public:
-  Program(DeviceInfo device, std::shared_ptr<void> handle, bool divisible = false)
-      : device_(std::move(device)), handle_(std::move(handle)), divisible_(divisible) {}
+  struct Built {
+    DeviceInfo device;
+    /// The cl_program.
+    std::shared_ptr<void> handle;
+    bool divisible = false;
+  };
+
+  explicit Program(std::shared_future<Built> built) : built_(std::move(built)) {}
 
   /// `group` is a wish: it is halved until the device and the kernel allow it. A kernel that declares
   /// `reqd_work_group_size` gets that shape instead.
   Kernel kernel(const std::string& name, Extent group = {64}) const;
 
  private:
-  DeviceInfo device_;
-  std::shared_ptr<void> handle_;
-  bool divisible_;
+  std::shared_future<Built> built_;
 };
 
 }  // namespace opticl

@@ -66,6 +66,8 @@ class Queue {
   void record(const std::string& name, const std::function<void()>& enqueue);
   /// The launches that `enqueue` would make. None of its commands runs, and what it downloads is zero.
   std::vector<Launch> rehearse(const std::function<void()>& enqueue);
+  /// From now on a launch throws Cancelled.
+  void forbid_launches();
 
   /// The cl_command_queue.
   void* handle() const;
@@ -84,7 +86,7 @@ class Queue {
     static_assert(!std::is_same_v<T, double> && !std::is_same_v<T, bool>, "kernels take float and int instead");
     return {&value, sizeof value};
   }
-  void launch_with(const Kernel& kernel, Extent work, std::initializer_list<Argument> arguments);
+  void launch_with(const Kernel& entry, Extent work, std::initializer_list<Argument> arguments);
 
   struct State;
   std::unique_ptr<State> state_;

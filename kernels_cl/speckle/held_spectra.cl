@@ -10,35 +10,59 @@
 INLINE int pixel_of(int point, int which) { return BINNING * (point + HELD * (which / BINNING)) + which % BINNING; }
 INLINE float fold_sign(int which, int parity) { return which >= BINNING && parity ? -1 : 1; }
 
-// Fills one component of the values, and returns the work-item's part of the frame's sum under the window.
-INLINE float fold_frame(global const DETAIL* restrict frame, Slab slab, int2 start, bool inside, int2 parity,
-                        global const float* restrict window, int part, float2 values[2][8]) {
-  int columns[SPAN];
-  float across[SPAN];
+// The work-item's columns of one frame's tile.
+typedef struct {
+  int places[SPAN];
+  float weights[SPAN];
+} Columns;
+
+// One point of the folded tile, and its part of the frame's sum under the window.
+INLINE float2 fold_point(global const DETAIL* restrict frame, Slab slab, int top, bool inside, const Columns* columns,
+                         int2 parity, global const float* restrict window, int point) {
+  float2 sums = 0;
+  UNROLL
+  for (int i = 0; i < SPAN; ++i) {
+    const int y = pixel_of(own_point(point / 8, point % 8).y, i);
+    global const DETAIL* line = frame + row_in(slab, top + y, inside) * slab.width;
+    float halves[2] = {0, 0};
+    UNROLL
+    for (int j = 0; j < SPAN; ++j) halves[j / BINNING] += DETAIL_AT(columns->places[j], line) * columns->weights[j];
+    const float folded = FOLD > 1 ? halves[0] + fold_sign(BINNING, parity.x) * halves[1] : halves[0];
+    sums += window[y] * (float2)(fold_sign(i, parity.y) * folded, halves[0] + halves[1]);
+  }
+  return sums;
+}
+
+// Fills the work-item's 16 points, and returns their part of the sum. Unrolling takes the compiler seconds, so the few
+// tiles that need mirroring go through `spare`, in a loop.
+INLINE float fold_frame(global const DETAIL* restrict frame, Slab slab, int2 start, int2 parity,
+                        global const float* restrict window, local float* spare, float* points) {
+  Columns columns;
   UNROLL
   for (int j = 0; j < SPAN; ++j) {
-    const int x = pixel_of(own_line(), j);
-    columns[j] = inside ? start.x + x : mirrored(start.x + x, slab.width);
-    across[j] = window[x];
+    columns.places[j] = start.x + pixel_of(own_line(), j);
+    columns.weights[j] = window[pixel_of(own_line(), j)];
   }
   float total = 0;
-  UNROLL
-  for (int n = 0; n < 16; ++n) {
-    float value = 0;
+  if (lies_inside(start, slab)) {
     UNROLL
-    for (int i = 0; i < SPAN; ++i) {
-      const int y = pixel_of(own_point(n / 8, n % 8).y, i);
-      global const DETAIL* line = frame + row_in(slab, start.y + y, inside) * slab.width;
-      float halves[2] = {0, 0};
-      UNROLL
-      for (int j = 0; j < SPAN; ++j) halves[j / BINNING] += DETAIL_AT(columns[j], line) * across[j];
-      const float down = window[y];
-      const float folded = FOLD > 1 ? halves[0] + fold_sign(BINNING, parity.x) * halves[1] : halves[0];
-      value += fold_sign(i, parity.y) * down * folded;
-      total += down * (halves[0] + halves[1]);
+    for (int n = 0; n < 16; ++n) {
+      const float2 sums = fold_point(frame, slab, start.y, true, &columns, parity, window, n);
+      points[n] = sums.x;
+      total += sums.y;
     }
-    values[n / 8][n % 8] = part ? (float2)(values[n / 8][n % 8].x, value) : (float2)(value, 0);
+    return total;
   }
+  UNROLL
+  for (int j = 0; j < SPAN; ++j) columns.places[j] = mirrored(columns.places[j], slab.width);
+#pragma unroll 2
+  for (int n = 0; n < 16; ++n) {
+    const float2 sums = fold_point(frame, slab, start.y, false, &columns, parity, window, n);
+    spare[n * GROUP] = sums.x;
+    total += sums.y;
+  }
+  UNROLL
+  for (int n = 0; n < 16; ++n) points[n] = spare[n * GROUP];
   return total;
 }
 
@@ -60,14 +84,18 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
   const size_t slot = 2 * (member * pairs + pair);
   const int2 origin = tile_origin(tiling, first_tile + member);
   float2 values[2][8] = {{0}};
-  float totals[2] = {0, 0};
-  UNROLL
+  float2 totals = 0;
+#pragma unroll 1
   for (int part = 0; part < 2; ++part) {
-    if (2 * pair + part >= selection->used) continue;
-    global const DETAIL* frame = detail + (size_t)(2 * pair + part) * slab.rows * slab.width;
-    const int2 start = origin + convert_int2_rte(shifts[slot + part]);
-    totals[part] = lies_inside(start, slab) ? fold_frame(frame, slab, start, true, parity, window, part, values)
-                                            : fold_frame(frame, slab, start, false, parity, window, part, values);
+    float points[16] = {0};
+    totals = (float2)(totals.y, 0);
+    if (2 * pair + part < selection->used) {
+      totals.y = fold_frame(detail + (size_t)(2 * pair + part) * slab.rows * slab.width, slab,
+                            origin + convert_int2_rte(shifts[slot + part]), parity, window,
+                            (local float*)memory + get_local_id(0), points);
+    }
+    UNROLL
+    for (int n = 0; n < 16; ++n) values[n / 8][n % 8] = (float2)(values[n / 8][n % 8].y, points[n]);
   }
 #if FOLD > 1
   UNROLL
@@ -75,10 +103,11 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
     const int2 turn = own_point(i / 8, i % 8) * parity;
     values[i / 8][i % 8] = times(values[i / 8][i % 8], conjugate(turns[TURNS / n * (turn.x + turn.y)]));
   }
-  const float2 zero = group_sum((float4)(totals[0], totals[1], 0, 0), memory).xy;
+  const float2 zero = group_sum((float4)(totals, 0, 0), memory).xy;
   barrier(CLK_LOCAL_MEM_FENCE);
   transform_held(values, held, turns);
 #else
+  barrier(CLK_LOCAL_MEM_FENCE);
   transform_held(values, held, turns);
   const float2 zero = held[0];
 #endif

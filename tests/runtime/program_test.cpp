@@ -122,7 +122,40 @@ TEST_CASE("readers never see a half-written entry") {
 
 TEST_CASE("work-groups shrink to what the device allows") {
   const Device small = device_with({.max_group_size = 32});
-  const Extent group = small.program("test/scale.cl", {{"FACTOR", 0.5}}).kernel("scale", {16, 16, 4}).group;
+  const Extent group = small.program("test/scale.cl", {{"FACTOR", 0.5}}).kernel("scale", {16, 16, 4}).group();
   CHECK(std::tuple(group.x, group.y, group.z) == std::tuple(16, 2, 1));
   CHECK(small.group_size("none") == 32);
+}
+
+TEST_CASE("programs that compile together give the same results, and their errors come by the end of the plan") {
+  const Device parallel = device_with({.tuning = {{"compile.threads", 2}}});
+  const std::array factors{0.5, -2.0, 0.25, 0.5};
+  compile_together([&] {
+    for (const double factor : factors) parallel.program("test/scale.cl", {{"FACTOR", factor}});
+    for (const double factor : factors) CHECK(three_times(parallel, factor) == 3 * factor);
+  });
+  const auto error_of = [&](const Macros& macros, const char* name) {
+    bool went_on = false;
+    const auto error = failure([&] {
+      compile_together([&] {
+        parallel.program("test/scale.cl", macros).kernel(name);
+        went_on = true;
+      });
+    });
+    CHECK(went_on);
+    return error;
+  };
+  CHECK(error_of({{"FACTOR", 1}, {"BREAK_MAIN", 1}}, "scale").has("test/scale.cl:10:"));
+  CHECK(error_of({{"FACTOR", 0.5}}, "missing").has("missing"));
+}
+
+TEST_CASE("an understudy compiles for its device, and neither speaks nor launches") {
+  const Variable cache("OPTICL_CACHE_DIR", "off");
+  int notes = 0;
+  const auto timeline = std::make_shared<Timeline>();
+  const Device whole = device_with({.timeline = timeline, .on_note = [&](const std::string&) { ++notes; }});
+  CHECK_THROWS_AS(three_times(whole.understudy(), 0.5), Cancelled);
+  CHECK(three_times(whole, 0.5) == 1.5);
+  CHECK(std::ranges::count(timeline->spans(), "compile", &Timeline::Span::category) == 1);
+  CHECK(notes == 0);
 }

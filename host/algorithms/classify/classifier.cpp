@@ -76,7 +76,7 @@ Classifier::Rows Classifier::enqueue(Queue& queue, const DeviceArray& strip, Row
   const DeviceArray order = sorter_ ? sorter_->enqueue(queue, strip, static_cast<int>(pixels)) : DeviceArray();
   queue.fill(counts_);
   queue.launch(kernel_,
-               costing(pixels_each_ * cost_, kernel_.groups({divide_up(pixels, pixels_each_ * kernel_.group.x)})),
+               costing(pixels_each_ * cost_, kernel_.groups({divide_up(pixels, pixels_each_ * kernel_.group().x)})),
                strip, pixels, order, numbers_, indices_, labels_, bounds_, maps.labels, maps.confidence,
                radius_ > 0 ? ring_ : maps.probabilities, radius_ > 0 ? std::int64_t{rows.first} * width_ : 0,
                radius_ > 0 ? std::int64_t{ring_.shape()[0]} * width_ : pixels, counts_);

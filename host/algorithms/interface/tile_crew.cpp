@@ -49,7 +49,8 @@ void TileCrew::work(const Tiled& tiled, const Device& device) {
     const std::size_t turn = taken_++;
     lock.unlock();
     const Timeline::Scope scope(device.timeline(), "tile", "host");
-    TileResult result = make(tiles_[turn]);
+    TileResult result;
+    compile_together([&] { result = make(tiles_[turn]); });
     change([&] { done_[turn] = std::move(result); });
   }
 }

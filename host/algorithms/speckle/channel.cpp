@@ -60,7 +60,6 @@ Channel::Channel(const Device& device, const Source& source, const SpeckleOption
       aperture_(aperture_of(options, wavelength, source.zoom())),
       tiling_(source.width(), source.height(), options.tile),
       slab_{source.width(), source.height(), source.pitch(), 0, source.height()},
-      described_(described_model(device, aperture_, options, tiling_, source.zoom())),
       noise_(
           noise_model(device, Frames({{}, {source.height(), source.width()}}), aperture_, for_noise(options, source))),
       seeing_(device, aperture_, aperture_.band(options.depth), tiling_, source.frames(), noise_.shape),
@@ -74,6 +73,8 @@ Channel::Channel(const Device& device, const Source& source, const SpeckleOption
     narrow_.emplace(device, Source{narrow_frames_.spec()}, tiling_);
     narrow_mosaic_.emplace(device, tiling_, aperture_.band(options.depth), options.diameter.value_or(0));
   }
+  // This waits for kernels, so it follows the parts whose programs can compile meanwhile.
+  described_ = described_model(device, aperture_, options, tiling_, source.zoom());
   share_memory(device,
                std::min(bytes, device.free_memory()) - std::int64_t{20} * source.spec.shape[1] * source.spec.shape[2]);
 }

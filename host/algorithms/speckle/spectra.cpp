@@ -112,14 +112,14 @@ void TileSpectra::enqueue_held(Queue& queue, const Detail& detail, Batch batch, 
 void TileSpectra::enqueue(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts,
                           float angle) const {
   enqueue_spectra(queue, detail, batch, shifts, angle);
-  if (!transform_.handle || angle != 0) return;
+  if (transform_.empty() || angle != 0) return;
   queue.launch(sum_, costing(30.0 * transforms_.pairs, {band_.size(), batch.count}), spectra_, 2 * transforms_.pairs,
                band_.size(), detail.selection, moments_);
 }
 
 void TileSpectra::enqueue_spectra(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts,
                                   float angle) const {
-  if (transform_.handle && angle == 0) return enqueue_held(queue, detail, batch, shifts);
+  if (!transform_.empty() && angle == 0) return enqueue_held(queue, detail, batch, shifts);
   constexpr int rows_per_item = 4;
   const Program program = device_.program("speckle/cut.cl", macros_);
   const auto [first, count] = batch;
@@ -167,7 +167,7 @@ void Aligner::enqueue(Queue& queue, const DeviceArray& spectra, const DeviceArra
   const Transforms& each = transforms_;
   weigh(queue, moments, count);
   const Extent pairs{std::int64_t{each.pairs} * count};
-  if (align_.handle) {
+  if (!align_.empty()) {
     queue.launch(align_, align_.groups(pairs, 5e5), spectra, moments, selection, band_, radius_, each.pairs, turns_,
                  shifts);
   } else {
