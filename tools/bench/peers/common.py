@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass
 from typing import Any, Callable
 
+import cupy
+import numpy as np
 import torch
 
 Step = Callable[[torch.Tensor], torch.Tensor]
@@ -23,6 +25,13 @@ class Result:
 def opticl(*arguments: str) -> Any:
     """Runs the opticl on the PATH, and returns its JSON."""
     return json.loads(subprocess.run(["opticl", *arguments, "--json"], check=True, stdout=subprocess.PIPE).stdout)
+
+
+def launch(kernel: Any, blocks: tuple[int, ...], threads: tuple[int, ...], *arguments: torch.Tensor | int) -> None:
+    """Runs a CuPy kernel in PyTorch's stream, so that a graph can capture it."""
+    values = tuple(np.int32(each) if isinstance(each, int) else each.data_ptr() for each in arguments)
+    with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
+        kernel(blocks, threads, values)
 
 
 def times_ms(run: Callable[[], object]) -> list[float]:

@@ -9,7 +9,7 @@ from typing import Any
 import cupy
 import numpy as np
 import torch
-from common import Result, opticl, print_beside_opticl, times_ms
+from common import Result, launch, opticl, print_beside_opticl, times_ms
 
 PITCH = 6
 SOURCE = f"constexpr int PITCH = {PITCH};" + r"""
@@ -56,9 +56,7 @@ def graph(side: int) -> Result:
     kernel = cupy.RawKernel(SOURCE, "centres")
 
     def measure_shifts() -> None:
-        with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
-            kernel(((lit + 63) // 64,), (64,), (pixels.data_ptr(), corners.data_ptr(), np.int32(width), np.int32(lit),
-                                                rest.data_ptr(), shifts.data_ptr()))
+        launch(kernel, ((lit + 63) // 64,), (64,), pixels, corners, width, lit, rest, shifts)
 
     measure_shifts()
     rest.copy_(shifts)

@@ -1,37 +1,73 @@
 """Times `loop-correlation` beside a CUDA graph: a fused search for each subaperture's shift, and a cuBLAS product.
 
-Its error is the relative one of the phase. It places a peak by one parabola, which is less exact than opticl's fit.
+Its error is the relative one of the phase. Like opticl, it searches 11 x 11 places for a template of 11 x 11 pixels by
+normalised correlation, and refines four times by least squares. It leaves the gain fixed, and checks no subaperture.
 """
 
 import cupy
 import torch
-from common import as_graph, measure, print_beside_opticl
+from common import as_graph, launch, measure, print_beside_opticl
 
-SIDE, PITCH, REACH = 40, 20, 3
-SOURCE = f"constexpr int SIDE = {SIDE}, PITCH = {PITCH}, REACH = {REACH}, LAGS = 2 * REACH + 1;" + r"""
-extern "C" __global__ void search(const short* frame, const float* reference, float* shifts) {
-  __shared__ float own[PITCH * PITCH], still[PITCH * PITCH], costs[LAGS * LAGS];
-  const int cell = blockIdx.x, corner = (cell / SIDE * SIDE * PITCH + cell % SIDE) * PITCH;
-  for (int i = threadIdx.x; i < PITCH * PITCH; i += blockDim.x) {
-    own[i] = frame[corner + i / PITCH * SIDE * PITCH + i % PITCH];
-    still[i] = reference[corner + i / PITCH * SIDE * PITCH + i % PITCH];
+SIDE, PITCH, REACH, THREADS = 40, 20, 5, 128
+SOURCE = f"constexpr int SIDE = {SIDE}, PITCH = {PITCH}, REACH = {REACH}, THREADS = {THREADS};" + r"""
+constexpr int WIDTH = SIDE * PITCH, SPAN = 2 * REACH + 1, HALO = 2 * REACH + 4, HELD = 2 * HALO + 1, ROW = SPAN + 32;
+
+__device__ float total(float value, float* parts) {
+  for (int apart = 16; apart; apart /= 2) value += __shfl_xor_sync(~0u, value, apart);
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
+  __syncthreads();
+  return parts[0] + parts[1] + parts[2] + parts[3];
+}
+
+__device__ void lagrange(float part, float* weights) {
+  for (int i = 0; i < 6; ++i) {
+    weights[i] = 1;
+    for (int j = 0; j < 6; ++j) weights[i] *= i == j ? 1 : (part + 2 - j) * (1.0f / (i - j));
   }
+}
+
+extern "C" __global__ __launch_bounds__(THREADS)
+void search(const short* frame, const float* reference, float* shifts) {
+  __shared__ float held[HELD * ROW], pattern[SPAN * SPAN], parts[4];
+  __shared__ int best;
+  const int self = threadIdx.x, cell = blockIdx.x;
+  const int left = cell % SIDE * PITCH + PITCH / 2 - HALO, top = cell / SIDE * PITCH + PITCH / 2 - HALO;
+  for (int i = self; i < HELD * HELD; i += THREADS)
+    held[i / HELD * ROW + i % HELD] =
+        frame[min(max(top + i / HELD, 0), WIDTH - 1) * WIDTH + min(max(left + i % HELD, 0), WIDTH - 1)] - 2000;
+  const bool counts = self < SPAN * SPAN;
+  const int x = self % SPAN - REACH, y = counts ? self / SPAN - REACH : 0;
+  const float* still = reference + (PITCH / 2 + y) * WIDTH + PITCH / 2 + x;
+  const auto centred = [&](float value) { return counts * (value - total(counts * value, parts) / (SPAN * SPAN)); };
+  const auto slope = [&](int by) { return (8 * (still[by] - still[-by]) - still[2 * by] + still[-2 * by]) / 12; };
+  if (self == 0) best = 0;
+  const float value = centred(*still), across = centred(slope(1)), down = centred(slope(WIDTH));
+  if (counts) pattern[self] = value;
+  const float xx = total(across * across, parts), xy = total(across * down, parts), yy = total(down * down, parts);
+
+  const float* own = held + (HALO + y) * ROW + HALO + x;
+  float sum = 0, squares = 0, product = 0;
+#pragma unroll
+  for (int i = 0; i < SPAN * SPAN; ++i) {
+    const float seen = own[(i / SPAN - REACH) * ROW + i % SPAN - REACH];
+    sum += seen, squares += seen * seen, product += seen * pattern[i];
+  }
+  if (counts) atomicMax(&best, __float_as_int(product * rsqrtf(squares - sum * sum / (SPAN * SPAN))) & ~127 | self);
   __syncthreads();
-  const int lag = (threadIdx.x / LAGS - REACH) * PITCH + threadIdx.x % LAGS - REACH;
-  float cost = 0;
-  for (int y = REACH; y < PITCH - REACH; ++y)
-    for (int at = y * PITCH + REACH; at < (y + 1) * PITCH - REACH; ++at)
-      cost += (own[at + lag] - still[at]) * (own[at + lag] - still[at]);
-  costs[threadIdx.x] = cost;
-  __syncthreads();
-  if (threadIdx.x > 1) return;
-  int best = LAGS + 1;
-  for (int y = 1; y < LAGS - 1; ++y)
-    for (int at = y * LAGS + 1; at < (y + 1) * LAGS - 1; ++at) best = costs[at] < costs[best] ? at : best;
-  const int step = threadIdx.x ? LAGS : 1;
-  const float before = costs[best - step], after = costs[best + step];
-  shifts[threadIdx.x * SIDE * SIDE + cell] =
-      best / step % LAGS - REACH + (before - after) / (2 * (before + after - 2 * costs[best]));
+  const int whole_x = (best & 127) % SPAN - REACH, whole_y = (best & 127) / SPAN - REACH;
+  float u = whole_x, v = whole_y;
+  for (int pass = 0; pass < 4; ++pass) {
+    float along[6], between[6], seen = -value;
+    lagrange(u - floorf(u), along), lagrange(v - floorf(v), between);
+    const float* corner = own + ((int)floorf(v) - 2) * ROW + (int)floorf(u) - 2;
+#pragma unroll
+    for (int i = 0; i < 36; ++i) seen += along[i % 6] * between[i / 6] * corner[i / 6 * ROW + i % 6];
+    const float pull_x = total(seen * across, parts), pull_y = total(seen * down, parts), size = xx * yy - xy * xy;
+    u = fminf(fmaxf(u - (yy * pull_x - xy * pull_y) / size, whole_x - 1.5f), whole_x + 1.5f);
+    v = fminf(fmaxf(v - (xx * pull_y - xy * pull_x) / size, whole_y - 1.5f), whole_y + 1.5f);
+  }
+  if (self == 0) shifts[cell] = u, shifts[SIDE * SIDE + cell] = v;
 }"""
 MIDDLE = (SIDE - 1) / 2
 ACROSS, DOWN = 2 / MIDDLE, -1 / MIDDLE
@@ -57,8 +93,7 @@ def main() -> None:
     shifts = torch.zeros(2 * SIDE**2, device="cuda")
 
     def phase_of(frame: torch.Tensor) -> torch.Tensor:
-        with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
-            kernel((SIDE**2,), ((2 * REACH + 1)**2,), (frame.data_ptr(), reference.data_ptr(), shifts.data_ptr()))
+        launch(kernel, (SIDE**2,), (THREADS,), frame, reference, shifts)
         return matrix @ shifts
 
     squares = (torch.arange(SIDE) - MIDDLE)**2 / 2
