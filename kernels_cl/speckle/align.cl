@@ -91,26 +91,32 @@ GROUP_KERNEL void centre_shifts(global const Selection* selection, int slots, gl
   tile->shift_x = rounded.x, tile->shift_y = rounded.y, tile->xx = spread.x, tile->yy = spread.y, tile->xy = spread.z;
 }
 
-// Each frame's sharpness in the tile, in standard deviations, and its weight in the stack. The weights of the burst's
-// early half sum to 1, and those of the late half to -1.
-GROUP_KERNEL void rate_frames(global const float2* spectra, global const float4* moments, Band band, float radius,
-                              global const Selection* selection, int slots, global float2* ratings) {
+// A group has one frame of one tile.
+GROUP_KERNEL void sum_sharpness(global const float2* spectra, global const float4* moments, Band band, float radius,
+                                global const Selection* selection, int slots, global float2* ratings) {
   local float4 scratch[GROUP];
-  const int size = band_size(band), frames = selection->used;
-  moments += group_index(0) * size;
+  const int size = band_size(band);
+  const size_t slot = group_index(1) * slots + group_index(0);
+  spectra += slot * size;
+  moments += group_index(1) * size;
+  float sharpness = 0;
+  FOR_GROUP (i, group_index(0) < selection->used ? size : 0) {
+    const int2 k = band_bin(band, i);
+    if (is_upper(k) && squared(k) > 2 && squared(k) < radius * radius)
+      sharpness += dot(spectra[i], spectra[i]) * moments[i].w * rsqrt((float)squared(k));
+  }
+  sharpness = group_sum(sharpness, scratch).x;
+  if (get_local_id(0) == 0) ratings[slot] = (float2)(sharpness, 0);
+}
+
+// Turns each frame's sharpness into standard deviations, and adds its weight in the stack. The weights of the burst's
+// early half sum to 1, and those of the late half to -1.
+GROUP_KERNEL void rate_frames(global const Selection* selection, int slots, global float2* ratings) {
+  local float4 scratch[GROUP];
+  const int frames = selection->used;
   ratings += group_index(0) * slots;
   float4 sums = 0;
-  FOR_GROUP (slot, frames) {
-    global const float2* spectrum = spectra + ((size_t)group_index(0) * slots + slot) * size;
-    float sharpness = 0;
-    for (int i = band_index(band, 0); i < size; ++i) {
-      const float square = squared(band_bin(band, i));
-      if (square > 2 && square < radius * radius)
-        sharpness += dot(spectrum[i], spectrum[i]) * moments[i].w * rsqrt(square);
-    }
-    ratings[slot].x = sharpness;
-    sums.xy += (float2)(sharpness, sharpness * sharpness);
-  }
+  FOR_GROUP (slot, frames) sums.xy += ratings[slot].x * (float2)(1, ratings[slot].x);
   sums = group_sum(sums, scratch) / max(frames, 1);
   const float spread = sqrt(fmax(sums.y - sums.x * sums.x, 1e-5f * sums.y + FLT_MIN));
   float4 total = 0;

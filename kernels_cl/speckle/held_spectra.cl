@@ -83,19 +83,19 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
   const int pair = group_index(1);
   const size_t slot = 2 * (member * pairs + pair);
   const int2 origin = tile_origin(tiling, first_tile + member);
-  float2 values[2][8] = {{0}};
-  float2 totals = 0;
-#pragma unroll 1
+  float2 values[2][8];
+  float totals[2] = {0, 0};
+  UNROLL
   for (int part = 0; part < 2; ++part) {
     float points[16] = {0};
-    totals = (float2)(totals.y, 0);
     if (2 * pair + part < selection->used) {
-      totals.y = fold_frame(detail + (size_t)(2 * pair + part) * slab.rows * slab.width, slab,
-                            origin + convert_int2_rte(shifts[slot + part]), parity, window,
-                            (local float*)memory + get_local_id(0), points);
+      totals[part] = fold_frame(detail + (size_t)(2 * pair + part) * slab.rows * slab.width, slab,
+                                origin + convert_int2_rte(shifts[slot + part]), parity, window,
+                                (local float*)memory + get_local_id(0), points);
     }
     UNROLL
-    for (int n = 0; n < 16; ++n) values[n / 8][n % 8] = (float2)(values[n / 8][n % 8].y, points[n]);
+    for (int n = 0; n < 16; ++n)
+      values[n / 8][n % 8] = part ? (float2)(values[n / 8][n % 8].x, points[n]) : (float2)(points[n], 0);
   }
 #if FOLD > 1
   UNROLL
@@ -103,7 +103,7 @@ GROUP_KERNEL void transform_tiles(global const DETAIL* restrict detail, Slab sla
     const int2 turn = own_point(i / 8, i % 8) * parity;
     values[i / 8][i % 8] = times(values[i / 8][i % 8], conjugate(turns[TURNS / n * (turn.x + turn.y)]));
   }
-  const float2 zero = group_sum((float4)(totals, 0, 0), memory).xy;
+  const float2 zero = group_sum((float4)(totals[0], totals[1], 0, 0), memory).xy;
   barrier(CLK_LOCAL_MEM_FENCE);
   transform_held(values, held, turns);
 #else

@@ -22,7 +22,11 @@ INLINE int2 tile_origin(Tiling tiling, int tile) {
                 tile_start(tile / tiling.columns, tiling.rows, tiling.height, tiling.side));
 }
 
-INLINE int mirrored(int i, int length) { return clamp(min(max(i, -1 - i), 2 * length - 1 - i), 0, length - 1); }
+// In bits, since compilers spend seconds on loops with nested minima and maxima.
+INLINE int mirrored_at_zero(int i) { return i ^ (i >> 31); }
+INLINE int mirrored(int i, int length) {
+  return max(length - 1 - mirrored_at_zero(length - 1 - mirrored_at_zero(i)), 0);
+}
 
 INLINE int band_width(Band band) { return 2 * band.reach + 1; }
 INLINE int band_size(Band band) { return band_width(band) * (band.below + band.reach + 1); }

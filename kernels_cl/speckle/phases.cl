@@ -5,6 +5,7 @@
 
 #define WHOLE 1
 #define FIRST_RING 3
+#define MOST_SHARES 12
 
 INLINE int ring_end(int ring) { return ring * (ring + 1); }  // in squared bins
 INLINE bool is_known(int2 k, int known) { return squared(k) > 0 && squared(k) <= known; }
@@ -16,12 +17,13 @@ INLINE float2 phase_at(int2 k, bool is_wanted, global const float2* phases, Band
   return is_wanted ? phase * (float2)(1, side) : (float2)0;
 }
 
-// What the phases up to `known` say of the one at w, and the sum of their weights.
+// What the phases up to `known` say of the one at w, and the sum of their weights. It asks one of so many shares of the
+// steps.
 INLINE float3 votes_for(int2 w, int known, global const float2* phases, global const uint* restrict links, Band band,
-                        constant int2* steps) {
+                        constant int2* steps, int share, int shares) {
   float3 sum = 0;
-#pragma unroll 6
-  for (int i = 0; i < STEPS; ++i) {
+#pragma unroll 3
+  for (int i = share; i < STEPS; i += shares) {
     const int2 v = steps[i];
     const bool has_before = is_known(w - v, known);
     const bool has_after = is_known(w + v, known);
@@ -52,19 +54,31 @@ INLINE float amplitude_at(int2 w, global const float4* moments, Band band, globa
 }
 
 // Each of a tile's parts has a group, and two buffers of phases. `by_ring` lists the bins from the lowest frequency up.
+// A ring has few bins and must wait for the one before, so work-items share out each bin's steps.
 GROUP_KERNEL void grow_phases(global const uint* restrict links, global const float4* restrict moments, Band band,
                               constant int2* steps, global const int2* restrict by_ring,
                               global const int* restrict ring_starts, int rings, global float2* phases) {
+  local float2 votes[GROUP];
+  const int self = get_local_id(0);
   const int size = band_size(band);
   links += (size_t)group_index(0) * STEPS * size;
   moments += group_index(0) / PARTS * size;
   phases += (size_t)2 * group_index(0) * size;
   FOR_GROUP (i, size) phases[i] = phases[size + i] = unit(moments[i].xy);
   for (int ring = FIRST_RING; ring < rings; ++ring) {
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    FOR_GROUP (i, ring_starts[ring + 1] - ring_starts[ring]) {
-      const int2 w = by_ring[ring_starts[ring] + i];
-      phases[band_index(band, w)] = unit(votes_for(w, ring_end(ring - 1), phases, links, band, steps).xy);
+    for (int first = ring_starts[ring]; first < ring_starts[ring + 1]; first += GROUP) {
+      const int bins = min(ring_starts[ring + 1] - first, GROUP);
+      const int shares = min(GROUP / bins, MOST_SHARES);
+      const int2 w = by_ring[first + self % bins];
+      barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+      if (self < shares * bins)
+        votes[self] = votes_for(w, ring_end(ring - 1), phases, links, band, steps, self / bins, shares).xy;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (self < bins) {
+        float2 sum = 0;
+        for (int share = 0; share < shares; ++share) sum += votes[share * bins + self];
+        phases[band_index(band, w)] = unit(sum);
+      }
     }
   }
 }
@@ -76,7 +90,7 @@ INLINE float3 swept(int2 w, int part, int from, global const uint* restrict link
   global const float2* old = phases + (2 * part + from) * size;
   const float3 votes = squared(w) <= ring_end(FIRST_RING - 1)
                            ? (float3)(old[band_index(band, w)], 1)
-                           : votes_for(w, limit, old, links + part * STEPS * size, band, steps);
+                           : votes_for(w, limit, old, links + part * STEPS * size, band, steps, 0, 1);
   phases[(2 * part + 1 - from) * size + band_index(band, w)] = unit(votes.xy);
   return votes;
 }

@@ -7,6 +7,7 @@ namespace {
 
 /// An even number, which leaves the phases in the first of their two buffers.
 constexpr int sweeps_before_last = 4;
+constexpr int longest_run = 4;
 
 /// With y >= 0, row by row.
 std::vector<Bin> bins_within(int squared_radius) {
@@ -26,17 +27,39 @@ std::vector<Bin> half_of(std::vector<Bin> bins) {
   return bins;
 }
 
+/// Column by column.
+std::vector<Bin> steps_within(int depth) {
+  std::vector<Bin> steps = half_of(bins_within(depth * depth));
+  std::ranges::stable_sort(steps, {}, &Bin::x);
+  return steps;
+}
+
+/// As in bispectrum.cl.
+struct Run {
+  int first, count;
+};
+
+std::vector<Run> runs_of(const std::vector<Bin>& steps) {
+  std::vector<Run> runs;
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    if (i == 0 || steps[i].x != steps[i - 1].x || runs.back().count == longest_run) runs.push_back({i, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
 int ring_of(Bin bin) { return static_cast<int>(std::lround(std::hypot(bin.x, bin.y))); }
 
 }  // namespace
 
 std::int64_t PhaseRestorer::bytes_per_tile(const Aperture& aperture, int depth) {
-  return (2 * std::ssize(half_of(bins_within(depth * depth))) + 9) * aperture.band(depth).size() * 8;
+  return (2 * std::ssize(steps_within(depth)) + 9) * aperture.band(depth).size() * 8;
 }
 
 PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int depth, int batch)
-    : limit_(static_cast<int>(aperture.radius() * aperture.radius())) {
-  const std::vector<Bin> steps = half_of(bins_within(depth * depth));
+    : limit_(static_cast<int>(aperture.radius() * aperture.radius())),
+      rows_(std::min(device.tuned("speckle.rows", 2), 4)) {
+  const std::vector<Bin> steps = steps_within(depth);
   std::vector<float> squared_window = window_of(aperture.tile, tile_taper);
   for (float& value : squared_window) value *= value;
   const std::vector<Complex> along = normalised_spectrum(squared_window);
@@ -60,11 +83,13 @@ PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int
   masked_ = device.allocate(DType::complex64, {batch, aperture.band(depth).size()});
   halves_ = device.allocate(DType::float32, {batch, aperture.band(depth).size(), 4});
 
-  int chunk = std::min(device.tuned("speckle.chunk", 12), count);
-  while (count % chunk != 0) --chunk;
-  chunks_ = count / chunk;
-  bispectrum_ = device.program("speckle/bispectrum.cl", {{"STEPS", count}, {"CHUNK", chunk}})
-                    .kernel("bispectrum", {device.tuned("speckle.bispectrum_group", 128)});
+  std::vector<Bin> columns = bins_within(limit_);
+  std::erase_if(columns, [&](Bin top) { return top.y % rows_ != 0; });
+  columns_ = put_records(device, columns);
+  runs_ = put_records(device, runs_of(steps));
+  // A group has several runs, which find each other's bins in the cache.
+  bispectrum_ = device.program("speckle/bispectrum.cl", {{"STEPS", count}, {"RUN", longest_run}, {"ROWS", rows_}})
+                    .kernel("bispectrum", {32, divide_up(device.tuned("speckle.bispectrum_group", 128), 32)});
   const Program program =
       device.program("speckle/phases.cl", {{"STEPS", count}, {"GROUP", device.group_size("speckle.ring_group", 128)}});
   grow_ = program.kernel("grow_phases");
@@ -76,10 +101,12 @@ PhaseRestorer::PhaseRestorer(const Device& device, const Aperture& aperture, int
 void PhaseRestorer::enqueue(Queue& queue, const TileSpectra& spectra, const DeviceArray& selection,
                             const DeviceArray& noises, int count) const {
   const int bins = by_row_.shape()[0], size = spectra.band().size();
+  const int columns = columns_.shape()[0];
+  const int runs = runs_.shape()[0];
   const double steps = steps_.shape()[0], slots = spectra.spectra().shape()[1];
-  queue.launch(bispectrum_, costing(50 * steps / chunks_ * (slots + 4), {bins, chunks_, count}), spectra.spectra(),
-               spectra.moments(), spectra.band(), spectra.spectra().shape()[1], selection, by_row_, bins, steps_,
-               couplings_, noises, links_);
+  queue.launch(bispectrum_, costing(40 * longest_run * rows_ * (slots + 4), {columns, runs, count}), spectra.spectra(),
+               spectra.moments(), spectra.band(), spectra.spectra().shape()[1], selection, columns_, columns, runs_,
+               runs, steps_, couplings_, noises, links_);
   queue.launch(grow_, grow_.groups({std::int64_t{3} * count}, 300 * steps * bins), links_, spectra.moments(),
                spectra.band(), steps_, by_ring_, ring_starts_, ring_starts_.shape()[0] - 1, phases_);
   for (int sweep = 0; sweep < sweeps_before_last; ++sweep) {

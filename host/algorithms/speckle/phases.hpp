@@ -21,8 +21,8 @@ class PhaseRestorer {
 
  private:
   int limit_;
-  int chunks_ = 0;
-  DeviceArray steps_, couplings_, by_row_, by_ring_, ring_starts_, links_, phases_, masked_, halves_;
+  int rows_ = 0;
+  DeviceArray steps_, couplings_, columns_, runs_, by_row_, by_ring_, ring_starts_, links_, phases_, masked_, halves_;
   Kernel bispectrum_, grow_, sweep_, mask_, pair_;
 };
 

@@ -91,6 +91,7 @@ TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms 
   if (!holds_spectra(device, transforms_.side)) {
     // Now, while there is memory for it.
     transforms_.plan();
+    plan_cutting();
     return;
   }
   turns_ = put_turns(device);
@@ -98,6 +99,13 @@ TileSpectra::TileSpectra(const Device& device, const Tiling& tiling, Transforms 
   const Program program = device.program("speckle/held_spectra.cl", macros_);
   transform_ = program.kernel("transform_tiles");
   sum_ = program.kernel("sum_moments", {128});
+}
+
+void TileSpectra::plan_cutting() const {
+  const Program program = device_.program("speckle/cut.cl", macros_);
+  cut_ = program.kernel("cut_tiles", {device_.tuned("speckle.cut_group", 256)});
+  gather_ = program.kernel("gather_band", {device_.tuned("speckle.gather_group", 64)});
+  turn_ = program_of(device_, "rotation").kernel("turn_transforms", {256});
 }
 
 void TileSpectra::enqueue_held(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts) const {
@@ -121,21 +129,18 @@ void TileSpectra::enqueue_spectra(Queue& queue, const Detail& detail, Batch batc
                                   float angle) const {
   if (!transform_.empty() && angle == 0) return enqueue_held(queue, detail, batch, shifts);
   constexpr int rows_per_item = 4;
-  const Program program = device_.program("speckle/cut.cl", macros_);
+  if (cut_.empty()) plan_cutting();
   const auto [first, count] = batch;
   const Transforms& each = transforms_;
-  queue.launch(program.kernel("cut_tiles", {device_.tuned("speckle.cut_group", 256)}),
-               costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values, detail.slab,
-               tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
+  queue.launch(cut_, costing(2000, {each.side * each.side / rows_per_item, each.pairs, count}), detail.values,
+               detail.slab, tiling_, first, each.pairs, detail.selection, shifts, window_, each.input);
   each.run(queue);
   if (angle != 0) {
-    queue.launch(program_of(device_, "rotation").kernel("turn_transforms", {256}),
-                 costing(3000, {std::int64_t{each.side} * each.side, each.pairs, count}), each.output, each.side,
+    queue.launch(turn_, costing(3000, {std::int64_t{each.side} * each.side, each.pairs, count}), each.output, each.side,
                  each.pairs, angle, detail.slots, detail.selection, each.input);
   }
-  queue.launch(program.kernel("gather_band", {device_.tuned("speckle.gather_group", 64)}),
-               costing(180.0 * each.pairs, {band_.size(), count}), angle != 0 ? each.input : each.output, each.pairs,
-               detail.selection, leak_, window_sum_, band_, shifts, spectra_, moments_);
+  queue.launch(gather_, costing(180.0 * each.pairs, {band_.size(), count}), angle != 0 ? each.input : each.output,
+               each.pairs, detail.selection, leak_, window_sum_, band_, shifts, spectra_, moments_);
 }
 
 Aligner::Aligner(const Device& device, Transforms transforms, Band band, double radius)
@@ -150,6 +155,7 @@ Aligner::Aligner(const Device& device, Transforms transforms, Band band, double 
   cross_ = program.kernel("cross_spectra", {256});
   find_peaks_ = program.kernel("find_peaks");
   centre_ = program.kernel("centre_shifts");
+  sharpness_ = program.kernel("sum_sharpness");
   rate_ = program.kernel("rate_frames");
   cohere_ = program.kernel("measure_coherence", {64});
   if (transforms_.side != held_side || !holds_transforms(device)) return;
@@ -184,8 +190,9 @@ void Aligner::rate(Queue& queue, const DeviceArray& spectra, const DeviceArray& 
                    int count) const {
   const int slots = 2 * transforms_.pairs;
   weigh(queue, moments, count);
-  queue.launch(rate_, rate_.groups({count}, 60.0 * slots * band_.size()), spectra, moments, band_, radius_, selection,
-               slots, ratings_);
+  queue.launch(sharpness_, sharpness_.groups({slots, count}, 100.0 * band_.size()), spectra, moments, band_, radius_,
+               selection, slots, ratings_);
+  queue.launch(rate_, rate_.groups({count}, 200.0 * slots), selection, slots, ratings_);
   queue.launch(cohere_, costing(40.0 * slots + 500, {band_.size(), count}), spectra, ratings_, band_, selection, slots,
                powers_);
 }

@@ -53,6 +53,7 @@ class TileSpectra {
   const DeviceArray& moments() const { return moments_; }
 
  private:
+  void plan_cutting() const;
   void enqueue_held(Queue& queue, const Detail& detail, Batch batch, const DeviceArray& shifts) const;
 
   Device device_;
@@ -64,6 +65,8 @@ class TileSpectra {
   DeviceArray window_, leak_, spectra_, moments_, turns_, probes_;
   /// Only where the transforms are done inside a kernel.
   Kernel transform_, sum_;
+  /// There, these wait for the first field that turns.
+  mutable Kernel cut_, gather_, turn_;
 };
 
 /// Finds the shifts that align each frame with the sum of the others, from a low band of their spectra.
@@ -91,7 +94,7 @@ class Aligner {
   Band band_;
   float radius_;
   DeviceArray ratings_, powers_, turns_;
-  Kernel weigh_, align_, cross_, find_peaks_, centre_, rate_, cohere_;
+  Kernel weigh_, align_, cross_, find_peaks_, centre_, sharpness_, rate_, cohere_;
 };
 
 }  // namespace opticl::speckle

@@ -68,9 +68,9 @@ class Observatory {
         whole_(aperture.band(0)),
         low_(aperture.low_band()),
         side_(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fine_ * (aperture.limit + whole_.reach + 1))))),
-        telescope_(device, screens, side_, fine_ * aperture.limit, aperture.obscuration, 0, backend, efficiencies),
         aligner_(device, plan_transforms(device, 1, screens / 2, tile_ / 2, backend), low_, aperture.low_radius()),
         program_(program_of(device, "model")),
+        telescope_(device, screens, side_, fine_ * aperture.limit, aperture.obscuration, 0, backend, efficiencies),
         selection_(put_records<Selection>(device, {{screens}})),
         turns_(put_turns(device)),
         centres_(allocate_records<Complex>(device, screens)),
@@ -150,9 +150,10 @@ class Observatory {
   int tile_, fine_;
   Band whole_, low_;
   int side_;
-  Telescope telescope_;
   Aligner aligner_;
   Program program_;
+  /// Its transforms wait for their compiler, so it follows those that need not.
+  Telescope telescope_;
   DeviceArray selection_, turns_, centres_, shifts_, spectra_, moments_, transfers_;
   Numbers still_;
 };
