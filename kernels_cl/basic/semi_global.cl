@@ -18,8 +18,8 @@ INLINE int4 next_place(int4 place, int2 direction, int width, int pitch) {
 // What a step needs is loaded AHEAD steps before it is taken; with restrict, compilers would put that off. Beyond a
 // path's end it is that of the tile's last pixel.
 #define LOAD_STEP(k)                                                                      \
-  pixels[k] = min((uint)place.y, last_pixel), afresh[k] = place.w;                        \
-  fetched[k] = costs[(size_t)pixels[k] * runs];                                           \
+  pixels[k] = min((uint)place.y, last_pixel) * runs, afresh[k] = place.w;                 \
+  fetched[k] = costs[pixels[k]];                                                          \
   greys[k] = guide[min((uint)place.z, last_grey)];                                        \
   if (WINDOWED) next_windows[k] = windows[min((uint)place.z, last_grey) / WINDOW_PIXELS]; \
   place = next_place(place, direction, tile.width, pitch);
@@ -89,7 +89,7 @@ GROUP_KERNEL void aggregate(PATH_VOLUMES(global uint4*), global const uint4* cos
     UNROLL
     for (int k = 0; k < AHEAD; ++k) {
       const uint4 cost = fetched[k];
-      const size_t here = (size_t)pixels[k] * runs;
+      const size_t here = pixels[k];
       const int jump = afresh[k] ? 0 : jumps[abs((int)(greys[k] - grey))];
       grey = greys[k];
       const ulong last_window = window;

@@ -1,7 +1,8 @@
-// Cost volumes (H, W, 16 * runs) of bytes. Several lanes share a pixel, each with CHUNKS of its runs of 16 levels. With
-// ONE_LANE, a work-item has all of them, which are at most CHUNKS.
+// Cost volumes (H, W, 16 * runs) of bytes. Several lanes share a pixel, each with CHUNKS of its runs of 16 levels.
+// Where MOST_LANES is 1, a work-item has all of them, which are at most CHUNKS.
 #include "common/reduce.cl"
 
+#define ONE_LANE (MOST_LANES == 1)
 #define Levels JOIN(LEVEL, 16)
 #define IOTA ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 
@@ -20,19 +21,20 @@ typedef struct {
 typedef struct {
   int lanes, chunks, group_pixels;
   int pixel, lane;
-  // Where its pixel's words start in local memory. They are padded to whole vectors.
+  // Where its pixel's words start in local memory. They are padded to MOST_LANES, a multiple of 8.
   int first_word;
 } Seat;
 
-#define LANE_WORDS (4 * GROUP)
+// A pixel has two lanes or more, and more than half of MOST_LANES if that is above 8.
+#define LANE_WORDS (ONE_LANE ? 1 : MOST_LANES * (GROUP / (MOST_LANES > 8 ? MOST_LANES / 2 + 1 : 2) + 1))
 
 // All must call. It pads `shared`, which is two sets of LANE_WORDS.
 INLINE Seat take_seat(int runs, local int* shared) {
   const int lanes = ONE_LANE ? 1 : runs / CHUNKS;
   const int pixel = (int)get_local_id(0) / lanes;
   const int lane = (int)get_local_id(0) % lanes;
-  const Seat seat = {lanes, ONE_LANE ? runs : CHUNKS, GROUP / lanes, pixel, lane, pixel * ((lanes + 3) & ~3)};
-  FOR_GROUP (i, ONE_LANE ? 0 : 2 * LANE_WORDS) shared[i] = INT_MAX;
+  const Seat seat = {lanes, ONE_LANE ? runs : CHUNKS, GROUP / lanes, pixel, lane, pixel * MOST_LANES};
+  FOR_GROUP (i, 2 * LANE_WORDS) shared[i] = INT_MAX;
   barrier(CLK_LOCAL_MEM_FENCE);
   return seat;
 }
@@ -58,17 +60,16 @@ INLINE int16 keys_of(const PathSums* paths, size_t pixel, int runs, int chunk) {
 
 // The least value among a pixel's lanes. All must call, and use another `shared` before they use this one again.
 INLINE int least_of_lanes(int value, Seat seat, local int* shared) {
-#if ONE_LANE
-  return value;
-#else
+#if !ONE_LANE
   shared[seat.first_word + seat.lane] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
-  local const int4* fours = (local const int4*)(shared + seat.first_word);
-  int4 least = min(fours[0], fours[seat.lanes > 4]);
-#pragma unroll 1
-  for (int i = 2; 4 * i < seat.lanes; ++i) least = min(least, fours[i]);
-  return min(min(least.x, least.y), min(least.z, least.w));
+  UNROLL
+  for (int i = 0; i < MOST_LANES / 4; ++i) {
+    const int4 four = ((local const int4*)(shared + seat.first_word))[i];
+    value = min(min(value, min(four.x, four.y)), min(four.z, four.w));
+  }
 #endif
+  return value;
 }
 
 // The least sum among a pixel's levels that are further than `apart` from `level`. Its lanes call, as above.

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <opticl/io.hpp>
 
+#include <opticl/timeline.hpp>
+
 #include "algorithms/common/semi_global.hpp"
 #include "algorithms/stereo/matcher.hpp"
 #include "algorithms/stereo/speckles.hpp"
@@ -42,8 +44,13 @@ Score score(const HostArray& result, const std::vector<double>& truth, double to
 TEST_CASE("aggregation equals its recurrence, however the levels are shared out") {
   constexpr int width = 37, height = 23;
   const HostArray guide = random_array(DType::uint8, {height, width}, 2);
-  for (const auto& [levels, lanes, paths, per_word, ahead] :
-       {std::tuple(48, 1, 8, 1, 1), {48, 32, 8, 1, 1}, {96, 2, 4, 1, 2}, {96, 2, 8, 2, 3}, {128, 32, 8, 2, 4}}) {
+  for (const auto& [levels, lanes, paths, per_word, ahead] : {std::tuple(48, 1, 8, 1, 1),
+                                                              {48, 32, 8, 1, 1},
+                                                              {176, 32, 8, 2, 2},
+                                                              {304, 32, 4, 1, 2},
+                                                              {96, 2, 4, 1, 2},
+                                                              {96, 2, 8, 2, 3},
+                                                              {128, 32, 8, 2, 4}}) {
     const Device on = device_with({.tuning = {{"sgm.lanes", lanes},
                                               {"sgm.group", 32},
                                               {"sgm.levels_per_word", per_word},
@@ -65,6 +72,23 @@ TEST_CASE("aggregation equals its recurrence, however the levels are shared out"
                         return !upright ? 32 : dy == 0 ? 96 : dy == rise ? 2 : 32;
                       },
                       [&](int a, int b) { return 32 + 158 * 40 / (40 + std::abs(grey[a] - grey[b])); }));
+  }
+}
+
+TEST_CASE("a new range of disparities compiles nothing") {
+  const HostArrays pair = scene({.size = {40, 200}, .disparities = {0, 30}});
+  for (const int lanes : {1, 32}) {
+    const auto timeline = std::make_shared<Timeline>();
+    const Device on = device_with({.timeline = timeline, .tuning = {{"sgm.lanes", lanes}, {"sgm.ahead", 1}}});
+    const auto programs = [&](double highest) {
+      const Match planned(on, std::vector{pair[0].spec(), pair[1].spec()}, {{}, Interval{0, highest}});
+      return std::ranges::count_if(timeline->spans(), [](const Timeline::Span& span) {
+        return span.category == "compile" || span.category == "cache";
+      });
+    };
+    const auto first = programs(63);
+    CHECK(first > 0);
+    for (const double highest : {7, 79, 127}) CHECK(programs(highest) == first);
   }
 }
 

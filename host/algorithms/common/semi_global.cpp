@@ -11,7 +11,8 @@ namespace opticl {
 namespace {
 
 constexpr int margin = 48;
-/// Ranges up to this many runs share one program on a CPU.
+/// Ranges share one program up to so many lanes on a GPU, and so many runs on a CPU. Beyond, each doubling has its own.
+constexpr unsigned usual_lanes = 8;
 constexpr unsigned usual_runs = 16;
 
 int longest_part(int length, int parts) { return std::min(divide_up(length, parts) + 2 * margin, length); }
@@ -50,12 +51,12 @@ SemiGlobal::SemiGlobal(const Device& device, int width, int height, int levels, 
     : path_count_(paths), windows_(std::move(windows)) {
   // A CPU does best with one work-item to a path, and narrow vectors.
   const int most_lanes = device.group_size("sgm.lanes", 32);
-  const int runs = divide_up(levels, 16);
+  const int runs = std::max(divide_up(levels, 16), std::min(most_lanes, 2));
   const int each = divide_up(runs, most_lanes);
   lanes_ = divide_up(runs, each);
   chunks_ = lanes_ * each;
   group_ = std::max(device.group_size("sgm.group", 128), most_lanes);
-  macros_ = {{"ONE_LANE", most_lanes == 1},
+  macros_ = {{"MOST_LANES", most_lanes == 1 ? 1 : std::max(std::bit_ceil<unsigned>(lanes_), usual_lanes)},
              {"CHUNKS", most_lanes == 1 ? std::max(std::bit_ceil<unsigned>(each), usual_runs) : each},
              {"GROUP", group_},
              {"PATHS", paths},
