@@ -1,6 +1,8 @@
 // Refocusing by bilinear sampling, in two passes. The views of one column of the grid share their horizontal shift,
 // so they are first moved vertically and added up; then those sums are moved horizontally.
 // With WEIGHTS, the last channel weighs the others, and LANES is the number of channels.
+// Both kernels state their groups' sizes, or NVIDIA's compiler would save registers by loading one row at a time.
+#include "common/reduce.cl"
 #include "common/vendor.cl"
 
 // A view's sample lies `whole + fraction` pixels further along the axis.
@@ -49,9 +51,10 @@ INLINE void load_lanes(global const SOURCE* from, float* values) {
 
 // A work-item has ROWS rows of LANES values. `shifts` holds each plane's V vertical and U horizontal shifts.
 // `sums` is (planes, U, H, pitch), and `counts` has the views in each of its rows.
-kernel void add_columns(global const SOURCE* restrict views, Field field, global const Shift* restrict shifts,
-                        global const int* restrict used, int first_plane, int planes, global float* restrict sums,
-                        global int* restrict counts) {
+kernel __attribute__((reqd_work_group_size(COLUMNS_WIDTH, COLUMNS_HEIGHT, 1))) void add_columns(
+    global const SOURCE* restrict views, Field field, global const Shift* restrict shifts,
+    global const int* restrict used, int first_plane, int planes, global float* restrict sums,
+    global int* restrict counts) {
   const int plane = get_global_id(1) % planes, y = get_global_id(1) / planes * ROWS, u = get_global_id(2);
   if (get_global_id(0) * LANES >= field.row_values || y >= field.height) return;
   const int x = min((int)get_global_id(0) * LANES, field.pitch - LANES);
@@ -116,14 +119,13 @@ kernel void add_columns(global const SOURCE* restrict views, Field field, global
   }
 }
 
-INLINE float blend(global const float* line, int left, int right, float fraction) {
-  const float first = line[left], second = line[right];
-  return fraction > 0 ? first + fraction * (second - first) : first;
+INLINE float blend(float2 pair, float fraction) {
+  return fraction > 0 ? pair.x + fraction * (pair.y - pair.x) : pair.x;
 }
 
 // A work-item has one value of each of JOINED_ROWS rows.
-kernel void add_rows(global const float* restrict sums, global const int* restrict counts, Field field,
-                     global const Shift* restrict shifts, int first_plane, global float* restrict stack) {
+GROUP_KERNEL void add_rows(global const float* restrict sums, global const int* restrict counts, Field field,
+                           global const Shift* restrict shifts, int first_plane, global float* restrict stack) {
   const int kept = WEIGHTS ? field.row_values / LANES * (LANES - 1) : field.row_values;
   const int i = get_global_id(0), y = get_global_id(1) * JOINED_ROWS, plane = get_global_id(2);
   if (i >= kept || y >= field.height) return;
@@ -132,19 +134,24 @@ kernel void add_rows(global const float* restrict sums, global const int* restri
   float totals[JOINED_ROWS] = {0}, weights[JOINED_ROWS] = {0};
   const size_t first_row = (size_t)plane * field.grid_columns * field.height + y;
   sums += first_row * field.pitch, counts += first_row;
-#pragma unroll 1
+#pragma unroll 2
   for (int u = 0; u < field.grid_columns; ++u, sums += field.height * field.pitch, counts += field.height) {
     const Shift across = shifts[u];
     const int left = x + across.whole * field.channels, right = across.fraction > 0 ? left + field.channels : left;
     const bool inside = left >= 0 && right < field.row_values;
-    const int2 pair = inside ? (int2)(left, right) : (int2)x;
+    float2 values[JOINED_ROWS];
+    float2 shares[JOINED_ROWS];
     UNROLL
     for (int j = 0; j < JOINED_ROWS; ++j) {
       const int row = min(j, field.height - 1 - y);
-      global const float* line = sums + row * field.pitch;
-      const float value = blend(line, pair.x, pair.y, across.fraction),
-                  weight = WEIGHTS ? blend(line + to_weight, pair.x, pair.y, across.fraction) : counts[row];
-      totals[j] += inside ? value : 0, weights[j] += inside ? weight : 0;
+      const uint2 at = row * field.pitch + convert_uint2(inside ? (int2)(left, right) : (int2)x);
+      values[j] = (float2)(sums[at.x], sums[at.y]);
+      shares[j] = WEIGHTS ? (float2)(sums[at.x + to_weight], sums[at.y + to_weight]) : (float2)counts[row];
+    }
+    UNROLL
+    for (int j = 0; j < JOINED_ROWS; ++j) {
+      totals[j] += inside ? blend(values[j], across.fraction) : 0;
+      weights[j] += !inside ? 0 : WEIGHTS ? blend(shares[j], across.fraction) : shares[j].x;
     }
   }
   stack += ((size_t)(first_plane + plane) * field.height + y) * kept + i;

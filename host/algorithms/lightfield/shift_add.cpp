@@ -71,6 +71,8 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
     }
   }
   shifts_ = put_records(device, shifts);
+  const int group = device.group_size("shift_add.group", 128);
+  const int width = std::min(group, 32);
   const Program program = device.program("lightfield/shift_add.cl", {{"SOURCE", field.dtype},
                                                                      {"IS_FLOAT", !is_integer(field.dtype)},
                                                                      {"ROWS", rows_per_item_},
@@ -78,10 +80,13 @@ ShiftAdd::ShiftAdd(const Device& device, const LightField& field, int planes, co
                                                                      {"LANES", lanes_},
                                                                      {"ALIGNED", lanes_ > 1 && pitch_ % lanes_ == 0},
                                                                      {"WEIGHTS", options.weights},
+                                                                     {"GROUP", group},
+                                                                     {"COLUMNS_WIDTH", width},
+                                                                     {"COLUMNS_HEIGHT", group / width},
                                                                      {"ROUNDED_DIVISION", 1}});
   // A group has several planes, which read nearly the same rows.
-  add_columns_ = program.kernel("add_columns", {32, device.tuned("shift_add.group", 128) / 32});
-  add_rows_ = program.kernel("add_rows", {128});
+  add_columns_ = program.kernel("add_columns");
+  add_rows_ = program.kernel("add_rows");
   if (!padded_.empty()) pad_.emplace(device, field);
 }
 
