@@ -1,5 +1,5 @@
 // Lowe's scale-invariant features, with the descriptors' square roots that Arandjelovic and Zisserman propose.
-#include "common/base.cl"
+#include "common/reduce.cl"
 #include "orientation/records.cl"
 
 // Of a picture whose values span 1. Stronger extrema are preferred anyway, so this only keeps out rounding.
@@ -34,31 +34,40 @@ kernel void resample_grey(global const SOURCE* picture, int width, int height, i
   pyramid[y * octave.stride + x] = sum * gain / (side * side);
 }
 
-// Both passes take eight columns at a time. The rows that the first writes have `margin` copies of their end values.
+#if COLUMNS == 1
+#define Columns float
+#define load_columns(place) *(place)
+#else
+#define Columns JOIN(float, COLUMNS)
+#define load_columns(place) LOAD_UNALIGNED(Columns, place)
+#endif
+
+// Both passes take COLUMNS columns at a time. The rows that the first writes have `margin` copies of their end values.
 kernel void blur_columns(global const float* pyramid, Octave octave, int level, constant float* weights, int radius,
                          int margin, global float* rows) {
-  const int x = 8 * get_global_id(0), y = get_global_id(1);
+  const int x = COLUMNS * get_global_id(0);
+  const int y = get_global_id(1);
   if (x >= octave.stride || y >= octave.height) return;
   global const float* column = pyramid + level_start(octave, level) + x;
-  float8 sum = weights[0] * vload8(0, column + y * octave.stride);
+  Columns sum = weights[0] * load_columns(column + y * octave.stride);
   for (int k = 1; k <= radius; ++k)
-    sum += weights[k] * (vload8(0, column + max(y - k, 0) * octave.stride) +
-                         vload8(0, column + min(y + k, octave.height - 1) * octave.stride));
+    sum += weights[k] * (load_columns(column + max(y - k, 0) * octave.stride) +
+                         load_columns(column + min(y + k, octave.height - 1) * octave.stride));
   global float* target = rows + y * (octave.stride + 2 * margin) + margin + x;
-  vstore8(sum, 0, target);
-  for (int k = 1; x == 0 && k <= radius; ++k) target[-k] = sum.s0;
-  for (int k = 1; x + 8 == octave.stride && k <= radius; ++k) target[7 + k] = sum.s7;
+  *(global Columns*)target = sum;
+  for (int k = 1; x == 0 && k <= radius; ++k) target[-k] = target[0];
+  for (int k = 1; x + COLUMNS == octave.stride && k <= radius; ++k) target[COLUMNS - 1 + k] = target[COLUMNS - 1];
 }
 
 kernel void blur_rows(global const float* rows, Octave octave, int level, constant float* weights, int radius,
                       int margin, global float* pyramid) {
-  const int x = 8 * get_global_id(0), y = get_global_id(1);
+  const int x = COLUMNS * get_global_id(0);
+  const int y = get_global_id(1);
   if (x >= octave.stride || y >= octave.height) return;
   global const float* row = rows + y * (octave.stride + 2 * margin) + margin + x;
-  float8 sum = weights[0] * LOAD_UNALIGNED(float8, row);
-  for (int k = 1; k <= radius; ++k)
-    sum += weights[k] * (LOAD_UNALIGNED(float8, row - k) + LOAD_UNALIGNED(float8, row + k));
-  vstore8(sum, 0, pyramid + level_start(octave, level) + y * octave.stride + x);
+  Columns sum = weights[0] * load_columns(row);
+  for (int k = 1; k <= radius; ++k) sum += weights[k] * (load_columns(row - k) + load_columns(row + k));
+  *(global Columns*)(pyramid + level_start(octave, level) + y * octave.stride + x) = sum;
 }
 
 kernel void start_octave(Octave before, Octave octave, global float* pyramid) {
@@ -121,41 +130,63 @@ INLINE float2 gradient_at(global const float* gaussian, Octave octave, float2 pl
   return (float2)(pixel[1] - pixel[-1], pixel[octave.stride] - pixel[-octave.stride]);
 }
 
-// `shift` is where the first pixel of every octave lies in the picture.
-kernel void find_angles(global const float* pyramid, constant Octave* octaves, global const Extremum* extrema,
-                        int count, int room, float shift, global float4* features) {
-  const int i = get_global_id(0);
-  if (i >= room) return;
-  if (i >= count) {
-    features[i] = NAN;
-    return;
-  }
-  const Extremum extremum = extrema[i];
-  const Octave octave = octaves[extremum.octave];
+// The votes of one of LANES shares of the pixels about an extremum, in `bins` that are GROUP apart.
+INLINE void vote_for_angles(global const float* pyramid, Octave octave, Extremum extremum, int lane,
+                            local float* bins) {
   global const float* gaussian = pyramid + level_start(octave, extremum.level + 0.5f);
   const float2 centre = (float2)(extremum.x, extremum.y);
   const float sigma = sigma_of(extremum);
-  float bins[ANGLE_BINS];
-  for (int bin = 0; bin < ANGLE_BINS; ++bin) bins[bin] = 0;
-  const int reach = 4 * sigma, side = 2 * reach + 1;
-  for (int k = 0; k < side * side; ++k) {
-    const float2 pixel = rint(centre) + (float2)(k % side - reach, k / side - reach), offset = (pixel - centre) / sigma;
+  const int reach = 4 * sigma;
+  const int side = 2 * reach + 1;
+  for (int k = lane; k < side * side; k += LANES) {
+    const float2 pixel = rint(centre) + (float2)(k % side - reach, k / side - reach);
+    const float2 offset = (pixel - centre) / sigma;
     if (dot(offset, offset) > 16) continue;
     const float2 gradient = gradient_at(gaussian, octave, pixel);
     const float weight = sqrt(dot(gradient, gradient)) * exp(-dot(offset, offset) / 4.5f);
     const float position = (atan2pi(gradient.y, gradient.x) + 2) * (ANGLE_BINS / 2);
-    const int bin = position;
-    bins[bin % ANGLE_BINS] += weight * (1 + bin - position);
-    bins[(bin + 1) % ANGLE_BINS] += weight * (position - bin);
+    const uint bin = position;
+    bins[bin % ANGLE_BINS * GROUP] += weight * (1 + bin - position);
+    bins[(bin + 1) % ANGLE_BINS * GROUP] += weight * (position - bin);
   }
-#define BIN(k) bins[((k) + ANGLE_BINS) % ANGLE_BINS]
+}
+
+INLINE float commonest_angle(local const float* bins) {
+#define BIN(k) bins[((k) + ANGLE_BINS) % ANGLE_BINS * GROUP]
 #define SMOOTH(k) (BIN(k - 2) + BIN(k + 2) + 3 * (BIN(k - 1) + BIN(k + 1)) + 4 * BIN(k))
   int best = 0;
-  for (int bin = 1; bin < ANGLE_BINS; ++bin) best = SMOOTH(bin) > SMOOTH(best) ? bin : best;
-  const float before = SMOOTH(best - 1), after = SMOOTH(best + 1);
-  const float fraction = 0.5f * (after - before) / fmax(2 * SMOOTH(best) - before - after, FLT_MIN);
-  features[i] =
-      (float4)(centre * octave.step + shift, sigma * octave.step, (best + fraction) * 2 * M_PI_F / ANGLE_BINS);
+  float top = SMOOTH(0);
+  for (int bin = 1; bin < ANGLE_BINS; ++bin) {
+    if (SMOOTH(bin) > top) best = bin;
+    top = fmax(top, SMOOTH(bin));
+  }
+  const float before = SMOOTH(best - 1);
+  const float after = SMOOTH(best + 1);
+  const float fraction = 0.5f * (after - before) / fmax(2 * top - before - after, FLT_MIN);
+  return (best + fraction) * 2 * M_PI_F / ANGLE_BINS;
+}
+
+// LANES work-items share a feature. `shift` is where the first pixel of every octave lies in the picture.
+GROUP_KERNEL void find_angles(global const float* pyramid, constant Octave* octaves, global const Extremum* extrema,
+                              int count, int room, float shift, global float4* features) {
+  local float votes[ANGLE_BINS * GROUP];
+  const int i = get_global_id(0) / LANES;
+  const int lane = get_local_id(0) % LANES;
+  local float* bins = votes + get_local_id(0) - lane;
+  const Extremum extremum = extrema[i < count ? i : 0];
+  const Octave octave = octaves[i < count ? extremum.octave : 0];
+  for (int bin = 0; bin < ANGLE_BINS; ++bin) bins[bin * GROUP + lane] = 0;
+  if (i < count) vote_for_angles(pyramid, octave, extremum, lane, bins + lane);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int bin = lane; bin < ANGLE_BINS; bin += LANES) {
+    float sum = 0;
+    for (int other = 0; other < LANES; ++other) sum += bins[bin * GROUP + (other + lane) % LANES];
+    bins[bin * GROUP] = sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (lane > 0 || i >= room) return;
+  const float2 place = (float2)(extremum.x, extremum.y) * octave.step + shift;
+  features[i] = i < count ? (float4)(place, sigma_of(extremum) * octave.step, commonest_angle(bins)) : (float4)NAN;
 }
 
 // One work-item sums a cell's gradients in eight directions, over a tent that reaches the next cells' middles.

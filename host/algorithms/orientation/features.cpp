@@ -44,23 +44,32 @@ HostArray gaussian_weights(double sigma) {
 }
 
 /// Each part's strongest first, then each part's second, and so on.
-std::vector<Extremum> spread(std::vector<Extremum> extrema, const std::vector<Octave>& octaves, int count) {
-  // The device lists them in any order.
-  std::ranges::sort(extrema, {}, [](const Extremum& each) { return std::tuple(-each.strength, each.y, each.x); });
+std::vector<Extremum> spread(const std::vector<Extremum>& extrema, const std::vector<Octave>& octaves,
+                             std::size_t count) {
   const double side = std::sqrt(1.0 * octaves[0].width * octaves[0].height / picture_parts);
-  const int columns = static_cast<int>(octaves[0].width / side) + 1;
-  std::vector<int> taken(static_cast<std::size_t>(columns) * (static_cast<int>(octaves[0].height / side) + 1));
-  std::vector<std::pair<int, int>> order;
+  const auto columns = static_cast<std::size_t>(octaves[0].width / side) + 1;
+  std::vector<std::vector<Extremum>> parts(columns * (static_cast<std::size_t>(octaves[0].height / side) + 1));
   for (const Extremum& each : extrema) {
     const double zoom = (1 << each.octave) / side;
-    const int part = static_cast<int>(each.y * zoom) * columns + static_cast<int>(each.x * zoom);
-    order.emplace_back(taken[part]++, static_cast<int>(order.size()));
+    parts[static_cast<int>(each.y * zoom) * columns + static_cast<int>(each.x * zoom)].push_back(each);
   }
-  std::ranges::sort(order);
-  order.resize(std::min<std::size_t>(order.size(), count));
+  // The device lists them in any order. Heaps put only those in order that are taken.
+  const auto weaker = [](const Extremum& a, const Extremum& b) {
+    return std::tie(a.strength, b.y, b.x) < std::tie(b.strength, a.y, a.x);
+  };
+  for (auto& part : parts) std::ranges::make_heap(part, weaker);
   std::vector<Extremum> chosen;
-  chosen.reserve(order.size());
-  for (const auto& [turn, index] : order) chosen.push_back(extrema[index]);
+  while (chosen.size() < std::min(count, extrema.size())) {
+    const std::ptrdiff_t earlier = std::ssize(chosen);
+    for (auto& part : parts) {
+      if (part.empty()) continue;
+      chosen.push_back(part.front());
+      std::ranges::pop_heap(part, weaker);
+      part.pop_back();
+    }
+    std::sort(chosen.rbegin(), chosen.rend() - earlier, weaker);
+  }
+  chosen.resize(std::min(chosen.size(), count));
   return chosen;
 }
 
@@ -78,7 +87,7 @@ const Declaration<FeatureOptions>& Features::declaration() {
 
 struct Features::Plan {
   void blur(Queue& queue, const Octave& octave, int from, int to) const {
-    const Extent work{octave.stride / 8, octave.height};
+    const Extent work{octave.stride / columns, octave.height};
     const int radius = weights[to].shape()[0] - 1;
     queue.launch(blur_columns, work, pyramid, octave, from, weights[to], radius, blur_margin, rows);
     queue.launch(blur_rows, work, rows, octave, to, weights[to], radius, blur_margin, pyramid);
@@ -101,6 +110,9 @@ struct Features::Plan {
     return {records_of<Extremum>(table).begin(), records_of<Extremum>(table).end()};
   }
 
+  /// What a work-item of a blur takes, and the work-items that find one angle.
+  int columns = 1;
+  int lanes = 1;
   std::vector<Octave> octaves;
   DeviceArray octaves_on_device, pyramid, rows, extrema, extremum_count, cells;
   /// Each level's blur from the one before.
@@ -134,10 +146,17 @@ Features::Features(const Device& device, const ArraySpec& picture, const Options
     plan.weights.push_back(device.put(gaussian_weights(std::sqrt(next * next - sigma * sigma))));
     sigma = next;
   }
-  const Program program = device.program("orientation/features.cl", {{"SOURCE", picture.dtype}});
+  // A CPU does best with vectors, and a GPU with many work-items.
+  const bool is_cpu = device.tuned("features.threads", device.info().type == DeviceType::cpu ? 1 : 2) == 1;
+  const int group = device.group_size("features.group", 64);
+  plan.columns = is_cpu ? 8 : 1;
+  plan.lanes = is_cpu ? 1 : std::min(group, 16);
+  const Program program =
+      device.program("orientation/features.cl",
+                     {{"SOURCE", picture.dtype}, {"COLUMNS", plan.columns}, {"LANES", plan.lanes}, {"GROUP", group}});
   plan.resample = program.kernel("resample_grey", {32, 4});
-  plan.blur_columns = program.kernel("blur_columns", {32, 4});
-  plan.blur_rows = program.kernel("blur_rows", {32, 4});
+  plan.blur_columns = program.kernel("blur_columns", {32, 8});
+  plan.blur_rows = program.kernel("blur_rows", {64, 4});
   plan.start_octave = program.kernel("start_octave", {32, 4});
   plan.find_extrema = program.kernel("find_extrema", {32, 4});
   plan.find_angles = program.kernel("find_angles");
@@ -161,8 +180,8 @@ void Features::schedule(Queue& queue, const DeviceArrays& inputs, const DeviceAr
   std::ranges::copy(chosen, records_of<Extremum>(table).begin());
   queue.upload(table, plan.extrema, {.count = room});
   const float shift = std::max(first.step - 1, 0.0F) / 2;
-  queue.launch(plan.find_angles, costing(80'000, {room}), plan.pyramid, plan.octaves_on_device, plan.extrema, count,
-               room, shift, outputs[0]);
+  queue.launch(plan.find_angles, costing(80'000.0 / plan.lanes, {std::int64_t{room} * plan.lanes}), plan.pyramid,
+               plan.octaves_on_device, plan.extrema, count, room, shift, outputs[0]);
   queue.launch(plan.sum_cells, costing(6000, {std::int64_t{16} * room}), plan.pyramid, plan.octaves_on_device,
                plan.extrema, outputs[0], count, plan.cells);
   queue.launch(plan.finish, {room}, plan.cells, count, room, outputs[1]);
