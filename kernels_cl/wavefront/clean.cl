@@ -48,7 +48,10 @@ kernel void clean(global const SOURCE* frames, int first_frame, global const flo
   const int2 at = (int2)(get_global_id(0), get_global_id(1));
   if (at.x >= width || at.y >= height) return;
   const Raw raw = {frames + (first_frame + get_global_id(2)) * height * width, dark, (int2)(width, height)};
-  float value = fmin(despiked_along(raw, at, (int2)(1, 0), widest), despiked_along(raw, at, (int2)(0, 1), widest));
-  if (value < raw_at(raw, at) && is_ring(raw, at, value)) value = raw_at(raw, at);
+  const float own = raw_at(raw, at);
+  float value = widest == 0 && isfinite(own) ? own
+                                             : fmin(despiked_along(raw, at, (int2)(1, 0), widest),
+                                                    despiked_along(raw, at, (int2)(0, 1), widest));
+  if (value < own && is_ring(raw, at, value)) value = own;
   cleaned[(get_global_id(2) * height + at.y) * width + at.x] = isfinite(value) ? gain * value : 0;
 }

@@ -4,30 +4,33 @@
 #define LEAST_CORRELATION 0.6f
 #define REFINEMENTS 4
 
-// The pixels about one of a picture. With HELD_REACH, which the template and the search must have, they are copied
-// into local memory.
+// The pixels about one of a picture. With HELD_REACH, up to 12, which the template and the search must have, they are
+// copied into local memory.
 #ifdef HELD_REACH
-typedef struct {
-  local const float* middle;
-  int pitch;
-} Patch;
+typedef local const float* Patch;
 
 // What the slopes read beyond the template, and what a fraction and its interpolation read beyond the search.
 #define TEMPLATE_REACH (HELD_REACH + 2)
 #define SEARCHED_REACH (2 * HELD_REACH + 4)
-#define PIXELS_WITHIN(reach) ((2 * (reach) + 1) * (2 * (reach) + 1))
-#define HELD_PIXELS (PIXELS_WITHIN(TEMPLATE_REACH) + PIXELS_WITHIN(SEARCHED_REACH))
+// Work-items that follow each other through a square then read from banks that follow each other.
+#define HELD_PITCH (2 * HELD_REACH + 1 + 32)
+#define HELD_PIXELS (HELD_PITCH * (2 * TEMPLATE_REACH + 2 * SEARCHED_REACH + 2))
 
 INLINE Patch patch_of(Picture picture, int2 centre, bool is_template, local float* held) {
   const int reach = is_template ? TEMPLATE_REACH : SEARCHED_REACH;
-  if (!is_template) held += PIXELS_WITHIN(TEMPLATE_REACH);
-  FOR_SQUARE (i, reach) held[i] = pixel_at(picture, centre.x + in_square(i, reach).x, centre.y + in_square(i, reach).y);
+  local float* middle = held + HELD_PITCH * (is_template ? reach : 2 * TEMPLATE_REACH + 1 + reach) + reach;
+  const float level = pixel_at(picture, centre.x, centre.y);
+  FOR_SQUARE (i, reach) {
+    const int2 at = in_square(i, reach);
+    middle[at.y * HELD_PITCH + at.x] = pixel_at(picture, centre.x + at.x, centre.y + at.y) - level;
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
-  const Patch patch = {held + PIXELS_WITHIN(reach) / 2, 2 * reach + 1};
-  return patch;
+  return middle;
 }
 
-INLINE float value_at(Patch patch, int2 offset) { return patch.middle[offset.y * patch.pitch + offset.x]; }
+INLINE float value_at(Patch patch, int2 offset) { return patch[offset.y * HELD_PITCH + offset.x]; }
+// What is taken from pixels near there, so that sums keep their precision. Held ones have lost their level already.
+INLINE float level_at(Patch patch, int2 offset) { return 0; }
 #else
 typedef struct {
   Picture picture;
@@ -44,18 +47,19 @@ INLINE Patch patch_of(Picture picture, int2 centre, bool is_template, local floa
 INLINE float value_at(Patch patch, int2 offset) {
   return pixel_at(patch.picture, patch.centre.x + offset.x, patch.centre.y + offset.y);
 }
+
+INLINE float level_at(Patch patch, int2 offset) { return value_at(patch, offset); }
 #endif
 
 typedef struct {
   Patch patch;
   int reach;
-  // Its middle pixel, which is taken from the others.
   float level;
 } Template;
 
 INLINE Template template_of(Picture picture, int2 centre, int reach, local float* held) {
   const Patch patch = patch_of(picture, centre, true, held);
-  const Template pattern = {patch, reach, value_at(patch, 0)};
+  const Template pattern = {patch, reach, level_at(patch, 0)};
   return pattern;
 }
 
@@ -76,10 +80,14 @@ INLINE float4 regressors_at(Template pattern, int2 offset) {
 // At whole pixels. A large template is thinned to about 25 a side.
 INLINE float likeness(Template pattern, Patch searched, int2 place) {
   const int stride = max(pattern.reach / 12, 1);
-  const float level = value_at(searched, place);
+  const float level = level_at(searched, place);
   float2 sums = 0, squares = 0;
   float product = 0, count = 0;
+#pragma unroll 1
   for (int y = -pattern.reach; y <= pattern.reach; y += stride) {
+#ifdef HELD_REACH
+    UNROLL
+#endif
     for (int x = -pattern.reach; x <= pattern.reach; x += stride) {
       const float2 both = (float2)(pattern_at(pattern, (int2)(x, y)), value_at(searched, place + (int2)(x, y)) - level);
       sums += both;
@@ -156,7 +164,7 @@ INLINE float3 locate(Template pattern, Picture picture, int2 expected, int searc
   float gain = 0;
   for (int pass = 0; pass < REFINEMENTS; ++pass) {
     float4 sums =
-        group_sum(projected(pattern, searched, convert_float2(whole) + fraction, value_at(searched, whole)), scratch);
+        group_sum(projected(pattern, searched, convert_float2(whole) + fraction, level_at(searched, whole)), scratch);
     sums -= means * sums.w;
     gain = sums.z / with_value.z;
     const float2 pull = (sums.xy - leaning * sums.z) / sums.z;
