@@ -105,6 +105,9 @@ class Algorithm {
  private:
   /// On a device that shares the host's memory. False if no array is worth it, and nothing has then been done.
   bool runs_in_place(const HostArrays& inputs, const HostArrays& outputs);
+  /// Stages each array that has no place on the device yet.
+  Event enqueue_staged(const HostArrays& inputs, const HostArrays& outputs, const DeviceArrays& placed_inputs,
+                       const DeviceArrays& placed_outputs);
 
   Device device_;
   std::string name_;

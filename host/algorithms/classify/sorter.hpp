@@ -11,7 +11,6 @@ class Sorter {
   static bool suits(const Device& device, const Model& model, const Tables& forest, const Features& features);
 
   Sorter(const Device& device, const Tables& forest, const Features& features);
-  /// No strip is larger than the first.
   const DeviceArray& enqueue(Queue& queue, const DeviceArray& strip, int pixels);
 
  private:

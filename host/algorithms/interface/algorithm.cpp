@@ -31,6 +31,19 @@ DeviceArrays allocate_all(const Device& device, const std::vector<ArraySpec>& sp
   return arrays;
 }
 
+/// Those that are `placed`, with the gaps filled from `kept`, which gains what it lacks.
+DeviceArrays staged(const Device& device, const std::vector<ArraySpec>& specs, DeviceArrays placed,
+                    DeviceArrays& kept) {
+  placed.resize(specs.size());
+  kept.resize(specs.size());
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (!placed[i].empty()) continue;
+    if (kept[i].empty()) kept[i] = device.allocate(specs[i]);
+    placed[i] = kept[i];
+  }
+  return placed;
+}
+
 bool overlap(const HostArray& one, const HostArray& other) {
   const auto starts_before_end = [](const HostArray& a, const HostArray& b) {
     return std::less()(a.bytes().data(), b.bytes().data() + b.bytes().size());
@@ -119,7 +132,8 @@ void Algorithm::run_raster(const Raster& raster, const HostArrays& outputs) {
 }
 
 void Algorithm::prefetch(const HostArrays& inputs) {
-  if (staged_inputs_.empty() || !std::ranges::equal(inputs, inputs_, {}, &HostArray::spec)) return;
+  const bool is_staged = !staged_inputs_.empty() && std::ranges::none_of(staged_inputs_, &DeviceArray::empty);
+  if (!is_staged || !std::ranges::equal(inputs, inputs_, {}, &HostArray::spec)) return;
   std::swap(prefetched_[0], prefetched_[1]);
   Prefetched& slot = prefetched_[1];
   if (slot.to.empty() && 4 * inputs_[0].bytes() * std::ssize(inputs_) > device_.free_memory()) return;
@@ -138,24 +152,13 @@ bool Algorithm::runs_in_place(const HostArrays& inputs, const HostArrays& output
     }
     return all;
   };
-  DeviceArrays from = placed(inputs, {});
-  DeviceArrays to = placed(outputs, inputs);
+  const DeviceArrays from = placed(inputs, {});
+  const DeviceArrays to = placed(outputs, inputs);
   if (std::ranges::all_of(from, &DeviceArray::empty) && std::ranges::all_of(to, &DeviceArray::empty)) return false;
   Queue& queue = device_.compute();
   // Whatever happens, no kernel may still be at work on memory that the caller takes back.
   try {
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      if (!from[i].empty() || inputs[i].empty()) continue;
-      from[i] = device_.allocate(inputs_[i]);
-      queue.upload(inputs[i], from[i]);
-    }
-    for (std::size_t i = 0; i < to.size(); ++i) {
-      if (to[i].empty()) to[i] = device_.allocate(outputs_[i]);
-    }
-    complete(queue, from, to);
-    for (std::size_t i = 0; i < to.size(); ++i) {
-      if (!to[i].empty()) queue.download(to[i], outputs[i]);
-    }
+    enqueue_staged(inputs, outputs, from, to);
     queue.wait(queue.mark());
   } catch (...) {
     queue.finish();
@@ -170,30 +173,35 @@ void Algorithm::stream(const HostArrays& inputs, const HostArrays& outputs) {
 }
 
 void Algorithm::reserve_staging() {
-  if (!staged_outputs_.empty()) return;
-  staged_inputs_ = allocate_all(device_, inputs_);
-  staged_outputs_ = allocate_outputs();
+  staged(device_, inputs_, {}, staged_inputs_);
+  staged(device_, outputs_, {}, staged_outputs_);
 }
 
 Event Algorithm::enqueue_from_host(const HostArrays& inputs, const HostArrays& outputs) {
-  reserve_staging();
-  // Each step needs all of the one before, so one queue is quicker than three.
-  Queue& queue = device_.compute();
   const auto place = [](const HostArray& array) { return array.bytes().data(); };
   const auto ready = std::ranges::find_if(prefetched_, [&](const Prefetched& slot) {
     return !inputs.empty() && std::ranges::equal(slot.from, inputs, {}, place, place);
   });
-  if (ready == prefetched_.end()) {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) queue.upload(inputs[i], staged_inputs_[i]);
-  } else {
-    queue.after(ready->done);
-    std::swap(staged_inputs_, ready->to);
-    ready->from.clear();
+  if (ready == prefetched_.end()) return enqueue_staged(inputs, outputs, {}, {});
+  device_.compute().after(ready->done);
+  std::swap(staged_inputs_, ready->to);
+  ready->from.clear();
+  return enqueue_staged(inputs, outputs, staged_inputs_, {});
+}
+
+Event Algorithm::enqueue_staged(const HostArrays& inputs, const HostArrays& outputs, const DeviceArrays& placed_inputs,
+                                const DeviceArrays& placed_outputs) {
+  const DeviceArrays from = staged(device_, inputs_, placed_inputs, staged_inputs_);
+  const DeviceArrays to = staged(device_, outputs_, placed_outputs, staged_outputs_);
+  // Each step needs all of the one before, so one queue is quicker than three.
+  Queue& queue = device_.compute();
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (placed_inputs.empty() || placed_inputs[i].empty()) queue.upload(inputs[i], from[i]);
   }
-  complete(queue, staged_inputs_, staged_outputs_);
+  complete(queue, from, to);
   Event last;
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    if (!outputs_[i].empty()) last = queue.download(staged_outputs_[i], outputs[i]);
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    if (!to[i].empty()) last = queue.download(to[i], outputs[i]);
   }
   return last;
 }
