@@ -129,6 +129,14 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   }
 }
 
+std::string escaped(std::string_view text) {
+  constexpr std::string_view markup = "<>&\"'|*_`[]\\#!~";
+  std::string result;
+  for (const char letter : text)
+    result += markup.find(letter) == markup.npos ? std::string(1, letter) : fmt::format("&#{};", int{letter});
+  return result;
+}
+
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result(text);
   for (auto at = result.find(from); at != std::string::npos; at = result.find(from, at + to.size())) {

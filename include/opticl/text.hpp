@@ -63,6 +63,8 @@ std::string format_bytes(std::int64_t bytes);
 
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
+/// As it must stand in HTML or Markdown to be shown as it is.
+std::string escaped(std::string_view text);
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 /// The trimmed pieces between any of the separators.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

@@ -9,14 +9,6 @@ namespace opticl::bench {
 namespace {
 
 /// Numeric references are plain text to both HTML and Markdown.
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char letter : text)
-    result += std::string_view("<>&\"'|*_`[]\\#!~").find(letter) == text.npos ? std::string(1, letter)
-                                                                              : fmt::format("&#{};", int{letter});
-  return result;
-}
-
 constexpr std::string_view style = R"(
 :root { color-scheme: light dark }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }

@@ -28,10 +28,6 @@ svg { width: 100%; max-height: 85vh; border: 1px solid #c8d0d9 }
 <h1>Orientation report</h1>
 )";
 
-std::string escaped(const std::string& text) {
-  return replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
-
 std::string shown(double value, int decimals) {
   return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "–";
 }
