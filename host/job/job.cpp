@@ -179,9 +179,7 @@ io::Output output_for(const Job& job, const Target& target, const Result& result
     if (look) return look(part);
     if (parts.size() == 1) return io::Output(part);
     // A still panel has a film's scales, but its maps keep their colours.
-    io::Output steady = SteadyLooks()(part);
-    steady.look.colour_map = part.look.colour_map;
-    return steady;
+    return SteadyLooks("")(part);
   };
   if (parts.size() == 1) return shown(parts[0]);
   HostArrays pictures;

@@ -19,7 +19,7 @@ void widen(Interval& range, const Interval& frame) {
 io::Output SteadyLooks::operator()(const NamedOutput& output) {
   io::Output steady = output;
   io::Look& look = steady.look;
-  if (output.kind == Kind::map && look.colour_map.empty()) look.colour_map = "grey";
+  if (output.kind == Kind::map && look.colour_map.empty()) look.colour_map = map_colours_;
   if (!look.range) look.range = output.range;
   if (look.range || (output.kind != Kind::map && output.scale.value_or(output.array.dtype()) == DType::uint8))
     return steady;

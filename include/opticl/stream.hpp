@@ -44,12 +44,16 @@ class Stream {
 };
 
 /// Holds each output to one scale of brightness from frame to frame: the one asked for, or the algorithm's, or that
-/// of its first frame, widened if a later one goes far beyond it. Maps are grey unless they have a colour map.
+/// of its first frame, widened if a later one goes far beyond it.
 class SteadyLooks {
  public:
+  /// For maps that have no colour map of their own.
+  explicit SteadyLooks(std::string map_colours = "grey") : map_colours_(std::move(map_colours)) {}
+
   io::Output operator()(const NamedOutput& output);
 
  private:
+  std::string map_colours_;
   std::map<std::string, Interval> ranges_;
 };
 
