@@ -33,34 +33,42 @@ void trace_bead(const Bead& bead, double depth, const HostArray& field) {
   }
 }
 
-/// Whether the brightest voxel around it, at any depth, is its own.
-bool is_sharp(const Bead& bead, const HostArray& volume) {
+struct Voxel {
+  int plane;
+  std::complex<double> offset;
+  double value;
+};
+
+/// Within a lenslet of it, at any depth.
+std::vector<Voxel> voxels_around(const Bead& bead, const HostArray& volume) {
   constexpr int window = 2 * voxels_per_lenslet + 1;
-  const auto value_at = [&](int plane, int row, int column) {
-    return volume.slice(plane).slice(row).values<float>()[column];
-  };
-  const float own = value_at(bead.plane, bead.row, bead.column);
+  std::vector<Voxel> voxels;
   for (int i = 0; i < volume.shape()[0] * window * window; ++i) {
-    if (value_at(i / (window * window), bead.row + i / window % window - window / 2,
-                 bead.column + i % window - window / 2) > own)
-      return false;
+    const int plane = i / (window * window);
+    const int down = i / window % window - window / 2;
+    const int across = i % window - window / 2;
+    voxels.push_back({plane,
+                      {1.0 * across, 1.0 * down},
+                      volume.slice(plane).slice(bead.row + down).values<float>()[bead.column + across]});
   }
-  return own > 0;
+  return voxels;
+}
+
+/// Whether the brightest voxel around it is its own.
+bool is_sharp(const Bead& bead, const HostArray& volume) {
+  const float own = volume.slice(bead.plane).slice(bead.row).values<float>()[bead.column];
+  return own > 0 &&
+         std::ranges::none_of(voxels_around(bead, volume), [&](const Voxel& each) { return each.value > own; });
 }
 
 /// Whether the light around it is brightest in its own plane, and centred on its own voxel there. At depths where each
 /// view steps by a whole voxel, rays and waves differ enough to leave that voxel itself dim.
 bool is_placed(const Bead& bead, const HostArray& volume) {
-  constexpr int window = 2 * voxels_per_lenslet + 1;
   Numbers planes(volume.shape()[0]);
   std::complex<double> moment;
-  for (int i = 0; i < volume.shape()[0] * window * window; ++i) {
-    const int plane = i / (window * window);
-    const int down = i / window % window - window / 2;
-    const int across = i % window - window / 2;
-    const double value = volume.slice(plane).slice(bead.row + down).values<float>()[bead.column + across];
+  for (const auto& [plane, offset, value] : voxels_around(bead, volume)) {
     planes[plane] += value;
-    if (plane == bead.plane) moment += value * std::complex<double>(across, down);
+    if (plane == bead.plane) moment += value * offset;
   }
   const double own = planes[bead.plane];
   return std::ranges::count_if(planes, [&](double sum) { return sum >= own; }) == 1 && std::abs(moment) < own / 2;
