@@ -25,8 +25,7 @@ int number_in_variable(const char* name, int otherwise) {
 /// Open MPI lets only one process of each rank start it, so the first leaves a mark in the launch's own folder.
 bool may_start_mpi() {
   static const bool is_first = [] {
-    const bool launched = !environment("OMPI_COMM_WORLD_SIZE").empty() || !environment("PMIX_RANK").empty();
-    if (!launched || environment("OMPI_COMM_WORLD_SIZE") == "1") return false;
+    if (!is_mpi_rank() || environment("OMPI_COMM_WORLD_SIZE") == "1") return false;
     const io::Path folder = environment("PMIX_SERVER_TMPDIR");
     std::error_code error;
     return folder.empty() ||
@@ -60,6 +59,8 @@ std::int64_t seconds_now() {
 }
 
 }  // namespace
+
+bool is_mpi_rank() { return !environment("OMPI_COMM_WORLD_SIZE").empty() || !environment("PMIX_RANK").empty(); }
 
 Team::Team() {
   if (environment("OPTICL_RANKS") == "off") return;

@@ -52,4 +52,7 @@ struct BatchResult {
 /// stand for the item's. A bad item fails alone; targets that would collide are refused before any work.
 BatchResult run_batch(const Job& job, const std::vector<std::string>& inputs, const BatchOptions& options = {});
 
+/// Whether an MPI launcher started this process.
+bool is_mpi_rank();
+
 }  // namespace opticl::job
