@@ -9,6 +9,7 @@
 
 #include "platform/host_memory.hpp"
 #include "platform/system.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/fast_paths.hpp"
 #include "runtime/opencl.hpp"
@@ -52,6 +53,22 @@ struct CompileError : Error {
   using Error::Error;
 };
 
+std::shared_ptr<void> compile(const Device& device, const std::string& name, const std::string& source,
+                              const std::string& options) {
+  const DeviceInfo& info = device.info();
+  auto* const id = static_cast<cl_device_id>(info.handle);
+  const char* text = source.c_str();
+  cl_int status = CL_SUCCESS;
+  cl_program program = clCreateProgramWithSource(static_cast<cl_context>(device.context()), 1, &text, nullptr, &status);
+  auto owner = owned(program, clReleaseProgram);
+  check(status, info.name, "loading " + name);
+  if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+    throw CompileError(fmt::format("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
+                                   with_true_lines(build_log(program, id), source)));
+  }
+  return owner;
+}
+
 Macros together(Macros macros, const Macros& more) {
   macros.insert(more.begin(), more.end());
   return macros;
@@ -74,20 +91,24 @@ std::shared_ptr<void> build_source(const Device& device, const std::string& name
   }
 
   device.note(fmt::format("compiling kernels for {}; later runs reuse them", info.name));
-  const Timeline::Scope scope(device.timeline(), name, "compile");
-  const char* text = source.c_str();
-  cl_int status = CL_SUCCESS;
-  cl_program program = clCreateProgramWithSource(context, 1, &text, nullptr, &status);
-  auto owner = owned(program, clReleaseProgram);
-  check(status, info.name, "loading " + name);
-  if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
-    throw CompileError(fmt::format("{}: {} does not compile; `device` chooses another device.\n{}", info.name, name,
-                                   with_true_lines(build_log(program, id), source)));
+  CompilerTurn turn(device);
+  const Timeline::Scope scope(device.timeline(), turn.is_own() ? name : name + ", in a copy", "compile");
+  if (const std::string binary = turn.binary_from_copy(source, options); !binary.empty()) {
+    cache.store(key, binary);
+    if (auto program = load(context, id, binary, options)) return program;
   }
+  auto owner = compile(device, name, source, options);
   // To give a binary, PoCL compiles every kernel once more than a run needs.
   if (environment("OPTICL_KEEP_BINARIES") == "off") return owner;
-  if (const std::string binary = binary_of(program); !binary.empty()) cache.store(key, binary);
+  if (const std::string binary = binary_of(static_cast<cl_program>(owner.get())); !binary.empty())
+    cache.store(key, binary);
   return owner;
+}
+
+std::string compiled_binary(const Device& device, const std::string& source, const std::string& options) try {
+  return binary_of(static_cast<cl_program>(compile(device, "a program", source, options).get()));
+} catch (const CompileError&) {
+  return {};
 }
 
 Program::Built build_program(const Device& device, const std::string& file, const Macros& macros) {

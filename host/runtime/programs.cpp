@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runtime/compiler.hpp"
+#include "runtime/copies.hpp"
 
 namespace opticl {
 namespace {
@@ -16,7 +17,11 @@ struct Orders {
   Orders() { current = this; }
   Orders(const Orders&) = delete;
   Orders& operator=(const Orders&) = delete;
-  ~Orders() { current = nullptr; }
+  ~Orders() {
+    current = nullptr;
+    compilers.clear();
+    CompilerTurn::dismiss_copies();
+  }
 
   static inline thread_local Orders* current = nullptr;
   std::vector<Kernel> kernels;

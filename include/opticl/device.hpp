@@ -106,4 +106,8 @@ class Device {
 /// kernel of it, and all are done on return. Jobs plan in this way.
 void compile_together(const std::function<void()>& plan);
 
+/// Lets `compile_together` start copies of this program, where a driver compiles only one thing at a time in each
+/// process. Call it at the start of `main`, with its arguments. In such a copy it never returns.
+void compile_in_copies(int argc, char** argv);
+
 }  // namespace opticl

@@ -2,6 +2,7 @@
 
 #include <opticl/tuning.hpp>
 
+#include "platform/system.hpp"
 #include "support/support.hpp"
 
 using namespace opticl;
@@ -65,6 +66,26 @@ TEST_CASE("without a writable home, runs share a temporary cache, even at the sa
   CHECK(later.status == 0);
   CHECK(later.err.find("compiling") == std::string::npos);
   for (const char* name : {"a.npy", "b.npy", "c.npy"}) CHECK(contents(folder / name) == contents(folder / "d.npy"));
+}
+
+TEST_CASE("copies of the command compile for it, and it compiles by itself where they fail") {
+  if (usable_cores() < 2 || device().info().memory_bytes < std::int64_t{4} << 30) {
+    MESSAGE("skipped: no copy is started with one core or under 4 GiB");
+    return;
+  }
+  const Scratch folder;
+  put(folder / "t.json", R"({"format": "opticl-tuning", "version": 1,
+                             "devices": [{"values": {"compile.threads": 2, "compile.processes": 2}}]})");
+  const std::string match = " match l.npy r.npy --disparities 0:15 --profile -o ";
+  REQUIRE(shell(folder, "opticl simulate stereo --size 48 --disparities 0:15 -o l.npy --save right=r.npy; opticl" +
+                            match + "plain.npy")
+              .status == 0);
+  const std::string cold = "export OPTICL_CACHE_DIR=off OPTICL_TUNING=t.json; ";
+  CHECK(shell(folder, cold + "opticl" + match + "helped.npy").err.has("in a copy"));
+  CHECK(contents(folder / "helped.npy") == contents(folder / "plain.npy"));
+  // Started in this way, the program's copy is the bare loader.
+  CHECK(shell(folder, cold + "ld.so $(command -v opticl)" + match + "alone.npy").err.has("in a copy"));
+  CHECK(contents(folder / "alone.npy") == contents(folder / "plain.npy"));
 }
 
 TEST_CASE("a file-size limit is a plain error, even under a driver that takes its signal over") {

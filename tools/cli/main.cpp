@@ -1,3 +1,4 @@
+#include <opticl/batch.hpp>
 #include <opticl/fail.hpp>
 #include <opticl/plugin.hpp>
 #include <opticl/signals.hpp>
@@ -26,10 +27,7 @@ std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
 
 /// Closing a driver in good order takes a tenth of a short job, and frees nothing that the system would not. Plugins,
 /// MPI and a profile do have work left at the end.
-bool may_leave_at_once() {
-  return loaded_plugins().empty() && !std::getenv("PMIX_RANK") && !std::getenv("OMPI_COMM_WORLD_SIZE") &&
-         !Session::is_profiled();
-}
+bool may_leave_at_once() { return loaded_plugins().empty() && !job::is_mpi_rank() && !Session::is_profiled(); }
 
 void print_error(const char* message) try {
   fmt::print(stderr, "opticl: error: {}\n", message);
@@ -44,6 +42,7 @@ int main(int argc, char** argv) {
   opticl::signals::watch(opticl::io::abandon_writers);
   try {
     opticl::prefer_quick_start();
+    opticl::compile_in_copies(argc, argv);
     const auto words = opticl::cli::load_plugins(opticl::cli::open_console(argc, argv));
     const int status = opticl::cli::run_command(words);
     if (std::fflush(stdout) != 0) opticl::fail("standard output could not be written");
