@@ -67,9 +67,9 @@ INLINE void try_line(global const uint2* restrict packed, global const View* res
 // `views` lists the middle ones, those of each octant of the grid, and those of its middle row and column.
 // `starts` says where each part begins: twelve octants round the circle, and then the lines. One spare view follows,
 // since each is loaded a turn ahead. The cost is a logarithm, so that it means the same at any noise and contrast.
-kernel void sweep_costs(global const uint2* restrict packed, global const View* restrict views, constant int* starts,
-                        int width, int height, int4 tile, float first, float step, int levels, int stride,
-                        global uchar* restrict costs) {
+kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_LEVELS, 1))) void sweep_costs(
+    global const uint2* restrict packed, global const View* restrict views, constant int* starts, int width, int height,
+    int4 tile, float first, float step, int levels, int stride, global uchar* restrict costs) {
   const int x = tile.x + get_global_id(0) * COLUMNS, level = get_global_id(1), y = tile.y + get_global_id(2) * ROWS;
   if (x >= tile.x + tile.z || level >= stride || y >= tile.y + tile.w) return;
   const float d = first + level * step, share = 1.0f / starts[0];

@@ -110,13 +110,18 @@ class PlaneSweep : public DepthEstimator {
                                                                        {"COLUMNS", 1},
                                                                        {"MARGIN", margin()},
                                                                        {"GROUP", device.group_size("depth.group")}});
-    const Program costs =
-        device.program("lightfield/sweep_costs.cl",
-                       {{"COLOURS", colours}, {"ROWS", rows_}, {"COLUMNS", columns_}, {"MARGIN", margin()}});
+    const int group_width = std::min(32 / columns_, device.info().max_group_size);
+    const int group_levels = std::min(device.group_size("depth.levels", 4), device.info().max_group_size / group_width);
+    const Program costs = device.program("lightfield/sweep_costs.cl", {{"COLOURS", colours},
+                                                                       {"ROWS", rows_},
+                                                                       {"COLUMNS", columns_},
+                                                                       {"MARGIN", margin()},
+                                                                       {"GROUP_WIDTH", group_width},
+                                                                       {"GROUP_LEVELS", group_levels}});
     for (const char* name : {"find_scale", "pack_views", "middle_view", "blank_missing", "find_noise", "smooth_views"})
       kernels_[name] = views.kernel(name, {64, 4});
     kernels_["find_coherent"] = views.kernel("find_coherent", {32});
-    kernels_["sweep_costs"] = costs.kernel("sweep_costs", {32 / columns_, device.tuned("depth.levels", 4)});
+    kernels_["sweep_costs"] = costs.kernel("sweep_costs");
     kernels_["all_in_focus"] = views.kernel("all_in_focus", {32, 4});
   }
 
