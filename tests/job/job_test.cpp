@@ -1,7 +1,9 @@
 #include <atomic>
 #include <nlohmann/json.hpp>
 #include <opticl/batch.hpp>
+#include <opticl/format.hpp>
 #include <opticl/timeline.hpp>
+#include <thread>
 
 #include "support/support.hpp"
 
@@ -38,6 +40,35 @@ TEST_CASE("a job gives the same named outputs from a path, an array and the comm
   CHECK(json::parse(command.out)["warnings"] == json::array());
   CHECK(json::parse(from_path.json())["planes"] == json::parse(command.out)["planes"]);
   CHECK(refusal([&] { from_path["confidance"]; }).has("confidence"));
+}
+
+TEST_CASE("a job's programs are made while its large input is still being read") {
+  static const auto timeline = std::make_shared<Timeline>();
+  static const auto programs = [] {
+    return std::ranges::count_if(timeline->spans(), [](const Timeline::Span& span) {
+      return span.category == "compile" || span.category == "cache";
+    });
+  };
+  static std::int64_t programs_while_reading = 0;
+  const auto read = [](int /*first*/, const HostArray& rows) {
+    for (int tries = 0; programs() == 0 && tries < 6000; ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    programs_while_reading = programs();
+    std::ranges::fill(rows.values<float>(), 7);
+  };
+  io::add_format({.name = "slow",
+                  .extensions = {".slow"},
+                  .recognises = [](const io::Source& source) { return source.starts_with("a slow file"); },
+                  .open =
+                      [=](const io::Source&, const io::ReadOptions&) {
+                        return io::Stored{.spec = {DType::float32, {3000, 3000}}, .read = read};
+                      }});
+  const Scratch folder;
+  put(folder / "in.slow", "a slow file");
+  const job::Result result = job::run({"grey"}, {folder / "in.slow"}, job::Processor(device().info(), {timeline}));
+  CHECK(programs_while_reading == 1);
+  CHECK(programs() == 1);
+  CHECK(result.outputs[0].array.values<float>().back() == 7);
 }
 
 TEST_CASE("an error carries the parameter's name, which each client spells") {
