@@ -143,7 +143,7 @@ def test_pictures_may_be_turned_resized_or_strangers():
         result = opticl.orient("photos", save={"summary": "report.html"})
     assert position_errors(result, poses).max() < 1.5
     page = Path("report.html").read_text()
-    assert "&lt;b&gt;cat.jpg" in page and "<b>" not in page and page.count("Focal length") == 4
+    assert "&#60;b&#62;cat.jpg" in page and "<b>" not in page and page.count("Focal length") == 4
 
 
 def test_control_points_place_a_block_without_gps():
