@@ -67,6 +67,25 @@ TEST_CASE("the loop's slopes are those of centroids in fixed windows") {
   CHECK(Text{joined(loop.warnings())}.has("lost"));
 }
 
+TEST_CASE("a product that mends lost spots itself gives the same phase and warnings") {
+  for (const int size : {12, 36}) {
+    const Sensed scene = sensed(size, 2);
+    const HostArray darkened = scene.frames.slice(1).slices(4 * size - 8, 24);
+    std::ranges::fill(darkened.bytes(), std::byte{0});
+    const auto looped = [&](int mends) {
+      Loop loop(device_with({.tuning = {{"loop.mends", mends}}}), scene.frames.spec(),
+                {.reference = scene.reference, .fft = pease});
+      const std::vector<double> phase = doubles(loop.run({scene.frames})[0]);
+      return std::pair(phase, joined(loop.warnings()));
+    };
+    const auto [apart, warnings] = looped(1);
+    const auto [together, own_warnings] = looped(2);
+    CHECK(Text{warnings}.has("lost"));
+    CHECK(own_warnings == warnings);
+    CHECK(largest_difference(together, apart) < 1e-4);
+  }
+}
+
 TEST_CASE("pokes are inverted, their matrix can be given back, and the integrator leaks and stops at its limits") {
   const Sensed scene = sensed(12, 6);
   const HostArray frame = scene.frames.slice(2);

@@ -32,7 +32,7 @@ std::vector<Case> cases() {
        {"deconvolve"},
        wave_volume,
        {{"deconvolve.columns", {1, 8}}, {"deconvolve.rows", {2, 4, 8}}}},
-      {"loop-40", {"loop"}, std::bind_front(loop, 40)},
+      {"loop-40", {"loop"}, std::bind_front(loop, 40), {{"loop.mends", {1, 2}}}},
       {"loop-80", {"loop"}, std::bind_front(loop, 80), {{"loop.group", {32, 64, 128, 256, 512}}}},
       {"loop-correlation", {"loop"}, solar_loop, {{"centroids.group", {32, 64, 128, 256}}}},
       {"wavefront-256",

@@ -139,7 +139,7 @@ WindowSensor::WindowSensor(const Device& device, const LitSensor& sensor, const 
   }
 }
 
-void WindowSensor::enqueue(Queue& queue, const DeviceArray& frames, int frame, const DeviceArray& slopes) const {
+void WindowSensor::sense(Queue& queue, const DeviceArray& frames, int frame) const {
   const Cells& cells = sensor_.cells;
   const int count = windows_.shape()[0];
   if (cleaner_) {
@@ -150,6 +150,10 @@ void WindowSensor::enqueue(Queue& queue, const DeviceArray& frames, int frame, c
     queue.launch(sense_->kernel, sense_->work(count), frames, frame, cells.width, cells.height, dark_, windows_, count,
                  threshold_, saturation_, readings_);
   }
+}
+
+void WindowSensor::mend(Queue& queue, int frame, const DeviceArray& slopes) const {
+  const int count = windows_.shape()[0];
   queue.launch(mend_, costing(600, {count}), readings_, windows_, neighbours_, count, min_signal_,
                4 * shifts_.shape()[1], shifts_, slopes.empty() ? DeviceArray() : by_cell_);
   if (!slopes.empty())

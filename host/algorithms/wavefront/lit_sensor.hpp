@@ -40,8 +40,15 @@ class WindowSensor {
  public:
   WindowSensor(const Device& device, const LitSensor& sensor, const ArraySpec& frames);
 
-  /// `slopes` may be empty.
-  void enqueue(Queue& queue, const DeviceArray& frames, int frame, const DeviceArray& slopes) const;
+  /// Fills the readings.
+  void sense(Queue& queue, const DeviceArray& frames, int frame) const;
+  /// Turns those into shifts. `slopes` may be empty.
+  void mend(Queue& queue, int frame, const DeviceArray& slopes) const;
+
+  /// As lost.cl takes them.
+  const DeviceArray& readings() const { return readings_; }
+  const DeviceArray& neighbours() const { return neighbours_; }
+  float min_signal() const { return min_signal_; }
   /// (2, vectors, 8): the shifts, and then the flags of lost and of saturated spots.
   const DeviceArray& shifts() const { return shifts_; }
 

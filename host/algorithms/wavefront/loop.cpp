@@ -18,6 +18,8 @@ using wavefront::LitSensor, wavefront::Matrix, wavefront::SensorCalibration, wav
 constexpr int most_cells_for_a_matrix = 8000;
 /// From this size on, reading the matrix takes most of the time, so it is held in 16 bits.
 constexpr std::int64_t packed_from = 1 << 20;
+/// A smaller matrix takes little longer than a launch, so its product also mends the lost spots.
+constexpr std::int64_t launch_bound_below = 1 << 22;
 
 Matrix given_matrix(const HostArray& given, const LitSensor& sensor) {
   const std::int64_t columns = given.spec().count() / given.shape()[0];
@@ -183,7 +185,10 @@ struct Loop::Plan {
     const DeviceArray input = device.put(options.pokes.converted(DType::float32)),
                       measured = device.allocate(DType::float32, slopes);
     const wavefront::WindowSensor of_floats(device, sensor, input.spec());
-    for (int frame = 0; frame < shape[0]; ++frame) of_floats.enqueue(device.compute(), input, frame, measured);
+    for (int frame = 0; frame < shape[0]; ++frame) {
+      of_floats.sense(device.compute(), input, frame);
+      of_floats.mend(device.compute(), frame, measured);
+    }
     return device.compute().fetch(measured);
   }
 
@@ -238,11 +243,14 @@ struct Loop::Plan {
     matrix = device.put(rows ? as_array(padded).converted(packed ? DType::int16 : DType::float32) : HostArray());
     scales = put_records(device, factors);
     targets = device.put(HostArray::of(order));
+    mends_in_product = rows > 0 && padded.size() < launch_bound_below &&
+                       device.tuned("loop.mends", device.info().type == DeviceType::gpu ? 2 : 1) == 2;
     multiply =
         device
             .program("wavefront/loop.cl",
                      {{"GROUP", device.group_size("loop.group", device.info().type == DeviceType::cpu ? 4 : 128)},
-                      {"MATRIX", packed ? "short8" : "float8"}})
+                      {"MENDS", mends_in_product},
+                      {"MATRIX", packed ? "short" : "float"}})
             .kernel("multiply");
   }
 
@@ -253,10 +261,13 @@ struct Loop::Plan {
     const std::array control{static_cast<float>(1 - options.leak), static_cast<float>(options.gain.value_or(0)),
                              static_cast<float>(limits.low), static_cast<float>(limits.high)};
     for (int frame = 0; frame < frames.count; ++frame) {
-      sensing.enqueue(queue, input, frame, slopes);
-      queue.launch(multiply, multiply.groups({divide_up(rows, 4) + 1}, 150.0 * sensor.vectors()), matrix, scales, rows,
-                   sensor.vectors(), sensing.shifts(), targets, targets.shape()[0], control, state, frame, results,
-                   flagged, flags_at);
+      sensing.sense(queue, input, frame);
+      if (!mends_in_product || !slopes.empty()) sensing.mend(queue, frame, slopes);
+      queue.launch(multiply,
+                   multiply.groups({divide_up(rows, 4) + 1}, (mends_in_product ? 1200.0 : 150.0) * sensor.vectors()),
+                   matrix, scales, rows, sensor.vectors(), sensing.shifts(), sensing.readings(), sensing.neighbours(),
+                   sensing.readings().shape()[0], sensing.min_signal(), targets, targets.shape()[0], control, state,
+                   frame, results, flagged, flags_at);
     }
   }
 
@@ -281,6 +292,7 @@ struct Loop::Plan {
   /// The slopes of what is to be subtracted.
   Eigen::VectorXf known;
   Kernel multiply;
+  bool mends_in_product = false;
   int rows = 0;
   DeviceArray matrix, scales, targets, state, plain_matrix;
   /// In place of the matrix, for a large grid.
