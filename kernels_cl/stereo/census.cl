@@ -4,15 +4,22 @@
 #include "stereo/codes.cl"
 
 // Comparisons of single pixels are mostly noise where texture is weak. The weights keep integer pictures exact.
+// A work-item has CENSUS_ROWS pixels of a column.
 kernel void soften(global const float* restrict grey, int width, int height, global float* restrict soft) {
-  const int x = get_global_id(0), y = get_global_id(1);
-  if (x >= width || y >= height) return;
+  const int x = get_global_id(0);
+  const int top = get_global_id(1) * CENSUS_ROWS;
+  if (x >= width || top >= height) return;
   const Picture picture = picture_of(grey, width, height, 0);
-  float sum = 0;
+  float near[3 * (CENSUS_ROWS + 2)];
   UNROLL
-  for (int k = 0; k < 9; ++k)
-    sum += (k % 3 == 1 ? 4 : 1) * (k / 3 == 1 ? 4 : 1) * pixel_at(picture, x + k % 3 - 1, y + k / 3 - 1);
-  soft[y * width + x] = isnan(sum) ? 36 * grey[y * width + x] : sum;
+  for (int k = 0; k < 3 * (CENSUS_ROWS + 2); ++k) near[k] = pixel_at(picture, x + k % 3 - 1, top + k / 3 - 1);
+  UNROLL
+  for (int row = 0; row < CENSUS_ROWS; ++row) {
+    float sum = 0;
+    UNROLL
+    for (int k = 0; k < 9; ++k) sum += (k % 3 == 1 ? 4 : 1) * (k / 3 == 1 ? 4 : 1) * near[3 * row + k];
+    if (top + row < height) soft[(top + row) * width + x] = isnan(sum) ? 36 * near[3 * row + 4] : sum;
+  }
 }
 
 // A GPU makes one predicated instruction of the first form, which a CPU would branch for.

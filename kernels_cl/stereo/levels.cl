@@ -72,12 +72,20 @@ kernel void match_histogram(global const int* own, global const int* model, glob
   table[bin] = clamp(1 + (bin_reaching(model, rank) - low) * 254 / max(high - low, 1), 1, 255);
 }
 
+// A work-item has four pixels of a row.
 kernel void to_bytes(global const float* restrict grey, int width, int height, global const float2* restrict range,
-                     global const uchar* restrict table, int pitch, global uchar* restrict bytes) {
-  const int x = get_global_id(0), y = get_global_id(1);
+                     global const uchar* restrict table, int pitch, global uchar4* restrict bytes) {
+  const int x = 4 * get_global_id(0);
+  const int y = get_global_id(1);
   if (x >= pitch || y >= height) return;
-  const float value = x < width ? grey[y * width + x] : NAN;
-  bytes[y * pitch + x] = isnan(value) ? 0 : table[bin_of(value, *range)];
+  uchar four[4];
+  UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const float value = grey[y * width + min(x + k, width - 1)];
+    const uchar byte = table[bin_of(isnan(value) ? 0 : value, *range)];
+    four[k] = x + k >= width || isnan(value) ? 0 : byte;
+  }
+  bytes[(y * pitch + x) / 4] = vload4(0, four);
 }
 
 // The colours through the same table, for a picture that is not downsampled.

@@ -16,7 +16,8 @@ Levels::Levels(const Device& device, const ArraySpec& picture, int downsample)
       cumulative_(device.allocate(DType::int32, {bins})),
       table_(device.allocate(DType::uint8, {bins})) {
   const Program program = device.program(
-      "stereo/levels.cl", {{"SOURCE", picture.dtype}, {"GROUP", std::min(device.group_size("stereo.group"), 256)}});
+      "stereo/levels.cl",
+      {{"SOURCE", picture.dtype}, {"GROUP", std::min(device.group_size("stereo.histogram_group"), 1024)}});
   to_grey_ = program.kernel("to_grey", {64, 4});
   sample_ = program.kernel("sample_histogram");
   to_colours_ = program.kernel("to_colours", {256});
@@ -36,8 +37,8 @@ void Levels::make_colours(Queue& queue, const DeviceArray& picture, const Device
 void Levels::make_bytes(Queue& queue, const Levels& model) const {
   queue.launch(sample_, sample_.groups({1}, 5e6), grey_, size_.width * size_.height, range_, cumulative_);
   queue.launch(match_, {bins}, cumulative_, model.cumulative_, table_);
-  queue.launch(to_bytes_, {size_.pitch, size_.height}, grey_, size_.width, size_.height, range_, table_, size_.pitch,
-               bytes_);
+  queue.launch(to_bytes_, {size_.pitch / 4, size_.height}, grey_, size_.width, size_.height, range_, table_,
+               size_.pitch, bytes_);
 }
 
 }  // namespace opticl::stereo

@@ -78,7 +78,7 @@ void SgmStage::enqueue(Queue& queue, const DeviceArray& left, const DeviceArray&
   right_.make_grey(queue, right);
   left_.make_bytes(queue, left_);
   for (const auto& [levels, codes] : {std::pair(&left_, left_codes_), std::pair(&right_, right_codes_)}) {
-    queue.launch(soften_, {width_, height_}, levels->grey(), width_, height_, winners_);
+    queue.launch(soften_, {width_, divide_up(height_, census_rows)}, levels->grey(), width_, height_, winners_);
     queue.launch(census_, costing(1000 * census_rows, {width_, divide_up(height_, census_rows)}), winners_, width_,
                  height_, codes);
   }
