@@ -43,9 +43,9 @@ INLINE Sums column_sum(global const Word* planes, Index first, Index step, Layou
 }
 
 // The views that saw a value are those of the `seen_along_x` columns and the `seen_along_y` rows of the grid.
-kernel void merge_blocks(global const Word* restrict source, global Stored* restrict target,
-                         global const int* restrict shifts, global const Stored* restrict seen_along_x,
-                         global const float* restrict seen_along_y, Merge merge) {
+kernel __attribute__((reqd_work_group_size(GROUP_WORDS, GROUP_ROWS, 1))) void merge_blocks(
+    global const Word* restrict source, global Stored* restrict target, global const int* restrict shifts,
+    global const Stored* restrict seen_along_x, global const float* restrict seen_along_y, Merge merge) {
   const Layout from = merge.from, to = merge.to;
   const int x = get_global_id(0), y = get_global_id(1), plane = get_global_id(2);
   if (x >= to.words || y >= to.rows || plane >= merge.blocks_across * merge.blocks_across * merge.to_slopes) return;

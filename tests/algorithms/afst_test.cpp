@@ -88,7 +88,15 @@ TEST_CASE("tuning values and small work-groups do not change the result") {
   check_against_definition(views, device_with({.max_group_size = 16}));
   check_against_definition(views, device_with({.tuning = {{"afst.index_bits", 64}}}));
   check_against_definition(
-      views, device_with({.tuning = {{"afst.first_radix", 2}, {"afst.radix", 2}, {"afst.group_planes", 4}}}));
+      views, device_with({.tuning = {{"afst.first_radix", 2}, {"afst.radix", 2}, {"afst.group_rows", 8}}}));
+}
+
+TEST_CASE("afst is exact where it reads rows that start anywhere in a word") {
+  const Device skewing = device_with({.tuning = {{"afst.skews", 2}}});
+  for (const DType dtype : {DType::uint8, DType::uint16, DType::float32}) {
+    for (const Shape& shape : {Shape{16, 16, 11, 23, 3}, {8, 8, 1, 1, 3}, {9, 9, 8, 13}, {9, 9, 7, 13}})
+      check_against_definition(random_array(dtype, shape), skewing);
+  }
 }
 
 TEST_CASE("afst stays within four times its input plus its output, and runs without allocating") {

@@ -107,7 +107,7 @@ std::vector<Case> terrain_checks();
 std::vector<Case> stereo_checks();
 std::vector<Case> saliency_checks();
 
-Workload focal_stack(int n, const Device& device, Size size);
+Workload focal_stack(int n, bool oblong, const Device& device, Size size);
 Workload shift_add(const Device& device, Size size);
 Workload lenslet_depth(const Device& device, Size size);
 Workload wave_volume(const Device& device, Size size);

@@ -113,18 +113,20 @@ std::vector<Case> all_cases() {
   for (const auto field : {light_field_checks, camera_checks, wavefront_checks, speckle_checks, stereo_checks,
                            terrain_checks, saliency_checks})
     std::ranges::copy(field(), std::back_inserter(all));
-  all.insert(all.end(),
-             {{"afst-2", {"focal-stack"}, std::bind_front(focal_stack, 2), {}, Bits::same_where_division_is_rounded},
-              {"radon", {"radon"}, std::bind_front(radon, 12), {}, Bits::same},
-              {"radon-prime", {"radon"}, std::bind_front(radon, 131), {}, Bits::same},
-              {"radon-planes", {"radon"}, radon_planes, {}, Bits::same},
-              {"radon-inverse", {"radon"}, radon_inverse},
-              {"classify", {"classify"}, std::bind_front(classify, ClassMethod::hull)},
-              {"classify-likelihood", {"classify"}, std::bind_front(classify, ClassMethod::likelihood)},
-              {"classify-smooth", {"classify"}, smoothed},
-              {"classify-kmeans", {"classify"}, clusters},
-              {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},
-              {"divided-launches", names, divided_launches, {}, Bits::same}});
+  all.insert(
+      all.end(),
+      {{"afst-2", {"focal-stack"}, std::bind_front(focal_stack, 2, false), {}, Bits::same_where_division_is_rounded},
+       {"afst-odd", {"focal-stack"}, std::bind_front(focal_stack, 8, true), {}, Bits::same_where_division_is_rounded},
+       {"radon", {"radon"}, std::bind_front(radon, 12), {}, Bits::same},
+       {"radon-prime", {"radon"}, std::bind_front(radon, 131), {}, Bits::same},
+       {"radon-planes", {"radon"}, radon_planes, {}, Bits::same},
+       {"radon-inverse", {"radon"}, radon_inverse},
+       {"classify", {"classify"}, std::bind_front(classify, ClassMethod::hull)},
+       {"classify-likelihood", {"classify"}, std::bind_front(classify, ClassMethod::likelihood)},
+       {"classify-smooth", {"classify"}, smoothed},
+       {"classify-kmeans", {"classify"}, clusters},
+       {"stages", {"calibrate", "pick", "grey", "blur", "scale", "crop"}, stages},
+       {"divided-launches", names, divided_launches, {}, Bits::same}});
   return all;
 }
 

@@ -66,9 +66,10 @@ HostArray noisy_views(const Device& device, int n, GridSize size) {
 
 }  // namespace
 
-Workload focal_stack(int n, const Device& device, Size size) {
-  // A Lytro Illum has 13 x 13 views.
-  const int height = side_for(size, 16, 64, n == 13 ? 434 : 256), width = n == 13 ? height * 625 / 434 : height;
+Workload focal_stack(int n, bool oblong, const Device& device, Size size) {
+  // A Lytro Illum has 13 x 13 views of 434 x 625.
+  const int height = side_for(size, 16, 64, oblong ? 434 : 256);
+  const int width = oblong ? height * 625 / 434 : height;
   const HostArray views = noisy_views(device, n, {height, width});
   return {fmt::format("aFST, {0} x {0} views of {1} x {2} RGB bytes, {3} planes", n, height, width, 2 * n - 1),
           plan_of<FocalStack>(views.spec()),

@@ -65,7 +65,18 @@ std::vector<Level> levels_of(const Device& device, const LightField& field) {
   return levels;
 }
 
-bool needs_padding(const LightField& field) { return field.row_values() % Level{field}.lanes() != 0; }
+bool unrolls_first(const std::vector<Level>& levels) {
+  const Level& to = levels.at(1);
+  return !to.last() && to.block <= largest_unrolled_block && to.field.channels <= most_unrolled_channels;
+}
+
+/// merge_views reads rows of any length, as long as the last of them ends with a word. A CPU is faster with a copy.
+bool needs_padding(const Device& device, const std::vector<Level>& levels) {
+  const LightField& field = levels[0].field;
+  const bool skews = device.tuned("afst.skews", device.info().type == DeviceType::gpu ? 2 : 1) == 2;
+  const std::int64_t rows = skews && unrolls_first(levels) ? std::int64_t{field.views()} * field.height : 1;
+  return rows * field.row_values() % levels[0].lanes() != 0;
+}
 
 /// For each slope, how far each smaller block moves beyond what its own plane has moved it.
 std::vector<int> shifts_between(const Level& from, const Level& to) {
@@ -105,6 +116,8 @@ Macros word_macros(const Device& device, const Level& from, const Level& to) {
 
 Afst::Launch merge_views(const Device& device, const Level& from, const Level& to) {
   Macros macros = word_macros(device, from, to);
+  const int row_values = from.field.row_values();
+  macros.emplace("WHOLE_WORDS", row_values % from.lanes() == 0 || needs_padding(device, {from, to}));
   macros.insert({{"BLOCK", to.block}, {"CHANNELS", to.field.channels}, {"SHIFTS", shifts_between(from, to)}});
   const Kernel kernel = device.program("lightfield/merge_views.cl", macros)
                             .kernel("merge_views", {device.tuned("afst.views_group", 128)});
@@ -114,7 +127,7 @@ Afst::Launch merge_views(const Device& device, const Level& from, const Level& t
   const Extent work =
       costing(40.0 * to.block * to.block * to.slopes(), {std::int64_t{written.rows} * written.words, across * across});
   return [=](Queue& queue, const DeviceArray& source, const DeviceArray& target) {
-    queue.launch(kernel, work, source, target, read, written, static_cast<int>(across));
+    queue.launch(kernel, work, source, target, read, written, row_values, static_cast<int>(across));
   };
 }
 
@@ -126,9 +139,11 @@ Afst::Launch merge_blocks(const Device& device, const Level& from, const Level& 
                  {"LAST", to.last()},
                  {"COLUMN_FITS_LANE", from.dtype() == DType::uint16 && from.largest_sum() * radix <= 65535},
                  {"ROUNDED_DIVISION", 1}});
-  const Extent group{device.tuned("afst.group_words", 32), device.tuned("afst.group_rows", 4),
-                     device.tuned("afst.group_planes", 1)};
-  const Kernel kernel = device.program("lightfield/merge_blocks.cl", macros).kernel("merge_blocks", group);
+  const int group_words = device.group_size("afst.group_words", 32);
+  macros.emplace("GROUP_WORDS", group_words);
+  macros.emplace("GROUP_ROWS",
+                 std::min(device.group_size("afst.group_rows", 4), device.info().max_group_size / group_words));
+  const Kernel kernel = device.program("lightfield/merge_blocks.cl", macros).kernel("merge_blocks");
 
   const int lanes = from.lanes();
   const Layout written = to.last() ? Layout{field.height, divide_up(field.row_values(), lanes)} : to.layout(lanes);
@@ -204,13 +219,12 @@ Afst::Afst(const Device& device, const LightField& field) {
     return;
   }
   const std::vector<Level> levels = levels_of(device, field);
-  if (needs_padding(field))
+  if (needs_padding(device, levels))
     stages_.push_back(
         {std::bind_front(&RowPadder::enqueue, RowPadder(device, field)), device.allocate(levels[0].spec())});
   for (std::size_t i = 1; i < levels.size(); ++i) {
     const Level& to = levels[i];
-    const bool unrolled =
-        i == 1 && !to.last() && to.block <= largest_unrolled_block && field.channels <= most_unrolled_channels;
+    const bool unrolled = i == 1 && unrolls_first(levels);
     stages_.push_back({(unrolled ? merge_views : merge_blocks)(device, levels[i - 1], to),
                        to.last() ? DeviceArray() : device.allocate(to.spec())});
   }
@@ -232,7 +246,8 @@ std::vector<std::int64_t> Afst::scratch_bytes(const Device& device, const LightF
   const std::vector<Level> levels = levels_of(device, field);
   const std::int64_t table_row = field.row_values() + word_bytes + field.height + 2 * field.grid_rows;
   std::vector<std::int64_t> sizes{size_of(DType::float32) * levels.back().slopes() * table_row};
-  for (std::size_t i = needs_padding(field) ? 0 : 1; i + 1 < levels.size() && !sums_whole_lines(device, field); ++i) {
+  for (std::size_t i = needs_padding(device, levels) ? 0 : 1; i + 1 < levels.size() && !sums_whole_lines(device, field);
+       ++i) {
     sizes.push_back(levels[i].spec().bytes());
   }
   return sizes;
