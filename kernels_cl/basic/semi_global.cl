@@ -34,7 +34,7 @@ GROUP_KERNEL void aggregate(PATH_VOLUMES(global uint4*), global const uint4* cos
   local int shared[2][LANE_WORDS] __attribute__((aligned(16))), jumps[256];
   FOR_GROUP (change, 256) jumps[change] = p1 + (p2 - p1) * edge / (edge + change);
   if (WINDOWED) runs = WINDOW_RUNS;
-  const Seat seat = take_seat(runs, shared[0]);
+  const Seat seat = take_seat(runs, shared);
   const int first = group_index(0) * seat.group_pixels;
   const int which = first_path + group_index(1);
   const int2 direction = directions[PATHS == 4 ? which + 2 : which];

@@ -28,13 +28,13 @@ typedef struct {
 // A pixel has two lanes or more, and more than half of MOST_LANES if that is above 8.
 #define LANE_WORDS (ONE_LANE ? 1 : MOST_LANES * (GROUP / (MOST_LANES > 8 ? MOST_LANES / 2 + 1 : 2) + 1))
 
-// All must call. It pads `shared`, which is two sets of LANE_WORDS.
-INLINE Seat take_seat(int runs, local int* shared) {
+// All must call. It pads both sets of `shared`.
+INLINE Seat take_seat(int runs, local int (*shared)[LANE_WORDS]) {
   const int lanes = ONE_LANE ? 1 : runs / CHUNKS;
   const int pixel = (int)get_local_id(0) / lanes;
   const int lane = (int)get_local_id(0) % lanes;
   const Seat seat = {lanes, ONE_LANE ? runs : CHUNKS, GROUP / lanes, pixel, lane, pixel * MOST_LANES};
-  FOR_GROUP (i, 2 * LANE_WORDS) shared[i] = INT_MAX;
+  FOR_GROUP (i, LANE_WORDS) shared[0][i] = shared[1][i] = INT_MAX;
   barrier(CLK_LOCAL_MEM_FENCE);
   return seat;
 }

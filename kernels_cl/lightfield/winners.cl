@@ -15,7 +15,7 @@ GROUP_KERNEL void pick_levels(PATH_VOLUMES(global const uint4* restrict), int ru
                               float first, float step, int levels, int apart, global float2* restrict picks) {
   local int shared[2][LANE_WORDS] __attribute__((aligned(16)));
   const PathSums paths[] = PATH_LIST;
-  const Seat seat = take_seat(runs, shared[0]);
+  const Seat seat = take_seat(runs, shared);
   const int column = group_index(0) * seat.group_pixels + seat.pixel;
   const int x = core.x + min(column, core.width - 1), y = core.y + get_global_id(1);
   const size_t pixel = (y - tile.y) * tile.width + x - tile.x;

@@ -21,7 +21,7 @@ GROUP_KERNEL void find_winners(PATH_VOLUMES(global const uint4* restrict), int r
   if (WINDOWED) runs = WINDOW_RUNS;
   const int seen_pixels = SEGMENT + (WINDOWED ? RANGE : 16 * runs);
   FOR_GROUP (i, SLOT(seen_pixels)) seen[i] = INT_MAX;
-  const Seat seat = take_seat(runs, shared[0]);
+  const Seat seat = take_seat(runs, shared);
   for (int first = start; first < end; first += seat.group_pixels) {
     const int x = min(first + seat.pixel, end - 1);
     int16 keys[CHUNKS], lows = INT_MAX;
