@@ -136,7 +136,7 @@ TEST_CASE("programs that compile together give the same results, and their error
   });
   const auto error_of = [&](const Macros& macros, const char* name) {
     bool went_on = false;
-    const auto error = failure([&] {
+    auto error = failure([&] {
       compile_together([&] {
         parallel.program("test/scale.cl", macros).kernel(name);
         went_on = true;
