@@ -177,6 +177,8 @@ GROUP_KERNEL void find_angles(global const float* pyramid, constant Octave* octa
   const Octave octave = octaves[i < count ? extremum.octave : 0];
   for (int bin = 0; bin < ANGLE_BINS; ++bin) bins[bin * GROUP + lane] = 0;
   if (i < count) vote_for_angles(pyramid, octave, extremum, lane, bins + lane);
+#if LANES > 1
+  // PoCL 6.0 gets this kernel wrong with barriers, which one lane does not need.
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int bin = lane; bin < ANGLE_BINS; bin += LANES) {
     float sum = 0;
@@ -184,6 +186,7 @@ GROUP_KERNEL void find_angles(global const float* pyramid, constant Octave* octa
     bins[bin * GROUP] = sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+#endif
   if (lane > 0 || i >= room) return;
   const float2 place = (float2)(extremum.x, extremum.y) * octave.step + shift;
   features[i] = i < count ? (float4)(place, sigma_of(extremum) * octave.step, commonest_angle(bins)) : (float4)NAN;
